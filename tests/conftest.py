@@ -51,6 +51,19 @@ def postgres():
     server.remove()
 
 
+@pytest.fixture(scope="session")
+def object_store():
+    """Its credentials are in the environment from here on, so ask for it before making a site."""
+    from tests.object_store import ENVIRONMENT, ObjectStore
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in ENVIRONMENT.items():
+            patch.setenv(name, value)
+        server = ObjectStore()
+        yield server
+        server.remove()
+
+
 @pytest.fixture
 def redis():
     server = Redis()
