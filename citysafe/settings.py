@@ -20,6 +20,7 @@ STORAGES = {
 
 _broker = environment.address("BROKER_URL", ("redis", "rediss"), "redis://host:6379/0")
 BROKER_URL = _broker.geturl() if _broker else ""
+METRICS_TOKEN = environment.text("METRICS_TOKEN")
 DEMO = environment.text("DEMO") == "1"
 BASEMAP_URL = environment.text("BASEMAP_URL", "https://tiles.openfreemap.org/styles/positron")
 OSRM_URL = environment.text("OSRM_URL")
@@ -46,7 +47,7 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *([_url.hostname] if _url el
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if _url else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
-SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
 SECURE_REFERRER_POLICY = "strict-origin-when-cross-origin"  # tile servers refuse requests with no referrer
 # Browsers share cookies between ports, so the demo would otherwise sign a real site's staff out.
@@ -68,6 +69,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
+    "citysafe.monitoring.requests.measure",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "citysafe.site.policy.content_security_policy",
@@ -142,8 +144,13 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"links": {"()": "citysafe.site.logs.WithoutLinkSecrets"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["links"]}},
+    "filters": {
+        "floods": {"()": "citysafe.serving.outages.WithoutFloods"},
+        "links": {"()": "citysafe.site.logs.WithoutLinkSecrets"},
+    },
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["floods", "links"]}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "citysafe": {"level": "INFO"}},
 }

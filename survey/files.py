@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import uuid
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
@@ -14,6 +15,15 @@ import numpy as np
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.dispatch import Signal
+
+from scoring.errors import InputError
+
+damage_found = Signal()  # with the file's `name`, so that what can be computed again is
+
+
+class DamagedFileError(InputError):
+    pass
 
 
 class DurableFolder(FileSystemStorage):
@@ -57,12 +67,22 @@ def save_arrays(name: str, arrays: Mapping[str, np.ndarray]) -> str:
 
 def read_arrays(name: str, *prefixes: str) -> dict[str, np.ndarray]:
     """The arrays whose names start with one of the prefixes, or all of them."""
-    with default_storage.open(name) as file, np.load(file, allow_pickle=False) as arrays:
-        return {key: arrays[key] for key in arrays.files if key.startswith(prefixes or "")}
+    try:
+        with default_storage.open(name) as file, np.load(file, allow_pickle=False) as arrays:
+            return {key: arrays[key] for key in arrays.files if key.startswith(prefixes or "")}
+    except (FileNotFoundError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
+        damage_found.send_robust(None, name=name)
+        raise DamagedFileError(
+            f"The stored file {name} is missing or damaged. Restore it from a backup, or make it again."
+        ) from error
 
 
 def delete(name: str) -> None:
     default_storage.delete(name)
+    forget_copy(name)
+
+
+def forget_copy(name: str) -> None:
     _cached_copy(name).unlink(missing_ok=True)
 
 

@@ -9,8 +9,8 @@ from django.test import Client
 from django.utils import timezone
 from PIL import Image as Pixels
 
-from citysafe.jobs.local import ROLES, run_ready_jobs
-from citysafe.jobs.queue import ready_jobs
+from citysafe.jobs.local import run_ready_jobs
+from citysafe.jobs.queue import ROLES, ready_jobs
 from citysafe.jobs.ticking import tick
 from models_ml.photos import prepare_for_storage
 from scoring.simulation.voters import simulate_votes

@@ -15,6 +15,7 @@ from citysafe.predictor.versions import NoModelError
 from citysafe.scores.runs import NoScoresError
 from citysafe.site.views import error_body
 from scoring.errors import InputError
+from survey.files import DamagedFileError
 from survey.voting.errors import VotingError
 
 logger = logging.getLogger(__name__)
@@ -37,10 +38,10 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response | None
             return Response(error_body("no_model", str(error)), 409)
         case NoScoresError():
             return Response(error_body("no_scores", str(error)), 404)
+        case UnavailableError() | DamagedFileError():
+            return Response(error_body("unavailable", str(error)), 503, headers=RETRY_SOON)
         case InputError():
             return Response(error_body("invalid", str(error)), 400)
-        case UnavailableError():
-            return Response(error_body("unavailable", str(error)), 503, headers=RETRY_SOON)
         case OperationalError() | InterfaceError():
             logger.error("The database cannot be used: %s", error)
             return Response(

@@ -114,8 +114,10 @@ class Predict(UploadView):
     def post(self, request: Request, slug: str) -> Response:
         """Score photos on the study's 0-10 scale, in upload order. 409 while there is no model."""
         query = checked(PredictQuery, request.query_params)
-        model = self.model(query)
-        predictions = client.predict_uploads(model, self.photos(client.MOST_PHOTOS), explain=query["explain"])
+        model, photos = self.model(query), self.photos(client.MOST_PHOTOS)
+        model, predictions = client.predict_uploads(
+            model, photos, explain=query["explain"], or_earlier="model" not in query
+        )
         if all("error" in prediction for prediction in predictions):
             causes = " ".join(f"{bad['file']}: {bad['error']}" for bad in predictions[:5])
             raise exceptions.ValidationError({"image": causes})

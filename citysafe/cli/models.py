@@ -133,14 +133,13 @@ def predict(
     if places:
         return _predict_places(question, places, version)
     from citysafe.predictor.answers import draw_overlay
-    from citysafe.predictor.versions import find_model, local_files
+    from citysafe.predictor.versions import find_model, load_model
     from citysafe.predictor.workspace import workspace
-    from models_ml.catalogue import load_predictor
     from models_ml.photos import PhotoError
     from survey.tables.table import escape_formula
 
     model, photos = find_model(question, version), list(_photo_files(paths))
-    predictor = load_predictor(local_files(model.files), workspace())
+    predictor = load_model(model, workspace())
     table, bad = csv.writer(sys.stdout, lineterminator="\n"), 0
     table.writerow(["file", "score", "low", "high", "unfamiliar", "model"])
     with progress_bar() as progress:

@@ -58,19 +58,21 @@ def serve(host: str, port: int, new_key: bool) -> None:
 @click.option("--queue", type=click.Choice(["cpu", "gpu"]), default="cpu", show_default=True)
 def worker(queue: str) -> None:
     """Run a Celery worker: `cpu` for scores and imports, `gpu` for models (on the CPU if there is no GPU)."""
-    from citysafe.serving.roles import yield_to_voters
+    _open_with_broker()
+    from citysafe.serving.supervisor import supervise_workers
 
-    yield_to_voters(queue)
-    # CUDA does not survive a fork, and ticks must go on beside a long job.
-    pool = ["--pool=solo"] if queue == "gpu" else ["--concurrency=3"]
-    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    _run_celery("worker", f"--queues={queue}", f"--hostname={queue}-{os.getpid()}@%h", *pool, *quiet)
+    supervise_workers(queue)
 
 
 @click.command()
 def beat() -> None:
     """Run Celery's clock, which finds the work that is due. Run one."""
-    _run_celery("beat")
+    _open_with_broker()
+    from citysafe.jobs import celery
+    from citysafe.serving.roles import exit_on_signals
+
+    exit_on_signals()
+    celery.beat()
 
 
 @click.command()
@@ -87,7 +89,7 @@ def health() -> None:
         raise InputError(f"The broker cannot be reached: {error}") from error
 
 
-def _run_celery(*arguments: str) -> None:
+def _open_with_broker() -> None:
     from django.conf import settings
 
     if not settings.BROKER_URL:
@@ -96,12 +98,6 @@ def _run_celery(*arguments: str) -> None:
             "runs the jobs itself."
         )
     open_site()
-    from django.db import connection
-
-    from citysafe.jobs.celery import app
-
-    connection.close()
-    app.start(["--quiet", *arguments])
 
 
 def _use_demo_settings() -> Path:

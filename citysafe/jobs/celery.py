@@ -1,50 +1,97 @@
-"""Celery carries job ids on the `cpu` and `gpu` queues, and beat turns the clock."""
+"""Celery carries job ids to the workers, on one queue for each role. Beat turns the clock and sends them."""
 
+import logging
 from datetime import timedelta
 
 from celery import Celery
+from celery.exceptions import WorkerShutdown
 from django.conf import settings
-from django.db.models import Q
+from django.db import close_old_connections
+from django.db.models import Q, QuerySet
 from django.utils import timezone
+from kombu import Connection
+from kombu.exceptions import ChannelError, OperationalError
+from redis import RedisError
 
-from citysafe.jobs import running, ticking
-from citysafe.jobs.queue import ready_jobs
+from citysafe.jobs import running
+from citysafe.jobs.queue import POLL_SECONDS, ROLES, ready_jobs
+from citysafe.jobs.ticking import (
+    SWEEP_SECONDS,
+    TICK_SECONDS,
+    Clock,
+    logged_failure,
+    repeat,
+    repeat_beside,
+    sweep,
+)
+from citysafe.models import Job
 
-# A message can be lost with Redis or with a worker, so a job that is still waiting is announced again.
-RESEND_AFTER = timedelta(seconds=20)
+logger = logging.getLogger(__name__)
 
-app = Celery("citysafe", broker=settings.BROKER_URL)
+RESEND_AFTER = timedelta(seconds=5)
+
+# Without Celery's Django fix-up, which would import code from the working folder.
+app = Celery("citysafe", broker=settings.BROKER_URL, fixups=[])
 app.conf.update(
-    task_default_queue="cpu",
     task_ignore_result=True,
+    task_publish_retry=False,
     worker_prefetch_multiplier=1,
-    worker_hijack_root_logger=False,
     worker_enable_remote_control=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    beat_scheduler="celery.beat:Scheduler",  # in memory: the job table holds all that must last
-    beat_schedule={
-        name: {"task": f"citysafe.{name}", "schedule": seconds, "options": {"expires": 5 * seconds}}
-        for name, seconds in (("tick", ticking.TICK_SECONDS), ("sweep", ticking.SWEEP_SECONDS))
-    },
+    broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 10, "socket_keepalive": True},
 )
 
 
 @app.task(name="citysafe.run_job")
 def run_job(job_id: int) -> None:
-    running.run_job(job_id)
+    try:
+        with logged_failure(f"Job {job_id}"):
+            close_old_connections()
+            running.run_job(job_id)
+    except SystemExit as stop:  # which Celery would take for the job's own, and carry on
+        raise WorkerShutdown(0) from stop
 
 
-@app.task(name="citysafe.tick")
-def tick() -> None:
-    ticking.tick()
+def work(role: str) -> None:
+    """One job at a time, in this process: CUDA does not survive a fork, and the supervisor is the pool."""
+    if role == "scores":
+        repeat_beside(sweep, SWEEP_SECONDS)  # here, because each machine has scratch files of its own
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    app.WorkController(queues=[role], pool_cls="solo", concurrency=1, **alone).start()
+
+
+def beat() -> None:
+    """The clock needs neither the broker nor a free worker."""
+    repeat_beside(Clock().turn, TICK_SECONDS)
+    repeat(announce, POLL_SECONDS)
+
+
+def announce() -> None:
+    try:
+        for role, jobs in ROLES.items():
+            _announce(role, ready_jobs().filter(jobs))
+    except (OperationalError, RedisError) as error:
+        logger.error("Jobs wait, since the broker cannot be used: %s", error)
+
+
+def _announce(role: str, waiting: QuerySet[Job]) -> None:
+    """Messages can be lost with Redis or a worker. The sign is a queue shorter than the waiting jobs."""
     now = timezone.now()
-    unsent = ready_jobs().filter(Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER))
-    for job_id, queue in list(unsent.values_list("pk", "queue")):
-        if unsent.filter(pk=job_id).update(sent_at=now):
-            run_job.apply_async([job_id], queue=queue, expires=now + 2 * RESEND_AFTER)
+    due = waiting.filter(Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER))
+    if not due.exists():
+        return
+    with app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0)
+        if _queue_length(broker, role) >= waiting.exclude(sent_at=None).count():
+            due = due.filter(sent_at=None)
+        for job_id in list(due.values_list("pk", flat=True)):
+            if due.filter(pk=job_id).update(sent_at=now):
+                run_job.apply_async([job_id], queue=role, connection=broker)
 
 
-@app.task(name="citysafe.sweep")
-def sweep() -> None:
-    ticking.sweep()
+def _queue_length(broker: Connection, role: str) -> int:
+    try:
+        return broker.default_channel.queue_declare(role, passive=True).message_count
+    except ChannelError:  # Redis keeps no empty list
+        return 0

@@ -1,12 +1,17 @@
 """The job table is the queue. A broker only carries ids, so losing its messages loses nothing."""
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from citysafe.jobs.registry import Work, kind_of
 from citysafe.models import Job
 from scoring.errors import InputError
+
+POLL_SECONDS = 0.5
+# Each role has processes of its own, so that neither a long import nor training holds up the map.
+SCORING = Q(kind="scores.refresh")
+ROLES = {"scores": SCORING, "cpu": Q(queue="cpu") & ~SCORING, "gpu": Q(queue="gpu")}
 
 
 def enqueue(work: Work) -> Job:
@@ -25,7 +30,9 @@ def retry(job: Job) -> None:
     failed = Job.objects.filter(pk=job.pk, state=Job.State.FAILED)
     try:
         with transaction.atomic():
-            failed.update(state=Job.State.QUEUED, attempts=0, not_before=timezone.now(), finished_at=None)
+            failed.update(
+                state=Job.State.QUEUED, attempts=0, not_before=timezone.now(), sent_at=None, finished_at=None
+            )
     except IntegrityError as error:
         raise InputError("The same work is already under way.") from error
 

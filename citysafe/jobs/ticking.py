@@ -1,16 +1,18 @@
 """The clock of the site: what is due gets queued, and what was abandoned gets cleared."""
 
 import logging
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import connection
+from django.db import close_old_connections, connection
 from django.utils import timezone
 
 from citysafe.jobs import registry
 from citysafe.jobs.queue import enqueue, key_of
-from citysafe.jobs.running import LOST_AFTER, give_up_attempt
+from citysafe.jobs.running import LOST_AFTER, after_failure
 from citysafe.models import Job
 from citysafe.site.database import empty_write_ahead_log
 from survey.studies import notice_votes
@@ -19,16 +21,31 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 2.0
 SWEEP_SECONDS = 60.0
+STEADY_SECONDS = 6.0
 REST_AFTER_FAILURE = timedelta(minutes=5)
 RESTS_WITH_SAME_INPUTS = [timedelta(hours=hours) for hours in (0.25, 1, 6, 24)]
 KEEP_DONE = timedelta(days=7)
 KEEP_OF_EACH_KEY = 10
 
 
-def tick() -> None:
+class Clock:
+    """After an outage or a sleep every heartbeat looks old, so workers get time to write theirs again."""
+
+    def __init__(self) -> None:
+        self._ticked_at = self._steady_from = 0.0
+
+    def turn(self) -> None:
+        now = time.time()  # the monotonic clock stands still while a laptop sleeps
+        if abs(now - self._ticked_at) > STEADY_SECONDS:
+            self._steady_from = now + STEADY_SECONDS
+        tick(requeue_lost=now >= self._steady_from)
+        self._ticked_at = time.time()
+
+
+def tick(*, requeue_lost: bool = True) -> None:
+    if requeue_lost:
+        _requeue_lost()
     notice_votes()
-    for job in Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=timezone.now() - LOST_AFTER):
-        give_up_attempt(job, "Its worker stopped. It may have been killed, or run out of memory.")
     for find_due in registry.finders():
         with logged_failure(find_due.__name__):
             for work in find_due():
@@ -44,6 +61,18 @@ def sweep() -> None:
             sweeper()
 
 
+def repeat(duty: Callable[[], object], seconds: float) -> None:
+    while True:
+        with logged_failure("Background work"):
+            close_old_connections()
+            duty()
+        time.sleep(seconds)
+
+
+def repeat_beside(duty: Callable[[], object], seconds: float) -> None:
+    threading.Thread(target=repeat, args=(duty, seconds), daemon=True).start()
+
+
 @contextmanager
 def logged_failure(what: str) -> Iterator[None]:
     """For loops that must outlive a database restart, or a fault in one of their parts."""
@@ -52,6 +81,13 @@ def logged_failure(what: str) -> Iterator[None]:
     except Exception:
         logger.exception("%s failed", what)
         connection.close_if_unusable_or_obsolete()
+
+
+def _requeue_lost() -> None:
+    lost = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=timezone.now() - LOST_AFTER)
+    for job in lost:
+        cause = "Its worker stopped. It may have been killed, or run out of memory."
+        lost.filter(pk=job.pk, claim=job.claim).update(**after_failure(job, cause))
 
 
 def _is_worth_trying(work: registry.Work) -> bool:

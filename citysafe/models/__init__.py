@@ -1,6 +1,8 @@
+from citysafe.models import repairs
 from citysafe.models.access import KeyCheck, Token
 from citysafe.models.analysis import Analysis, Description
 from citysafe.models.appeal import AppealRanking, TraceEvents
+from citysafe.models.clock import Clock
 from citysafe.models.invitations import Invitation
 from citysafe.models.jobs import Job
 from citysafe.models.maps import Districts, GroupScores
@@ -12,6 +14,7 @@ from citysafe.models.uploads import UploadPart
 __all__ = [
     "Analysis",
     "AppealRanking",
+    "Clock",
     "CrossValidation",
     "Description",
     "Districts",
@@ -29,4 +32,5 @@ __all__ = [
     "Token",
     "TraceEvents",
     "UploadPart",
+    "repairs",
 ]

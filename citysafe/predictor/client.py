@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from citysafe.models import Model
+from citysafe.predictor.versions import take_down
 from models_ml.photos import MAX_BYTES
 
 MOST_PHOTOS = 64
@@ -24,31 +25,42 @@ class UnavailableError(Exception):
     """No answer now; the same request may succeed later."""
 
 
-def predict_uploads(model: Model, uploads: Sequence[UploadedFile], *, explain: bool) -> list[dict[str, Any]]:
+def predict_uploads(
+    model: Model, uploads: Sequence[UploadedFile], *, explain: bool, or_earlier: bool
+) -> tuple[Model, list[dict[str, Any]]]:
+    """The model that answered, and its answers. With `or_earlier`, a damaged one is replaced."""
+    reply = _ask_in_turn(model, uploads, explain)
+    if reply.get("fault") == "damaged" and (live := take_down(model)) and or_earlier:
+        return predict_uploads(live, uploads, explain=explain, or_earlier=True)
+    if "fault" in reply:
+        raise UnavailableError(f"{model} cannot be used; the server's log says why. Roll back or retrain it.")
+    answers = zip(uploads, reply["answers"], strict=True)
+    return model, [{"file": upload.name, **answer} for upload, answer in answers]
+
+
+def _ask_in_turn(model: Model, uploads: Sequence[UploadedFile], explain: bool) -> dict[str, Any]:
     if not settings.INFERENCE_SOCKET:
         raise UnavailableError("The inference process is not running. Start the site with: citysafe serve")
     busy = UnavailableError("Too many predictions are waiting. Try again shortly, or send them as a job.")
     if not _waiting.acquire(blocking=False):
         raise busy
     try:
-        answers = _ask(model, uploads, explain)
+        return _ask(model, uploads, explain)
     except (OSError, orjson.JSONDecodeError) as error:
         raise busy from error
     finally:
         _waiting.release()
-    if answers is None:
-        raise UnavailableError(f"{model} cannot be used; the server's log says why. Roll back or retrain it.")
-    return [{"file": upload.name, **answer} for upload, answer in zip(uploads, answers, strict=True)]
 
 
-def _ask(model: Model, uploads: Sequence[UploadedFile], explain: bool) -> list[dict[str, Any]] | None:
+def _ask(model: Model, uploads: Sequence[UploadedFile], explain: bool) -> dict[str, Any]:
     sizes = [min(upload.size or 0, MAX_BYTES + 1) for upload in uploads]
     with socket.socket(socket.AF_UNIX) as inference:
         inference.settimeout(WAIT_SECONDS)
         inference.connect(settings.INFERENCE_SOCKET)
         inference.sendall(orjson.dumps({"files": model.files, "sizes": sizes, "explain": explain}) + b"\n")
         for upload, size in zip(uploads, sizes, strict=True):
+            upload.seek(0)
             for start in range(0, size, PIECE_BYTES):
                 inference.sendall(upload.read(min(PIECE_BYTES, size - start)))
         with inference.makefile("rb") as reply:
-            return orjson.loads(reply.read())["answers"]
+            return orjson.loads(reply.read())

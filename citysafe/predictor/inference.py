@@ -13,9 +13,10 @@ from typing import Any
 import orjson
 
 from citysafe.predictor.answers import answer_photos
-from citysafe.predictor.versions import local_files
+from citysafe.predictor.versions import load_parts
 from citysafe.predictor.workspace import workspace
 from models_ml.contract import Predictor
+from models_ml.frame.files import ModelFileError
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -50,13 +51,12 @@ def _reply(request: dict[str, Any], contents: list[bytes]) -> dict[str, Any]:
         return {"answers": answer_photos(predictor, contents, explain=request["explain"])}
     except InputError as error:
         logger.error("A model cannot be used: %s", error)
+        return {"fault": "damaged" if isinstance(error, ModelFileError) else "failed"}
     except Exception:
         logger.exception("A prediction failed")
-    return {"answers": None}
+        return {"fault": "failed"}
 
 
 @lru_cache(LOADED_MODELS)
 def _predictor(parts: tuple[tuple[str, str], ...]) -> Predictor:
-    from models_ml.catalogue import load_predictor
-
-    return load_predictor(local_files(dict(parts)), workspace())
+    return load_parts(dict(parts), workspace())

@@ -9,7 +9,7 @@ from citysafe.jobs.registry import Work, finds_due_work, job, sweeps
 from citysafe.models import Job, Model, ScoreRun
 from citysafe.predictor.embeddings import embed_missing
 from citysafe.predictor.training import predict_own_photos, train_question
-from citysafe.predictor.versions import FIRST_MODEL_VOTES, live_model, prune_models
+from citysafe.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, live_model, prune_models
 from citysafe.predictor.workspace import configured_extractor, extractor_of
 from models_ml.contract import EstimatorOptions, Progress, TooFewVotesError, TrainOptions
 from models_ml.estimator.names import ESTIMATORS
@@ -96,5 +96,7 @@ def _model_to_train(question: Question, votes: int) -> str | None:
     name = question.study.model_name
     trained = question.models.filter(complete=True, name=name, refit_revision=question.refit_revision)
     last = trained.order_by("pk").values_list("votes", flat=True).last()
+    if list(trained.filter(votes=last).values_list("note", flat=True)) == [DAMAGED]:
+        return name  # once, since a disk that damages everything must not keep the trainer busy
     needed = FIRST_MODEL_VOTES if last is None else max(last * RETRAIN_GROWTH, last + RETRAIN_LEAST_VOTES)
     return name if votes >= needed else None

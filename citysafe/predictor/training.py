@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from citysafe.models import Model
-from citysafe.predictor.versions import consider, live_model, local_files
+from citysafe.predictor.versions import consider, live_model, load_model, local_files
 from citysafe.predictor.workspace import active_photos, readable, workspace
 from citysafe.reports.evidence import keep_cross_validation, read_evidence
 from models_ml.contract import EstimatorOptions, Evidence, Progress, TrainedModel, TrainingSet, TrainOptions
@@ -62,15 +62,13 @@ def train_question(question: Question, name: str, options: TrainOptions, progres
 
 def predict_own_photos(model: Model, progress: Progress) -> None:
     """Give every photo of the study a predicted score, whether or not anyone has voted on it."""
-    from models_ml.catalogue import load_predictor
-
     study = Study.objects.get(questions=model.question_id)
     earlier = model.predictions_file
     arrays = files.read_arrays(earlier) if earlier else {"photo": np.empty(0, np.int64), "score": np.empty(0)}
     done = set(arrays["photo"].tolist())
     missing = {pk: key for pk, key in active_photos(study).items() if pk not in done}
     if missing:
-        predictor = load_predictor(local_files(model.files), workspace(progress))
+        predictor = load_model(model, workspace(progress))
         placed = study.images.showable().order_by("pk").values_list("photo__key", "lat", "lon")
         positions = {key: (lat, lon) for key, lat, lon in placed if lat is not None and lon is not None}
         photos = [replace(photo, position=positions.get(photo.key)) for photo in readable(missing.values())]
@@ -90,7 +88,10 @@ def _previous_files(model: Model) -> dict[str, Path] | None:
     live = live_model(model.question)
     if live is None or live.refit_revision != model.refit_revision:
         return None
-    return local_files(live.files)
+    try:
+        return local_files(live.files)
+    except FileNotFoundError:  # a lost model must not block its replacement
+        return None
 
 
 def _store(model: Model, trained: TrainedModel, data: TrainingSet, progress: Progress) -> None:

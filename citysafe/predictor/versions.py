@@ -1,5 +1,7 @@
 """Which of a question's models is live."""
 
+import logging
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -7,13 +9,18 @@ from django.db import transaction
 from django.utils import timezone
 
 from citysafe.models import Model
+from models_ml.contract import Predictor, Workspace
+from models_ml.frame.files import ModelFileError
 from scoring.errors import InputError
 from survey import files
 from survey.models import Question
 
+logger = logging.getLogger(__name__)
+
 FIRST_MODEL_VOTES = 200
 KEEP_MODELS = 10
 ABANDONED_AFTER = timedelta(days=7)
+DAMAGED = "Its files are missing or damaged."
 
 
 class NoModelError(InputError):
@@ -44,6 +51,42 @@ def find_model(question: Question, version: str | None = None) -> Model:
 
 def local_files(parts: dict[str, str]) -> dict[str, Path]:
     return {part: files.local_path(name) for part, name in parts.items()}
+
+
+def load_model(model: Model, workspace: Workspace) -> Predictor:
+    try:
+        return load_parts(model.files, workspace)
+    except ModelFileError:
+        take_down(model)
+        raise
+
+
+def load_parts(parts: dict[str, str], workspace: Workspace) -> Predictor:
+    from models_ml.catalogue import load_predictor
+
+    with suppress(ModelFileError, FileNotFoundError):
+        return load_predictor(local_files(parts), workspace)
+    for name in parts.values():
+        files.forget_copy(name)  # the damage may be to this machine's copy alone
+    try:
+        return load_predictor(local_files(parts), workspace)
+    except FileNotFoundError as error:
+        raise ModelFileError("A model file is missing. Restore it from a backup, or train again.") from error
+
+
+@transaction.atomic
+def take_down(damaged: Model) -> Model | None:
+    """Note the damage, and go back to the last model that was live. Returns the live one."""
+    question = damaged.question
+    live = _lock(question)
+    question.models.filter(pk=damaged.pk).update(live=False, pinned=False, note=DAMAGED)
+    if live != damaged:
+        return live
+    sound = question.models.filter(complete=True, note="", refit_revision__gte=damaged.refit_revision)
+    if earlier := sound.order_by("pk").last():
+        _make_live(earlier, pinned=False)
+    logger.error("%s is damaged, and was taken down. Live now: %s.", damaged, earlier or "none")
+    return earlier
 
 
 @transaction.atomic

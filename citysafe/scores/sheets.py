@@ -1,5 +1,6 @@
 """A run's scores beside the live model's predictions: what the API, the map and exports all show."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -52,10 +53,17 @@ class ScoreSheet:
 
 
 def score_sheet(question: Question, run_id: int | None = None) -> ScoreSheet:
+    """While the published run's file is damaged, and until it is made again, the one before it."""
+    with suppress(files.DamagedFileError):  # replaced between reading its name and reading it
+        return _current_sheet(question, run_id)
     try:
         return _current_sheet(question, run_id)
-    except FileNotFoundError:  # replaced between reading its name and reading it
-        return _current_sheet(question, run_id)
+    except files.DamagedFileError:
+        # Never from before a withdrawal or an exclusion.
+        earlier = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
+        if run_id is None and (run := earlier.filter(published=False).order_by("pk").last()):
+            return _current_sheet(question, run.pk)
+        raise
 
 
 def _current_sheet(question: Question, run_id: int | None) -> ScoreSheet:

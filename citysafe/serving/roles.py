@@ -5,9 +5,12 @@ import signal
 import socket
 import sys
 import threading
+import time
 
 import django
 from django.conf import settings
+
+FINISH_SECONDS = 8
 
 
 def main(role: str, descriptor: str = "") -> None:
@@ -17,20 +20,33 @@ def main(role: str, descriptor: str = "") -> None:
 
         WebServer(f"fd://{descriptor}").run()
         return
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    yield_to_voters(role)
+    exit_on_signals()
+    _yield_to_voters(role)
     django.setup()
     if role == "inference":
         from citysafe.predictor.inference import serve_predictions
 
         serve_predictions(socket.socket(fileno=int(descriptor)))
+    elif settings.BROKER_URL:
+        from citysafe.jobs import celery
+
+        celery.work(role)
     else:
-        from citysafe.jobs.local import work
+        from citysafe.jobs import local
 
-        work(role)
+        local.work(role)
 
 
-def yield_to_voters(role: str) -> None:
+def exit_on_signals() -> None:
+    def leave(*_: object) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: None)  # a second one must not cut the tidying short
+        sys.exit()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, leave)
+
+
+def _yield_to_voters(role: str) -> None:
     """Voting comes first, then predictions and scores, then training. Jobs leave a core free."""
     os.nice(19 if role == "gpu" else 5)
     if role != "inference":
@@ -40,8 +56,15 @@ def yield_to_voters(role: str) -> None:
 
 
 def _end_with_supervisor() -> None:
+    """Standard input closes when the supervisor wants this process to stop, or has itself been killed."""
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(FINISH_SECONDS)
+    try:  # the work is deep in a library, where no signal reaches it
+        if running := sys.modules.get("citysafe.jobs.running"):
+            running.hand_back()
+    finally:
+        os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":

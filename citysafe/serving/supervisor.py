@@ -1,5 +1,6 @@
-"""`citysafe serve`: one process that holds the sockets, and keeps the others running."""
+"""`citysafe serve` and `worker`: one process that holds any sockets, and keeps the others running."""
 
+import logging
 import os
 import signal
 import socket
@@ -15,11 +16,15 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
-from citysafe.jobs.local import ROLES
+from citysafe.jobs.queue import ROLES
+from citysafe.serving.roles import FINISH_SECONDS
 from scoring.errors import InputError
 
-RESTART_AFTER_SECONDS = 2
-GRACE_SECONDS = 12
+logger = logging.getLogger(__name__)
+
+SHORTEST_LIFE_SECONDS, LONGEST_REST_SECONDS = 2, 30
+GRACE_SECONDS = FINISH_SECONDS + 4
+WORKERS = {"cpu": ("scores", "cpu", "cpu"), "gpu": ("gpu",)}  # the roles of `citysafe worker --queue`
 
 
 class Child:
@@ -28,26 +33,31 @@ class Child:
     def __init__(self, role: str, environment: dict[str, str], listener: socket.socket | None = None) -> None:
         self.role, self._environment = role, environment
         self._descriptors = [listener.fileno()] if listener else []
+        self._rest = SHORTEST_LIFE_SECONDS
         self._start()
 
     def keep_running(self) -> None:
-        if self._process.poll() is not None and time.monotonic() > self._started + RESTART_AFTER_SECONDS:
-            print(
-                f"The {self.role} process ended ({self._process.returncode}); starting it again.",
-                file=sys.stderr,
-            )
-            self.end(deadline=0)
-            self._start()
+        """One that keeps dying young is started ever less often."""
+        age = time.monotonic() - self._started
+        if self._process.poll() is None or age < self._rest:
+            return
+        logger.error("The %s process ended (%s); starting it again.", self.role, self._process.returncode)
+        died_young = age < 2 * self._rest
+        self._rest = min(2 * self._rest, LONGEST_REST_SECONDS) if died_young else SHORTEST_LIFE_SECONDS
+        self.end(deadline=0)
+        self._start()
 
     def ask_to_stop(self) -> None:
-        self._process.terminate()
+        if self._process.stdin:
+            self._process.stdin.close()
 
     def end(self, deadline: float) -> None:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0, deadline - time.monotonic()))
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of an empty group
             os.killpg(self._process.pid, signal.SIGKILL)  # with any processes of its own
-        self._process.communicate()
+        self.ask_to_stop()
+        self._process.wait()
 
     def _start(self) -> None:
         self._started = time.monotonic()
@@ -78,9 +88,7 @@ def site_address(listener: socket.socket) -> str:
 
 
 def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+    stopping = _stop_signal()
     with (
         tempfile.TemporaryDirectory(prefix="citysafe-") as private,
         socket.socket(socket.AF_UNIX) as inference,
@@ -88,20 +96,40 @@ def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
         inference.bind(path := str(Path(private, "inference")))
         inference.listen(64)
         environment = os.environ | {"CITYSAFE_INFERENCE_SOCKET": path, "CITYSAFE_URL": site_address(listener)}
-        children = [Child("web", environment, listener), Child("inference", environment, inference)]
-        if not settings.BROKER_URL:
-            children += [Child(role, environment) for role in ROLES]
+        web, predictor = Child("web", environment, listener), Child("inference", environment, inference)
+        workers = [] if settings.BROKER_URL else [Child(role, environment) for role in ROLES]
         announce()
-        connection.close()
-        while not stopping.wait(0.25):
-            for child in children:
-                child.keep_running()
-        _stop(children)
+        _watch([web, predictor, *workers], stopping)
+        listener.close()
+        _stop([web, *workers], [predictor])  # requests under way may still need it
 
 
-def _stop(children: list[Child]) -> None:
+def supervise_workers(queue: str) -> None:
+    stopping = _stop_signal()
+    workers = [Child(role, dict(os.environ)) for role in WORKERS[queue]]
+    _watch(workers, stopping)
+    _stop(workers)
+
+
+def _stop_signal() -> threading.Event:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def _watch(children: list[Child], stopping: threading.Event) -> None:
+    connection.close()
+    while not stopping.is_set():  # not `wait`, whose lock the signal's handler would need
+        for child in children:
+            child.keep_running()
+        time.sleep(0.25)
+
+
+def _stop(*stages: list[Child]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
-    for child in children:
-        child.ask_to_stop()
-    for child in children:
-        child.end(deadline)
+    for children in stages:
+        for child in children:
+            child.ask_to_stop()
+        for child in children:
+            child.end(deadline)

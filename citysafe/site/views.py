@@ -1,15 +1,16 @@
-"""The site's own small pages: home, health, photos and errors."""
+"""The site's own small pages: home, photos and errors."""
 
+import sys
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.db import Error, connection
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
+from citysafe.serving.outages import is_database_outage, outage
 from survey import files
 
 
@@ -21,16 +22,6 @@ def site_context(_request: HttpRequest) -> dict[str, Any]:
 def home(request: HttpRequest) -> HttpResponse:
     """Studies are reached by their own links; listing them would invite people whom nobody recruited."""
     return redirect("vote", "demo") if settings.DEMO else render(request, "home.html")
-
-
-@require_safe
-def health(_request: HttpRequest) -> JsonResponse:
-    try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except Error:
-        return JsonResponse({"status": "the database cannot be reached"}, status=503)
-    return JsonResponse({"status": "ok"})
 
 
 @require_safe
@@ -72,4 +63,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if outage(error := sys.exception()):
+        cause = "The database is unavailable." if is_database_outage(error) else "The server's disk is full."
+        response = error_page(request, 503, "unavailable", f"{cause} Please try again shortly.")
+        response["Retry-After"] = "2"
+        return response
     return error_page(request, 500, "server_error", "Something went wrong on our side. Please try again.")
