@@ -97,6 +97,8 @@ class Redis:
 class Site:
     """An installation as a user has it: a data folder, settings in the environment, and the command."""
 
+    launcher = ()  # a program that runs the command
+
     def __init__(self, folder, **settings):
         self.folder, self.processes, self.url = Path(folder), [], None
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -105,7 +107,7 @@ class Site:
         self.environment = inherited | {f"CITYSAFE_{k}": str(v) for k, v in (defaults | settings).items()}
 
     def attempt(self, *arguments):
-        command = [CITYSAFE, *map(str, arguments)]
+        command = [*self.launcher, CITYSAFE, *map(str, arguments)]
         return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True)
 
     def run(self, *arguments):
@@ -116,7 +118,7 @@ class Site:
     def start(self, *arguments):
         log = self.folder / f"{len(self.processes)}-{arguments[0]}.log"
         with log.open("w") as output:
-            command = [CITYSAFE, *map(str, arguments)]
+            command = [*self.launcher, CITYSAFE, *map(str, arguments)]
             process = subprocess.Popen(
                 command, env=self.environment, cwd=self.folder, stdout=output, stderr=output, process_group=0
             )
