@@ -1,6 +1,5 @@
 """Celery carries job ids to the workers, on one queue for each role. Beat turns the clock and sends them."""
 
-import logging
 from datetime import timedelta
 
 from celery import Celery
@@ -10,8 +9,7 @@ from django.db import close_old_connections
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from kombu import Connection
-from kombu.exceptions import ChannelError, OperationalError
-from redis import RedisError
+from kombu.exceptions import ChannelError
 
 from citysafe.jobs import running
 from citysafe.jobs.queue import POLL_SECONDS, ROLES, ready_jobs
@@ -25,8 +23,6 @@ from citysafe.jobs.ticking import (
     sweep,
 )
 from citysafe.models import Job
-
-logger = logging.getLogger(__name__)
 
 RESEND_AFTER = timedelta(seconds=5)
 
@@ -68,11 +64,8 @@ def beat() -> None:
 
 
 def announce() -> None:
-    try:
-        for role, jobs in ROLES.items():
-            _announce(role, ready_jobs().filter(jobs))
-    except (OperationalError, RedisError) as error:
-        logger.error("Jobs wait, since the broker cannot be used: %s", error)
+    for role, jobs in ROLES.items():
+        _announce(role, ready_jobs().filter(jobs))
 
 
 def _announce(role: str, waiting: QuerySet[Job]) -> None:

@@ -22,6 +22,8 @@ def outage(error: BaseException | None) -> str:
     """What an operator must mend, or nothing if the error is the program's own."""
     if is_database_outage(error):
         return "The database cannot be used: " + str(error).strip().partition("\n")[0]
+    if type(error).__module__ in ("redis.exceptions", "kombu.exceptions"):  # few processes import them
+        return f"The broker cannot be used: {error}"
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         return "The disk is full. Make room in the data folder, the file storage and the temporary folder."
     return ""
