@@ -1,8 +1,9 @@
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
+
+from citysafe.site.malformed import Application, always_utf8
 
 
 class WebServer(BaseApplication):
@@ -25,7 +26,7 @@ class WebServer(BaseApplication):
         for name, value in options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> WSGIHandler:
+    def load(self) -> Application:
         application = get_wsgi_application()
         _ = get_resolver().url_patterns  # import the views once, before the workers fork
-        return application
+        return always_utf8(application)
