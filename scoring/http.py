@@ -1,5 +1,6 @@
 """Asking an outside service politely: we say who we are, wait when told to, and give up in the end."""
 
+import json
 import random
 import time
 from collections.abc import Callable, Container, Mapping
@@ -15,6 +16,7 @@ Result = TypeVar("Result")
 
 USER_AGENT = "CitySAFE (a survey tool for street perception research)"
 LONGEST_WAIT_S = 300.0
+MOST_REPLY_BYTES = 2**30  # Overpass sends a few hundred MB for a large city
 _PASSING = {408, 429, 500, 502, 503, 504}
 
 
@@ -49,10 +51,11 @@ def request_json(
     name = f"The {service} server at {check_address(service, url).netloc.decode()}"
 
     def ask() -> dict[str, Any]:
-        response = client().request("POST" if form else "GET", url, data=form, timeout=patience.timeout_s)
-        if response.status_code not in answers:
-            raise_for_status(name, response.status_code, response.headers)
-        return _json_object(response, name)
+        method = "POST" if form else "GET"
+        with client().stream(method, url, data=form, timeout=patience.timeout_s) as response:
+            if response.status_code not in answers:
+                raise_for_status(name, response.status_code, response.headers)
+            return _json_object(response, name)
 
     return persist(name, patience, ask)
 
@@ -97,9 +100,14 @@ def client() -> httpx.Client:
 
 
 def _json_object(response: httpx.Response, name: str) -> dict[str, Any]:
+    content = bytearray()
+    for chunk in response.iter_bytes():
+        content += chunk
+        if len(content) > MOST_REPLY_BYTES:
+            raise ServiceError(f"{name} sent more than the limit of {MOST_REPLY_BYTES // 2**20:,} MB.")
     try:
-        body = response.json()
-    except ValueError:
+        body = json.loads(content)
+    except (ValueError, RecursionError):
         body = None
     if not isinstance(body, dict):
         raise ServiceError(f"{name} answered HTTP {response.status_code} without JSON. Check its address.")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyproj
 import shapely
 
 from scoring.errors import InputError
+from scoring.gis_files import to_degrees
 from survey.area_files import Layer, polygon_layers
 
 MAX_AREAS = 20_000
@@ -20,8 +20,6 @@ _NAME_WORDS = re.compile(
     re.IGNORECASE,
 )
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-# A coordinate system can name files of its own, which PROJ would open.
-_NAMES_A_FILE = re.compile(r"PARAMETERFILE|_GRIDS|(grids|init|file|model)\s*=(?!@null\s)", re.IGNORECASE)
 
 
 class Area(NamedTuple):
@@ -63,23 +61,13 @@ def _choose_layer(layers: list[Layer], wanted: str | None, path: Path) -> Layer:
 def _in_degrees(layer: Layer, path: Path) -> np.ndarray:
     shapes = shapely.force_2d(layer.shapes)
     if layer.crs:
-        shapes = shapely.transform(shapes, _transformer(layer.crs, path).transform, interleaved=False)
+        shapes = shapely.transform(shapes, to_degrees(layer.crs, path.name).transform, interleaved=False)
     if not (np.abs(shapely.get_coordinates(shapes)) <= (180.001, 90)).all():
         raise InputError(
             f"{path.name} has coordinates that are not longitude and latitude, and no coordinate system "
             "that explains them. Save it as EPSG:4326, or include the shapefile's .prj file."
         )
     return shapely.make_valid(shapes, method="structure", keep_collapsed=False)
-
-
-def _transformer(crs: str, path: Path) -> pyproj.Transformer:
-    unusable = InputError(f"{path.name} has an unknown coordinate system. Save it as EPSG:4326.")
-    if _NAMES_A_FILE.search(crs):
-        raise unusable
-    try:
-        return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    except pyproj.exceptions.ProjError as error:
-        raise unusable from error
 
 
 def _text(value: Any) -> str:

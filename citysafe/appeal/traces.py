@@ -16,8 +16,10 @@ from citysafe.appeal.columns import AS_WRITTEN, PERSON, TIME, Reading, numbers, 
 from models_ml.appeal import traces
 from models_ml.appeal.events import Events, Points, find_events
 from models_ml.contract import Progress, no_progress
+from scoring import archives
 from scoring.errors import InputError
-from survey.importing.folders import Folder, unpacked
+from survey.importing.folders import Folder, opened_zip, unpacked
+from survey.tables import limits
 from survey.tables import reading as tables
 from survey.tables.mistakes import OtherTableError, quoted
 
@@ -86,13 +88,17 @@ def counted(count: int, noun: str) -> str:
 
 def _listed(path: Path, scratch: ExitStack, progress: Progress) -> list[Named]:
     """A zip counts as a folder of its name, also inside a folder or another zip."""
+    packed = expanded = 0  # of all the zips together, so that nesting gains no room
 
     def inside(name: PurePosixPath, place: Path, depth: int) -> Iterator[Named]:
+        nonlocal packed, expanded
         if place.is_dir():
             folder = Folder(place)
             for file in filter(folder.holds, folder.files()):
                 yield from inside(name / file.relative_to(folder.root), file, depth)
         elif place.suffix.lower() == ".zip" and depth < 2:
+            packed, expanded = packed + place.stat().st_size * (depth == 0), expanded + _expanded_bytes(place)
+            archives.check_expansion(path.name, packed, expanded, limits.MAX_ZIP_BYTES)
             yield from inside(
                 name.with_suffix(""), scratch.enter_context(unpacked(place, progress)), depth + 1
             )
@@ -102,6 +108,11 @@ def _listed(path: Path, scratch: ExitStack, progress: Progress) -> list[Named]:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
     return list(inside(PurePosixPath(path.resolve().name), path, 0))
+
+
+def _expanded_bytes(path: Path) -> int:
+    with opened_zip(path) as archive:
+        return archives.expanded_bytes(archive)
 
 
 def _lists_photos(file: Path, photo_table: Path | None) -> bool:

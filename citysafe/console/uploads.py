@@ -29,7 +29,7 @@ from citysafe.models import Job, UploadPart
 from scoring.errors import InputError
 from survey import files
 from survey.importing.batches import scratch_folder
-from survey.importing.folders import is_litter, leaves_folder
+from survey.importing.folders import check_length, is_litter, leaves_folder
 from survey.importing.summary import Progress
 from survey.models import Study
 from survey.tables import limits
@@ -41,7 +41,6 @@ Importer = TypeVar("Importer", bound=Callable[..., object])
 KIND = "import."
 SEVERAL = "the upload"  # the folder that holds what was dropped; messages name it
 MOST_BYTES = limits.MAX_ZIP_BYTES
-LONGEST_PATH_BYTES, LONGEST_NAME_BYTES = 1000, 255
 KEEP_UNUSED = timedelta(days=1)  # long enough to try again with other options
 BLOCK_BYTES = 2**20
 
@@ -109,7 +108,8 @@ def store_pieces(study: Study, upload: str, pieces: Sequence[Piece]) -> None:
         for piece in pieces:
             joined.writelines(piece.content.chunks())
         file = files.save(files.new_name("uploads", ".bin"), joined)
-    study.upload_parts.create(upload=upload, file=file, pieces=listed, size=size)
+    with files.deleted_on_failure(file):
+        study.upload_parts.create(upload=upload, file=file, pieces=listed, size=size)
 
 
 def is_stored(study: Study, upload: str) -> bool:
@@ -140,11 +140,9 @@ def _uploads_of(jobs: QuerySet[Job]) -> list[str]:
 
 def _checked_path(path: str) -> PurePosixPath:
     checked = PurePosixPath(path)
-    lengths = [len(part.encode()) for part in checked.parts]
-    if not lengths or "\0" in path or leaves_folder(path):
+    if not checked.parts or "\0" in path or leaves_folder(path):
         raise InputError(f"{quoted(path)} is not a file inside the folder that was dropped.")
-    if max(lengths) > LONGEST_NAME_BYTES or sum(lengths) + len(lengths) > LONGEST_PATH_BYTES:
-        raise InputError(f"The name {quoted(path)} is too long. Shorten it.")
+    check_length(path)
     return checked
 
 
@@ -168,7 +166,7 @@ def _on_disk(study: Study, upload: str, progress: Progress) -> Iterator[Path]:
         root = Path(scratch).resolve() / SEVERAL
         for done, part in enumerate(parts):
             progress("Fetching the upload", done / len(parts))
-            with files.local_path(part.file).open("rb") as stored:
+            with files.open_stored(part.file) as stored:
                 for path, offset, size in part.pieces:
                     _write_piece(stored, size, root / path, offset)
         top = list(root.iterdir())

@@ -3,7 +3,6 @@
 import tempfile
 import warnings
 import zipfile
-import zlib
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import PurePosixPath
@@ -20,10 +19,12 @@ from citysafe.predictor.versions import local_files
 from citysafe.predictor.workspace import workspace
 from models_ml.contract import Progress
 from models_ml.photos import MAX_BYTES, SUFFIXES
+from scoring import archives
 from scoring.errors import InputError
 from survey import files
 
 MOST_PHOTOS = 10_000
+MOST_ZIPPED_FILES, MOST_EXPANDED_BYTES = 100_000, 16 * archives.GB  # a zip may hold more than photos
 AT_ONCE = 16
 KEEP_FAILED = timedelta(days=1)
 
@@ -41,9 +42,12 @@ def submit_photos(model: Model, uploads: Sequence[UploadedFile]) -> Job:
 
 def submit_archive(model: Model, archive: IO[bytes]) -> Job:
     try:
-        count = len(_photos_in(zipfile.ZipFile(archive), every_file=False))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        opened = archives.open_zip(
+            archive, "The archive", most_files=MOST_ZIPPED_FILES, most_bytes=MOST_EXPANDED_BYTES
+        )
+    except archives.DAMAGE as error:
         raise InputError("The archive is not a zip file.") from error
+    count = len(_photos_in(opened, every_file=False))
     if not 0 < count <= MOST_PHOTOS:
         raise InputError(f"The archive has {count:,} photos. A job takes from 1 to {MOST_PHOTOS:,}.")
     return _submit(model, archive, every_file=False)
@@ -58,7 +62,7 @@ def predict_batch(*, model_id: int, every_file: bool, progress: Progress, file: 
         raise InputError("The model or the photos were deleted before this job ran. Send the photos again.")
     predictor = load_predictor(local_files(model.files), workspace())
     predictions: list[dict[str, Any]] = []
-    with zipfile.ZipFile(files.local_path(file)) as archive:
+    with files.open_stored(file) as packed, zipfile.ZipFile(packed) as archive:
         entries = _photos_in(archive, every_file)
         for start in range(0, len(entries), AT_ONCE):
             progress("Scoring photos", start / len(entries))
@@ -83,7 +87,8 @@ def delete_scored_uploads() -> None:
 def _submit(model: Model, archive: IO[bytes], *, every_file: bool) -> Job:
     file = files.save(files.new_name("uploads", ".zip"), archive)
     arguments = {"model_id": model.pk, "file": file, "every_file": every_file}
-    return enqueue(Work("predict.batch", model.question.study, arguments, file))
+    with files.deleted_on_failure(file):
+        return enqueue(Work("predict.batch", model.question.study, arguments, file))
 
 
 def _photos_in(archive: zipfile.ZipFile, every_file: bool) -> list[zipfile.ZipInfo]:
@@ -97,5 +102,5 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
     try:
         with archive.open(entry) as file:
             return file.read(MAX_BYTES + 1)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):  # damaged or encrypted: no photo
+    except (*archives.DAMAGE, OSError):  # damaged or encrypted: no photo
         return b""

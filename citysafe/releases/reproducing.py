@@ -3,7 +3,6 @@
 import hashlib
 import json
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,14 @@ import polars as pl
 from citysafe.releases import layout
 from citysafe.releases.fitting import Data, RecordedNeighbours, load_arrays, read_csv
 from models_ml.contract import Progress, no_progress
+from scoring import archives
 from scoring.errors import InputError
 from survey.tables import limits
 from survey.tables.mistakes import quoted
 
 TOLERANCE = 0.01  # of a score from 0 to 10; other processors round differently
-MOST_BYTES = 4 * limits.MAX_TABLE_BYTES
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, pl.exceptions.PolarsError)
+MOST_FILES, MOST_BYTES = 10_000, 4 * limits.MAX_TABLE_BYTES
+DAMAGE = (*archives.DAMAGE, pl.exceptions.PolarsError)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Rebuilt:
 def reproduce(path: Path, progress: Progress = no_progress) -> tuple[str, list[Rebuilt]]:
     """The version of CitySAFE that made the release, and each question's scores."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with path.open("rb") as file:
+            archive = archives.open_zip(file, path.name, most_files=MOST_FILES, most_bytes=MOST_BYTES)
             progress("Checking the files", 0)
             folder = _top_folder(archive, path)
             settings = _checked_settings(folder, path)
@@ -60,8 +61,6 @@ def reproduce(path: Path, progress: Progress = no_progress) -> tuple[str, list[R
 
 def _top_folder(archive: zipfile.ZipFile, path: Path) -> zipfile.Path:
     """Unpacking a release and packing it again may put it one folder down."""
-    if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
-        raise InputError(f"{path.name} expands beyond the limit of {MOST_BYTES // limits.GB} GB.")
     top = zipfile.Path(archive)
     for folder in (top, *(entry for entry in top.iterdir() if entry.is_dir())):
         if (folder / layout.SETTINGS).exists() and (folder / layout.CHECKSUMS).exists():

@@ -2,24 +2,23 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyogrio
-import pyproj
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 
+from scoring import gis_files
+from scoring.archives import GB
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
 from scoring.distances.tags import COMMON_CLASSES, TAGS, level, walkable
 from scoring.errors import InputError
 
+MAX_BYTES, MAX_GEOJSON_BYTES = 2 * GB, GB // 2
 _COLUMNS = {*TAGS, "fclass", "other_tags"}  # Geofabrik calls `highway` fclass; GDAL packs rare tags together
 _PACKED_TAG = re.compile(r'"([^"]*)"=>"([^"]*)"')
-_SHAPEFILE, _GEOPACKAGE = b"\0\0\x27\x0a", b"SQLi"
 
 
 class Layer(NamedTuple):
@@ -35,6 +34,7 @@ class Layer(NamedTuple):
 
 def geojson_layers(path: Path) -> list[Layer]:
     """Not through GDAL, which follows a link that a file gives as its coordinate system."""
+    gis_files.check_size(path, MAX_GEOJSON_BYTES)
     try:
         document = json.loads(path.read_bytes())
         features = document.get("features", [document])
@@ -44,7 +44,8 @@ def geojson_layers(path: Path) -> list[Layer]:
         crs = document["crs"]["properties"]["name"] if document.get("crs") else None
     except (
         ValueError,
-        KeyError,
+        LookupError,
+        OverflowError,
         TypeError,
         AttributeError,
         RecursionError,
@@ -55,16 +56,8 @@ def geojson_layers(path: Path) -> list[Layer]:
 
 
 def gdal_layers(path: Path) -> list[Layer]:
-    try:
-        return [
-            _gdal_layer(source, name)
-            for source in _gdal_sources(path)
-            for name, kind in pyogrio.list_layers(source)
-            if kind is not None
-        ]
-    except (DataSourceError, DataLayerError, zipfile.BadZipFile, shapely.errors.ShapelyError) as error:
-        remedy = "A shapefile needs its .shx file beside it. " * (path.suffix.lower() != ".gpkg")
-        raise InputError(f"{path.name} is damaged or incomplete. {remedy}Export it again.") from error
+    with gis_files.checked_layers(path, MAX_BYTES) as sources:
+        return [_gdal_layer(source) for source in sources if source.has_shapes]
 
 
 def network_of(layers: list[Layer], file_name: str, layer_name: str | None) -> StreetNetwork:
@@ -86,34 +79,13 @@ def _shape(geometry: dict | None) -> shapely.Geometry | None:
         return shapely.geometry.shape(geometry)
 
 
-def _gdal_sources(path: Path) -> list[str]:
-    """GDAL goes by content, and some of its formats point at other files or hosts, so none other gets in."""
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if name.lower().endswith(".shp")]
-            names = [name for name in names if archive.open(name).read(4) == _SHAPEFILE]
-        if not names:
-            raise InputError(
-                f"{path.name} holds no shapefile. Unpack it, and import the file with the streets."
-            )
-        return [f"/vsizip/{path.resolve()}/{name}" for name in names]
-    with path.open("rb") as file:
-        header = file.read(28)
-    # GDAL reads a shapefile that was cut short without a word, so its stated length is checked here.
-    whole_shapefile = header.startswith(_SHAPEFILE) and 2 * int.from_bytes(header[24:]) <= path.stat().st_size
-    if not (whole_shapefile or header.startswith(_GEOPACKAGE)):
-        raise DataSourceError
-    return [str(path.resolve())]
-
-
-def _gdal_layer(source: str, name: str) -> Layer:
-    columns = [
-        field for field in pyogrio.read_info(source, layer=name)["fields"] if field.lower() in _COLUMNS
-    ]
-    meta, _, geometries, values = pyogrio.raw.read(source, layer=name, columns=columns, force_2d=True)
+def _gdal_layer(source: gis_files.Source) -> Layer:
+    fields = pyogrio.read_info(source.path, layer=source.layer)["fields"]
+    columns = [field for field in fields if field.lower() in _COLUMNS]
+    meta, _, geometries, values = pyogrio.raw.read(source.path, source.layer, columns=columns, force_2d=True)
     rows = zip(*values, strict=True) if values else [()] * len(geometries)
     tags = [_tags(dict(zip(meta["fields"], row, strict=True))) for row in rows]
-    return Layer(name, shapely.from_wkb(geometries, on_invalid="ignore"), tags, meta["crs"])
+    return Layer(source.name, shapely.from_wkb(geometries, on_invalid="ignore"), tags, meta["crs"])
 
 
 def _tags(properties: Mapping[str, Any]) -> dict[str, str]:
@@ -158,10 +130,7 @@ def _degrees(coordinates: np.ndarray, crs: str | None, file_name: str) -> tuple[
     remedy = "Export it with its coordinate system (a shapefile's .prj file), or in WGS 84, longitude first."
     lon, lat = coordinates.T
     if crs is not None:
-        try:
-            lon, lat = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True).transform(lon, lat)
-        except pyproj.exceptions.ProjError as error:
-            raise InputError(f"The coordinate system of {file_name} is unknown. {remedy}") from error
+        lon, lat = gis_files.to_degrees(crs, file_name).transform(lon, lat)
     if not ((np.abs(lat) <= 90) & (np.abs(lon) <= 180)).all():
         raise InputError(f"{file_name} has coordinates that are no longitude and latitude. {remedy}")
     return lat, lon

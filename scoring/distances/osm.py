@@ -1,11 +1,18 @@
 """Streets from OpenStreetMap: from an extract, or from an Overpass server."""
 
+import bz2
+import gzip
+import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 import osmium
 
+from scoring.archives import GB, check_expansion
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
 from scoring.distances.straight import EARTH_RADIUS_M, repeat_numbers
 from scoring.distances.tags import walkable
@@ -15,6 +22,8 @@ from scoring.http import Patience, ServiceError, request_json
 OVERPASS_URL = "https://overpass-api.de/api/interpreter"
 OVERPASS_PATIENCE = Patience(attempts=3, timeout_s=200, first_wait_s=60)  # it asks for a minute when busy
 LARGEST_AREA_KM2 = 2500
+MAX_UNPACKED_BYTES = 20 * GB
+_UNPACKERS: dict[str, Any] = {"osm.gz": gzip.open, "osm.bz2": bz2.open}
 
 # Each node's id, latitude and longitude; None for one that the extract has clipped off.
 Way = list[tuple[int, float, float] | None]
@@ -23,7 +32,10 @@ Way = list[tuple[int, float, float] | None]
 def read_osm(path: Path, file_format: str) -> StreetNetwork:
     ways = _ways_in_pbf if file_format == "pbf" else _ways_in_xml
     try:
-        return _network(ways(osmium.io.File(str(path), file_format)))
+        with _unpacked(path, file_format) as file:
+            return _network(ways(file))
+    except InputError:
+        raise
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise InputError(
             f"{path.name} is not a whole OpenStreetMap file ({error}). Download it again."
@@ -57,6 +69,27 @@ def fetch_streets(
             "OpenStreetMap has no walkable streets there. Give west, south, east, north, in that order."
         )
     return network
+
+
+@contextmanager
+def _unpacked(path: Path, file_format: str) -> Iterator[osmium.io.File]:
+    """Such a file does not say how far it expands."""
+    if file_format not in _UNPACKERS:
+        yield osmium.io.File(str(path), file_format)
+        return
+    with _UNPACKERS[file_format](path) as packed, tempfile.NamedTemporaryFile() as plain:
+        while block := _next_block(packed):
+            plain.write(block)
+            check_expansion(path.name, path.stat().st_size, plain.tell(), MAX_UNPACKED_BYTES)
+        plain.flush()
+        yield osmium.io.File(plain.name, "osm")
+
+
+def _next_block(packed: IO[bytes]) -> bytes:
+    try:
+        return packed.read(2**20)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(error) from error
 
 
 def _check_area(west: float, south: float, east: float, north: float) -> None:

@@ -63,7 +63,7 @@ class Reply:
 
 
 class Fetcher:
-    """One request at a time. Only the host of `base` may be private, and only `base` is sent `secrets`."""
+    """One request at a time. Only the host and port of `base` may be private, or be sent `secrets`."""
 
     def __init__(self, service: str, base: str, per_second: float, secrets: Mapping[str, str] = {}) -> None:
         self._service, self._secrets = service, secrets
@@ -99,8 +99,8 @@ class Fetcher:
         raise ServiceError(f"{server} redirects in circles. Check its address.")
 
     def _get_once(self, server: str, url: httpx.URL, limit: int) -> Reply:
-        guard = {} if url.host == self._base.host else {"trace": require_public(url)}
         ours = (url.scheme, url.netloc) == (self._base.scheme, self._base.netloc)
+        guard = {} if ours else {"trace": require_public(url)}
         # Uncompressed, so that the cap holds for memory too.
         headers = {"Accept-Encoding": "identity", **(self._secrets if ours else {})}
         time.sleep(max(0.0, self._next_at - time.monotonic()))

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +12,7 @@ from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from models_ml.photos import SUFFIXES
+from scoring import archives
 from scoring.errors import InputError
 from survey.importing.batches import scratch_folder
 from survey.importing.summary import Progress
@@ -20,7 +20,7 @@ from survey.tables import limits
 from survey.tables.mistakes import quoted
 
 LITTER = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"})
-SMALL_ZIP_BYTES = 2**27  # below this, any ratio is harmless
+LONGEST_PATH_BYTES, LONGEST_NAME_BYTES = 1000, 255
 
 
 def is_litter(name: str) -> bool:
@@ -34,6 +34,12 @@ def is_photo(path: PurePath) -> bool:
 def leaves_folder(name: str) -> bool:
     path = PureWindowsPath(name)  # which takes both kinds of slash
     return bool(path.anchor) or ".." in path.parts
+
+
+def check_length(path: str) -> None:
+    lengths = [len(part.encode()) for part in PurePosixPath(path).parts]
+    if max(lengths, default=0) > LONGEST_NAME_BYTES or sum(lengths) + len(lengths) > LONGEST_PATH_BYTES:
+        raise InputError(f"The name {quoted(path)} is too long. Shorten it.")
 
 
 class Folder:
@@ -92,17 +98,26 @@ def _folded(name: str) -> str:
 
 
 @contextmanager
+def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Within the limits. Damage met in the block becomes a message."""
+    try:
+        with path.open("rb") as file:
+            yield archives.open_zip(
+                file, path.name, most_files=limits.MAX_FILES, most_bytes=limits.MAX_ZIP_BYTES
+            )
+    except archives.DAMAGE as error:
+        raise InputError(
+            f"{path.name} cannot be unpacked: it is damaged or has a password. "
+            "Unpack it yourself and import the folder."
+        ) from error
+
+
+@contextmanager
 def unpacked(path: Path, progress: Progress) -> Iterator[Path]:
     """The zip as a scratch folder; or the one folder in it, so that ids are those of the folder itself."""
     with tempfile.TemporaryDirectory(dir=scratch_folder()) as scratch:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                _unpack(archive, path, Path(scratch), progress)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError) as error:
-            raise InputError(
-                f"{path.name} cannot be unpacked: it is damaged, has a password or uses an unusual method. "
-                "Unpack it yourself and import the folder."
-            ) from error
+        with opened_zip(path) as archive:
+            _unpack(archive, path, Path(scratch), progress)
         top = list(Path(scratch).iterdir())
         yield top[0] if len(top) == 1 and top[0].is_dir() else Path(scratch)
 
@@ -124,16 +139,10 @@ def _unpack(archive: zipfile.ZipFile, path: Path, folder: Path, progress: Progre
 
 
 def _check_zip(path: Path, entries: list[zipfile.ZipInfo], folder: Path) -> None:
-    if len(entries) > limits.MAX_FILES:
-        raise InputError(f"{path.name} has more than the limit of {limits.MAX_FILES:,} files. Split it.")
     expanded = sum(entry.file_size for entry in entries)
-    if expanded > min(limits.MAX_ZIP_BYTES, max(SMALL_ZIP_BYTES, limits.MAX_ZIP_RATIO * path.stat().st_size)):
-        raise InputError(
-            f"{path.name} expands beyond the limit of {limits.MAX_ZIP_BYTES // limits.GB} GB, or of "
-            f"{limits.MAX_ZIP_RATIO} times its own size. Unpack it yourself and import the folder."
-        )
     if expanded > shutil.disk_usage(folder).free:
         raise InputError(f"The data folder's disk has no room to unpack {path.name} ({expanded:,} bytes).")
     for entry in entries:
         if leaves_folder(entry.filename):
             raise InputError(f"{path.name} names {quoted(entry.filename)}, which is outside the zip.")
+        check_length(entry.filename.replace("\\", "/"))

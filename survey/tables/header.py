@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import islice
 
 from survey.tables.columns import Column, Headerless, missing_columns
+from survey.tables.limits import MAX_COLUMNS, SEARCHED_ROWS
 from survey.tables.mistakes import OtherTableError, TableError, quoted
 from survey.tables.sheets import Sheet
-
-SEARCHED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,8 @@ def find_header(
             top.extend(islice(sheet.rows(), SEARCHED_ROWS))
         except TableError as error:  # quotes look broken when the text is split at the wrong separator
             failures.append(error)
+        if any(len(cells) > MAX_COLUMNS for cells in top):
+            raise TableError(f"{source} has more than the limit of {MAX_COLUMNS:,} columns. Drop some.")
         headers += _best_header(sheet, top, columns, headerless)
     best = max(headers, key=lambda header: header.rank, default=None)
     if not best or not best.rank[0]:

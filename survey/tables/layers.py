@@ -4,11 +4,16 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from survey.tables.limits import MAX_GEOJSON_BYTES, check_bytes, check_rows
+from scoring.errors import InputError
+from survey.tables.cells import text_rows
+from survey.tables.limits import MAX_GEOJSON_BYTES, MAX_TABLE_BYTES, check_bytes, check_cells
 from survey.tables.mistakes import TableError
-from survey.tables.sheets import Sheet, text_rows, unreadable
+from survey.tables.sheets import Sheet, unreadable
+
+if TYPE_CHECKING:
+    from scoring.gis_files import Source
 
 MAX_PROPERTIES = 1000
 
@@ -20,16 +25,19 @@ def geojson_sheets(path: Path) -> list[Sheet]:
         features = document["features"] if document["type"] == "FeatureCollection" else [document]
         records = [_properties(feature) for feature in features]
         names = list(dict.fromkeys(name for record in records for name in record))[:MAX_PROPERTIES]
+        check_cells(path, len(records), len(names))
         columns = {name: [record.get(name) for record in records] for name in names}
         crs = (document.get("crs") or {}).get("properties", {}).get("name")
         columns = _placed(columns, [_geojson_point(feature["geometry"]) for feature in features], crs, path)
+    except InputError:
+        raise
     except UnicodeDecodeError as error:
         raise TableError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from error
     except json.JSONDecodeError as error:
         raise TableError(
             f"{path.name}, line {error.lineno}: this is not valid JSON ({error.msg})."
         ) from error
-    except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
         raise TableError(f"{path.name} is not a GeoJSON FeatureCollection of points.") from error
     return [Sheet("", partial(_rows, columns), first_row=0)]
 
@@ -56,31 +64,27 @@ def _geojson_point(geometry: dict[str, Any] | None) -> Any:
 
 
 def geopackage_sheets(path: Path) -> list[Sheet]:
-    import pyogrio
+    from scoring import gis_files
 
-    # GDAL goes by content, and some of its formats point to other files.
-    with path.open("rb") as file:
-        if file.read(16) != b"SQLite format 3\0":
-            raise unreadable(path, "GeoPackage")
-    try:
-        layers = [str(name) for name, _ in pyogrio.list_layers(str(path.resolve()))]
+    if gis_files.kind_of(path) != gis_files.GEOPACKAGE:
+        raise unreadable(path, "GeoPackage")
+    with gis_files.checked_layers(path, MAX_TABLE_BYTES) as sources:
         return [
-            Sheet(name, partial(_rows, _layer_columns(path, name)), first_row=0)
-            for name in layers
-            if name != "layer_styles"  # QGIS's own
+            Sheet(source.name, partial(_rows, _layer_columns(path, source)), first_row=0)
+            for source in sources
+            if source.name != "layer_styles"  # QGIS's own
         ]
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise unreadable(path, "GeoPackage") from error
 
 
-def _layer_columns(path: Path, layer: str) -> dict[str, list[Any]]:
+def _layer_columns(path: Path, source: "Source") -> dict[str, list[Any]]:
     import pyogrio.raw
     import shapely
 
-    source = str(path.resolve())
-    info = pyogrio.read_info(source, layer=layer, force_feature_count=True)
-    check_rows(path, info["features"])
-    about, keys, shapes, fields = pyogrio.raw.read(source, layer, datetime_as_string=True, return_fids=True)
+    info = pyogrio.read_info(source.path, layer=source.layer, force_feature_count=True)
+    check_cells(path, info["features"], len(info["fields"]))
+    about, keys, shapes, fields = pyogrio.raw.read(
+        source.path, source.layer, datetime_as_string=True, return_fids=True
+    )
     columns = {str(name): values.tolist() for name, values in zip(about["fields"], fields, strict=True)}
     columns.setdefault(info["fid_column"], keys.tolist())
     if shapes is None:
@@ -103,12 +107,9 @@ def _placed(columns: dict[str, list[Any]], points: list[Any], crs: str | None, p
 
 
 def _in_degrees(points: list[Any], crs: str, path: Path) -> list[Any]:
-    import pyproj
+    from scoring import gis_files
 
-    try:
-        to_degrees = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True).transform
-    except pyproj.exceptions.ProjError as error:
-        raise TableError(f"{path.name} has an unknown coordinate system. Save it as EPSG:4326.") from error
+    to_degrees = gis_files.to_degrees(crs, path.name).transform
     return [to_degrees(*point) if isinstance(point, tuple) else point for point in points]
 
 

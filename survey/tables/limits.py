@@ -2,16 +2,19 @@
 
 from pathlib import Path
 
+from scoring.archives import GB
 from survey.tables.mistakes import TableError
 
-GB = 2**30
 MAX_TABLE_BYTES = 2 * GB
 MAX_GEOJSON_BYTES = GB // 2  # it is parsed whole
 MAX_ROWS = 10_000_000
-MAX_CELLS = 50_000_000  # of one sheet
+SEARCHED_ROWS = 100  # for the header
+MAX_COLUMNS = 16_384  # as in Excel
+MAX_CELLS = 50_000_000  # of one sheet or layer
+MAX_WORKBOOK_MEMORY = 4 * GB
+MAX_WORKBOOK_PARTS = 10_000
 MAX_FILES = 1_000_000  # in a folder or a zip
 MAX_ZIP_BYTES = 100 * GB  # expanded
-MAX_ZIP_RATIO = 100  # photos hardly shrink, and tables about tenfold
 
 
 def check_bytes(path: Path, limit: int) -> None:
@@ -22,3 +25,9 @@ def check_bytes(path: Path, limit: int) -> None:
 def check_rows(path: Path, rows: int) -> None:
     if rows > MAX_ROWS:
         raise TableError(f"{path.name} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+
+
+def check_cells(path: Path, rows: int, columns: int) -> None:
+    check_rows(path, rows)
+    if rows * columns > MAX_CELLS:
+        raise TableError(f"{path.name} has more than the limit of {MAX_CELLS:,} cells. Split it.")

@@ -18,7 +18,7 @@ from survey.tables.table import ESCAPED_FORMULA_START
 
 __all__ = ["READERS", "Column", "Headerless", "Rows", "read_in_parts", "read_table"]
 
-CHUNK_ROWS = 20_000
+CHUNK_ROWS, CHUNK_CELLS = 20_000, 2_000_000
 ROW = "row"
 READERS = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".tab", ".dat", ""), sheets.text_sheets),
@@ -137,8 +137,9 @@ def _read_cells(path: Path, header: Header, used: list[int], mistakes: Mistakes)
     yield schema.to_frame()
     rows = islice(header.sheet.rows(), header.rows_above, None)
     start = header.sheet.first_row + header.rows_above
+    at_once = min(CHUNK_ROWS, CHUNK_CELLS // len(header.headings))  # short rows are filled out to its width
     # The garbage collector stops watching tuples of strings, but would walk lists again and again.
-    while chunk := list(map(tuple, islice(rows, CHUNK_ROWS))):
+    while chunk := list(map(tuple, islice(rows, at_once))):
         check_rows(path, start + len(chunk) - 1 - header.rows_above)
         if set(map(len, chunk)) != {len(header.headings)} or not header.headings[-1]:
             chunk = [_fit(cells, start + offset, header, mistakes) for offset, cells in enumerate(chunk)]

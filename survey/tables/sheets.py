@@ -1,25 +1,29 @@
 """Each file format as rows of text, so that one set of rules reads them all."""
 
 import csv
-import re
+import subprocess
+import sys
+import tempfile
+import weakref
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
 from functools import partial
-from itertools import chain, count, takewhile
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
 
+import orjson
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from scoring import archives
+from survey.tables import limits, workbook_process
 from survey.tables.binary_formats import sheet_name
-from survey.tables.limits import GB, MAX_CELLS, MAX_TABLE_BYTES, check_rows
+from survey.tables.cells import text_rows
 from survey.tables.mistakes import TableError, quoted
 
 SEPARATORS = ",;\t|"
-SPREADSHEET_DIGITS = 15
+BLOCK_BYTES = 2**20
+NUMBER_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,19 @@ class Sheet:
 
 
 def text_sheets(path: Path) -> list[Sheet]:
+    _check_lines(path)
     return [Sheet("", partial(_text_rows, path, separator), is_text=True) for separator in SEPARATORS]
+
+
+def _check_lines(path: Path) -> None:
+    """Far quicker than reading that many rows to refuse the next."""
+    feeds = returns = 0
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, BLOCK_BYTES), b""):
+            feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+            if len(block) == BLOCK_BYTES and b"\n" not in block and b"\r" not in block:
+                raise TableError(f"{path.name} has a line of over 1 MB, so it is no table. Export it again.")
+    limits.check_rows(path, max(feeds, returns) - limits.SEARCHED_ROWS)
 
 
 def _text_rows(path: Path, separator: str) -> Iterator[list[str]]:
@@ -59,84 +75,95 @@ def _text_rows(path: Path, separator: str) -> Iterator[list[str]]:
 
 
 def workbook_sheets(path: Path) -> list[Sheet]:
-    try:
-        _check_workbook_size(path)
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = {
-                about.name: book.get_sheet_by_name(about.name, load_merged_cells=False)
-                for about in book.sheets_metadata
-                if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
-            }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise unreadable(path, "workbook") from error
-    found = []
+    cells = _WorkbookCells(path)
+    sheets, found = dict(cells.starts), []
     while sheets:
         first = next(iter(sheets))
         names = takewhile(sheets.__contains__, map(partial(sheet_name, first), count(1)))
-        found.append(Sheet(first, partial(_workbook_rows, [sheets.pop(name) for name in names])))
+        found.append(Sheet(first, partial(cells.rows, [at for name in names for at in sheets.pop(name)])))
     return found
 
 
-def _workbook_rows(parts: list[Any]) -> Iterator[list[str]]:
-    rows = chain.from_iterable(part.iter_rows() for part in parts if part.height)
-    return ([_spreadsheet_text(cell) for cell in row] for row in rows)
+class _WorkbookCells:
+    """What `workbook_process` wrote. It waits in a nameless file, and `starts` has each sheet's lines."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.starts: dict[str, list[int]] = {}
+        _check_packing(path)
+        self._convert(path)
+        at = self._file.seek(0)
+        for line in self._file:
+            if line.startswith(b'"'):
+                sheet = self.starts.setdefault(orjson.loads(line), [])
+            else:
+                sheet.append(at)
+            at += len(line)
+
+    def rows(self, starts: list[int]) -> Iterator[list[str]]:
+        for start in starts:
+            self._file.seek(start)
+            yield from orjson.loads(self._file.readline())
+
+    def _convert(self, path: Path) -> None:
+        most = limits.MAX_CELLS, limits.MAX_TABLE_BYTES, limits.MAX_WORKBOOK_MEMORY
+        command = [sys.executable, "-P", "-m", workbook_process.__name__, path.resolve(), *map(str, most)]
+        ended = subprocess.run(command, stdout=self._file, stderr=subprocess.PIPE)
+        if ended.returncode == workbook_process.DAMAGED:
+            raise unreadable(path, "workbook")
+        if ended.returncode == workbook_process.TOO_LARGE or ended.returncode < 0:
+            raise TableError(
+                f"{path.name} is past the limit of {limits.MAX_CELLS:,} cells in a sheet, empty ones "
+                f"included, or of {archives.in_words(limits.MAX_WORKBOOK_MEMORY)} of memory to read it. "
+                "Delete any stray cells, or save the table as CSV."
+            )
+        if ended.returncode:
+            raise RuntimeError(ended.stderr.decode(errors="replace"))
 
 
-def _spreadsheet_text(cell: object) -> str:
-    if isinstance(cell, int | float) and abs(cell) >= 10**SPREADSHEET_DIGITS:
-        return f"{cell:.14E}"  # its last digits are lost, and must not pass for an id
-    return cell_text(cell)
-
-
-def _check_workbook_size(path: Path) -> None:
-    """The reader holds every cell from the first to the last in memory, empty or not."""
+def _check_packing(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
-    with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_TABLE_BYTES:
-            raise TableError(f"{path.name} expands beyond the limit of {MAX_TABLE_BYTES // GB} GB. Split it.")
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            with archive.open(name) as sheet:
-                corner = re.search(r'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', str(sheet.read(4096)))
-            if corner and _column_number(corner[1]) * int(corner[2]) > MAX_CELLS:
-                raise TableError(
-                    f"A sheet of {path.name} reaches cell {corner[1]}{corner[2]}, past the limit of "
-                    f"{MAX_CELLS:,} cells. Delete the stray cells, or save the table as CSV."
-                )
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    try:
+        with path.open("rb") as file:
+            archives.open_zip(
+                file, path.name, most_files=limits.MAX_WORKBOOK_PARTS, most_bytes=limits.MAX_TABLE_BYTES
+            )
+    except archives.DAMAGE as error:
+        raise unreadable(path, "workbook") from error
 
 
 def parquet_sheets(path: Path) -> list[Sheet]:
     def rows() -> Iterator[Sequence[str]]:
         try:
             table = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-            check_rows(path, table.select(pl.len()).collect().item())
             schema = table.collect_schema()
             names = [name for name, kind in schema.items() if not kind.is_nested() and kind != pl.Binary]
+            table = table.select(pl.nth(schema.names().index(name)) for name in names)
+            _check_parquet_size(path, table)
             yield names
-            for batch in table.select(names).collect().iter_slices():
+            for batch in table.collect().iter_slices():
                 yield from text_rows(batch.iter_rows())
-        except pl.exceptions.PolarsError as error:
+        except TableError:
+            raise
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, OverflowError) as error:
             raise unreadable(path, "Parquet file") from error
 
     return [Sheet("", rows, first_row=0)]
 
 
-def text_rows(rows: Iterable[Iterable[object]]) -> Iterator[list[str]]:
-    return ([cell_text(cell) for cell in row] for row in rows)
-
-
-def cell_text(cell: object) -> str:
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float):
-        return "" if cell != cell else repr(cell).removesuffix(".0")
-    if isinstance(cell, datetime | date | time):
-        return cell.isoformat().replace("+00:00", "Z")
-    return "" if cell is None else str(cell)
+def _check_parquet_size(path: Path, table: pl.LazyFrame) -> None:
+    """A value that repeats takes next to no room in the file."""
+    limits.check_rows(path, height := table.select(pl.len()).collect().item())
+    size = height * len(table.collect_schema()) * NUMBER_BYTES
+    if size <= limits.MAX_TABLE_BYTES:
+        texts = (pl.selectors.string(include_categorical=True) | pl.selectors.enum()).cast(pl.String)
+        lengths = table.select(texts.str.len_bytes().cast(pl.Int64).sum()).collect(engine="streaming")
+        size += sum(column.item() for column in lengths)
+    if size > limits.MAX_TABLE_BYTES:
+        limit = archives.in_words(limits.MAX_TABLE_BYTES)
+        raise TableError(f"{path.name} expands beyond the limit of {limit}. Split it, or drop columns.")
 
 
 def unreadable(path: Path, kind: str) -> TableError:

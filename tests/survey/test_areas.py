@@ -9,6 +9,7 @@ import pyproj
 import pytest
 import shapely
 
+from scoring import gis_files
 from scoring.errors import InputError
 from survey import area_files
 from survey.areas import read_areas
@@ -132,7 +133,7 @@ def test_a_zip_is_refused_on_its_unpacked_size(tmp_path, monkeypatch):
     monkeypatch.setattr(area_files, "MAX_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.shp", bytes(2**21))
-    with pytest.raises(InputError, match="over 1 MB"):
+    with pytest.raises(InputError, match="limit of 1 MB"):
         read_areas(tmp_path / "a.zip")
 
 
@@ -157,6 +158,6 @@ def test_gdal_is_given_none_of_a_geopackages_views_and_virtual_tables(tmp_path):
     path = write(tmp_path / "a.gpkg")  # its spatial index is a virtual table
     with closing(sqlite3.connect(path)) as database:
         database.execute("CREATE VIEW seen AS SELECT * FROM a")
-    with closing(sqlite3.connect(area_files._plain_geopackage(path, tmp_path / "copy.gpkg"))) as database:
+    with closing(sqlite3.connect(gis_files._plain_geopackage(path, tmp_path / "copy.gpkg"))) as database:
         assert not database.execute("SELECT name FROM sqlite_master WHERE rootpage = 0").fetchall()
     assert len(read_areas(path)) == 2

@@ -8,6 +8,7 @@ import pytest
 import shapely
 import xlsxwriter
 
+from scoring.errors import InputError
 from survey.tables import limits, values
 from survey.tables.mistakes import TableError
 from survey.tables.reading import Column, Headerless, read_table
@@ -130,7 +131,7 @@ def test_a_projected_geopackage_comes_in_degrees(tmp_path):
 @pytest.mark.parametrize("content", [b"", b"id,lat,lon\na,1,2\n", b"[1]", b"SQLite format 3\0" + bytes(99)])
 @pytest.mark.filterwarnings("ignore:GPKG")
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, suffix, content):
-    with pytest.raises(TableError, match=f"t.{suffix}"):
+    with pytest.raises(InputError, match=f"t.{suffix}"):
         read(write(tmp_path, f"t.{suffix}", content))
 
 
