@@ -27,6 +27,7 @@ HEARTBEAT_SECONDS = 2.0
 LOST_AFTER = timedelta(seconds=45)
 FIRST_RETRY_AFTER = timedelta(seconds=5)
 WAIT_FOR_DATABASE_SECONDS = 300
+HELD_UP = "The server could not do this just now. "  # begins the error of an attempt that met an outage
 
 _held: set[str] = set()  # this process's claims
 
@@ -83,7 +84,8 @@ def _attempt(job: Job, claim: str) -> None:
     except Exception as error:
         logger.exception("Job %s failed", job)
         connection.close_if_unusable_or_obsolete()
-        _record(job, after_failure(job, outage(error) or f"{type(error).__name__}: {error}"))
+        cause = outage(error)
+        _record(job, after_failure(job, HELD_UP + cause if cause else f"{type(error).__name__}: {error}"))
 
 
 def _record(job: Job, fields: dict[str, Any]) -> None:

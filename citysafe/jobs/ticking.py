@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from citysafe.jobs import registry
 from citysafe.jobs.queue import enqueue, key_of
-from citysafe.jobs.running import LOST_AFTER, after_failure
+from citysafe.jobs.running import HELD_UP, LOST_AFTER, after_failure
 from citysafe.models import Job
 from citysafe.site.database import empty_write_ahead_log
 from survey.studies import notice_votes
@@ -24,8 +24,9 @@ SWEEP_SECONDS = 60.0
 STEADY_SECONDS = 6.0
 REST_AFTER_FAILURE = timedelta(minutes=5)
 RESTS_WITH_SAME_INPUTS = [timedelta(hours=hours) for hours in (0.25, 1, 6, 24)]
+RESTS_AFTER_OUTAGE = [timedelta(seconds=seconds) for seconds in (15, 30, 60, 120)]  # before those
 KEEP_DONE = timedelta(days=7)
-KEEP_OF_EACH_KEY = 10
+KEEP_OF_EACH_KEY = 10  # no fewer than the rests, which are counted by these rows
 
 
 class Clock:
@@ -98,7 +99,8 @@ def _is_worth_trying(work: registry.Work) -> bool:
         return True
     if last.finished_at is None:
         return False
-    rests = [REST_AFTER_FAILURE, *RESTS_WITH_SAME_INPUTS]
+    early = RESTS_AFTER_OUTAGE if last.error.startswith(HELD_UP) else []
+    rests = [*early, REST_AFTER_FAILURE, *RESTS_WITH_SAME_INPUTS]
     failures = earlier.filter(state=Job.State.FAILED, stamp=work.stamp).count()
     return failures < len(rests) and last.finished_at < timezone.now() - rests[failures]
 

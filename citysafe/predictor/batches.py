@@ -15,7 +15,7 @@ from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job, Model
 from citysafe.predictor.answers import answer_photos
-from citysafe.predictor.versions import local_files
+from citysafe.predictor.versions import load_model
 from citysafe.predictor.workspace import workspace
 from models_ml.contract import Progress
 from models_ml.photos import MAX_BYTES, SUFFIXES
@@ -55,12 +55,10 @@ def submit_archive(model: Model, archive: IO[bytes]) -> Job:
 
 @job("predict.batch", queue="gpu", title="Score uploaded photos")
 def predict_batch(*, model_id: int, every_file: bool, progress: Progress, file: str = "") -> dict[str, Any]:
-    from models_ml.catalogue import load_predictor
-
     model = Model.objects.filter(pk=model_id).first()
     if model is None or not file:
         raise InputError("The model or the photos were deleted before this job ran. Send the photos again.")
-    predictor = load_predictor(local_files(model.files), workspace())
+    predictor = load_model(model, workspace())
     predictions: list[dict[str, Any]] = []
     with files.open_stored(file) as packed, zipfile.ZipFile(packed) as archive:
         entries = _photos_in(archive, every_file)

@@ -12,17 +12,19 @@ from citysafe.scores.runs import find_run, stored_state
 from scoring.places import Places
 from scoring.scale import Calibration
 from survey import files
-from survey.arrays import NO_PHOTO, align, positions_in
+from survey.arrays import align, photo_id, positions_in, read_columns, with_none
 from survey.caching import Latest
-from survey.models import Question
+from survey.models import Question, Study
 
 if TYPE_CHECKING:
     from scoring.surface import Surface
 
 COLUMNS = ("id", "lat", "lon", "score", "low", "high", "votes", "unsmoothed", "predicted", "run")
 RUN_ARRAYS = ("image", "lat", "lon", "year", "score", "low", "high", "votes", "unsmoothed")
+MOST_FALLBACKS = 4
 
 _sheets: Latest["ScoreSheet"] = Latest(8)
+_images: Latest[list[np.ndarray]] = Latest(8)
 
 
 @dataclass
@@ -41,7 +43,7 @@ class ScoreSheet:
 
     def rows(self, positions: np.ndarray) -> list[tuple[Any, ...]]:
         """Values in the order of COLUMNS, with None for what is missing."""
-        return list(zip(*(_with_none(self.columns[name][positions]) for name in COLUMNS), strict=True))
+        return list(zip(*(with_none(self.columns[name][positions]) for name in COLUMNS), strict=True))
 
     @cached_property
     def surface(self) -> "Surface":
@@ -60,9 +62,10 @@ def score_sheet(question: Question, run_id: int | None = None) -> ScoreSheet:
         return _current_sheet(question, run_id)
     except files.DamagedFileError:
         # Never from before a withdrawal or an exclusion.
-        earlier = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
-        if run_id is None and (run := earlier.filter(published=False).order_by("pk").last()):
-            return _current_sheet(question, run.pk)
+        others = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
+        for run in others.order_by("-pk")[:MOST_FALLBACKS] if run_id is None else ():
+            with suppress(files.DamagedFileError):
+                return _current_sheet(question, run.pk)
         raise
 
 
@@ -78,19 +81,19 @@ def _current_sheet(question: Question, run_id: int | None) -> ScoreSheet:
 
 def _read_columns(run: ScoreRun, predictions_file: str) -> dict[str, np.ndarray]:
     columns = files.read_arrays(run.file, *RUN_ARRAYS)
-    images = list(run.question.study.images.values_list("pk", "name", "photo"))
-    at = positions_in(np.array([pk for pk, _, _ in images]), columns["image"])
-    columns["id"] = np.array([name for _, name, _ in images], dtype=object)[at]
+    ids, names, photos = _images_of(run.question.study_id)
+    at = positions_in(ids, columns["image"])
+    columns["id"] = names[at]
     columns["run"] = np.full(len(at), run.pk)
     columns["predicted"] = np.full(len(at), np.nan)
     if predictions_file:
         predicted = files.read_arrays(predictions_file)
-        photos = np.array([photo or NO_PHOTO for _, _, photo in images])[at]
-        columns["predicted"] = align(predicted["score"], predicted["photo"], photos)
+        columns["predicted"] = align(predicted["score"], predicted["photo"], photos[at])
     return columns
 
 
-def _with_none(values: np.ndarray) -> list[Any]:
-    if values.dtype.kind == "f":
-        values = np.where(np.isnan(values), np.array(None), values)
-    return values.tolist()
+def _images_of(study_id: int) -> list[np.ndarray]:
+    """Ids, names and photo ids. They outlast runs, which under a stream of votes come every few seconds."""
+    study = Study.objects.get(pk=study_id)  # read after the run, so that it has all of the run's images
+    columns = {"pk": np.int64, "name": object, photo_id(): np.int64}
+    return _images.get(study_id, study.images_revision, lambda: read_columns(study.images.visible(), columns))

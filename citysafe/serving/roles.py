@@ -14,8 +14,10 @@ FINISH_SECONDS = 8
 
 
 def main(role: str, descriptor: str = "") -> None:
+    os.environ["CITYSAFE_ROLE"] = role
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     if role == "web":
+        django.setup()
         from citysafe.serving.web import WebServer
 
         WebServer(f"fd://{descriptor}").run()

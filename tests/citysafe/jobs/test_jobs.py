@@ -1,3 +1,5 @@
+import errno
+import logging
 import threading
 from datetime import timedelta
 from unittest import mock
@@ -10,8 +12,9 @@ from citysafe.jobs import registry, running
 from citysafe.jobs.queue import enqueue, retry
 from citysafe.jobs.registry import Work
 from citysafe.jobs.running import run_job
-from citysafe.jobs.ticking import sweep, tick
+from citysafe.jobs.ticking import Clock, sweep, tick
 from citysafe.models import Job
+from citysafe.serving.outages import WithoutFloods
 from scoring.errors import InputError
 
 LONG_AGO = timezone.now() - timedelta(days=30)
@@ -78,6 +81,46 @@ def test_a_job_that_always_crashes_fails_visibly_and_does_not_loop(work_of, monk
     assert Job.objects.filter(state="queued").count() == 1
     with pytest.raises(InputError, match="already under way"):
         retry(job)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_that_met_a_full_disk_is_tried_again_sooner_but_not_for_ever(work_of, monkeypatch):
+    due = [work_of(mock.Mock(side_effect=OSError(errno.ENOSPC, "No space")), stamp="inputs")]
+    monkeypatch.setattr(registry, "finders", lambda: [lambda: due])
+    monkeypatch.setattr(running, "MAX_ATTEMPTS", 1)
+    for seconds, tries in ((0, 1), (20, 1), (40, 2), (40, 2), *((10**6, min(n, 9)) for n in range(3, 12))):
+        Job.objects.update(finished_at=timezone.now() - timedelta(seconds=seconds))
+        tick()
+        run_job(Job.objects.latest("pk").pk)
+        assert Job.objects.filter(state="failed", error__contains="The disk is full").count() == tries
+
+
+def test_after_an_outage_workers_get_time_to_show_that_they_live(work_of):
+    job, clock = enqueue(work_of(crash)), Clock()
+
+    def state_after_ticks_at(*times):
+        for now in times:
+            with mock.patch("citysafe.jobs.ticking.time.time", return_value=now):
+                clock.turn()
+        return current(job).state
+
+    state_after_ticks_at(100, 102, 104, 106, 108)
+    Job.objects.update(state="running", attempts=1, heartbeat_at=LONG_AGO)
+    assert state_after_ticks_at(200, 202, 204) == "running"
+    assert state_after_ticks_at(206) == "queued"
+
+
+def test_a_repeated_error_is_counted_and_hides_no_other():
+    floods = WithoutFloods()
+
+    def logged(at, error):
+        details = {"msg": "Failed", "levelno": logging.ERROR, "exc_info": (type(error), error, None)}
+        with mock.patch("citysafe.serving.outages.time.monotonic", return_value=at):
+            return floods.filter(record := logging.makeLogRecord(details)) and record.getMessage()
+
+    assert [logged(second, KeyError()) for second in range(10)] == ["Failed"] * 3 + [False] * 7
+    assert logged(10, ValueError()) == "Failed"
+    assert logged(61, KeyError()) == "Failed (7 more like this were left out)"
 
 
 def test_work_that_found_no_network_is_tried_again_after_a_rest(work_of, monkeypatch):
