@@ -39,6 +39,7 @@ WEB_PROCESSES = max(1, environment.whole_number("WEB_PROCESSES", min(CORES, 4)))
 WEB_THREADS = 16
 MODEL_THREADS = CORES  # workers lower it
 INFERENCE_SOCKET = environment.text("INFERENCE_SOCKET")  # set by `citysafe serve` for its own processes
+ROLE = environment.text("ROLE")  # likewise
 
 _url = environment.public_url()
 _https = bool(_url and _url.scheme == "https")
@@ -47,8 +48,12 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *([_url.hostname] if _url el
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if _url else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+PROXIES = environment.whole_number("PROXIES", int(_https))  # HTTPS always ends at one
+THROTTLE = environment.whole_number("THROTTLE", 1)  # multiplies the rate limits; 0 lifts them
 SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+# HSTS for subdomains, and its preloading, would bind for a year hosts that are not this site's.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SECURE_REFERRER_POLICY = "strict-origin-when-cross-origin"  # tile servers refuse requests with no referrer
 # Browsers share cookies between ports, so the demo would otherwise sign a real site's staff out.
 SESSION_COOKIE_NAME = "citysafe_demo_session" if DEMO else "citysafe_session"
@@ -71,8 +76,10 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "citysafe.monitoring.requests.measure",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "citysafe.site.policy.content_security_policy",
+    "citysafe.site.malformed.refuse_malformed",
+    "citysafe.site.express.express_lane",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "citysafe.site.slashes.OptionalSlash",
     "citysafe.site.uploads.BodyLimit",
@@ -80,6 +87,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "citysafe.limits.signing_in.RefusalPage",
 ]
 ROOT_URLCONF = "citysafe.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -106,6 +114,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 
+AUTHENTICATION_BACKENDS = ["citysafe.limits.signing_in.LimitedBackend"]
 LOGIN_URL = "console:login"
 LOGIN_REDIRECT_URL = "console:home"
 LOGOUT_REDIRECT_URL = "console:login"

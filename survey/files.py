@@ -2,28 +2,43 @@
 
 import hashlib
 import io
+import logging
 import os
 import shutil
 import tempfile
 import uuid
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.dispatch import Signal
 
 from scoring.errors import InputError
+from survey import copies
+
+logger = logging.getLogger(__name__)
+
+UNREADABLE = (FileNotFoundError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile)
 
 damage_found = Signal()  # with the file's `name`, so that what can be computed again is
+left_over = Signal()  # with the `names` of files that are to be deleted later, unless something names them
 
 
 class DamagedFileError(InputError):
     pass
+
+
+class StorageError(OSError):
+    """The bucket cannot be used just now."""
+
+
+class StorageSettingsError(StorageError):
+    """It will not be usable until an operator steps in."""
 
 
 class DurableFolder(FileSystemStorage):
@@ -54,8 +69,42 @@ def save(name: str, content: IO[bytes]) -> str:
     return default_storage.save(name, File(content))
 
 
+@contextmanager
+def deleted_on_failure(name: str) -> Iterator[str]:
+    """Around making the row that names a new file."""
+    try:
+        yield name
+    except BaseException:
+        delete(name)
+        raise
+
+
+def is_remote() -> bool:
+    return not isinstance(default_storage, FileSystemStorage)
+
+
+def open_stored(name: str) -> IO[bytes]:
+    """It leaves no copy on this machine."""
+    return default_storage.open(name)
+
+
+def open_kept(name: str) -> IO[bytes]:
+    """For what is read again and again. A copy may outlive the file, so ask only for one that a row names."""
+    if not is_remote():
+        return open_stored(name)
+    path = copies.path_of(name)
+    with suppress(FileNotFoundError):
+        os.utime(path)
+        return path.open("rb")
+    file = open_stored(name)
+    with suppress(OSError):  # a full disk costs speed, not the file
+        _keep_copy(path, file)
+    file.seek(0)
+    return file
+
+
 def read(name: str) -> bytes:
-    with default_storage.open(name) as file:
+    with open_stored(name) as file:
         return file.read()
 
 
@@ -68,9 +117,11 @@ def save_arrays(name: str, arrays: Mapping[str, np.ndarray]) -> str:
 def read_arrays(name: str, *prefixes: str) -> dict[str, np.ndarray]:
     """The arrays whose names start with one of the prefixes, or all of them."""
     try:
-        with default_storage.open(name) as file, np.load(file, allow_pickle=False) as arrays:
-            return {key: arrays[key] for key in arrays.files if key.startswith(prefixes or "")}
-    except (FileNotFoundError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
+        with suppress(*UNREADABLE):
+            return _arrays(open_kept(name), prefixes)
+        forget_copy(name)  # the damage may be to this machine's copy alone
+        return _arrays(open_stored(name), prefixes)
+    except UNREADABLE as error:
         damage_found.send_robust(None, name=name)
         raise DamagedFileError(
             f"The stored file {name} is missing or damaged. Restore it from a backup, or make it again."
@@ -78,22 +129,33 @@ def read_arrays(name: str, *prefixes: str) -> dict[str, np.ndarray]:
 
 
 def delete(name: str) -> None:
-    default_storage.delete(name)
-    forget_copy(name)
+    delete_many([name])
+
+
+def delete_many(names: Sequence[str]) -> None:
+    """Their rows have gone already, so a failure must not make us forget the files."""
+    for done, name in enumerate(names):
+        try:
+            forget_copy(name)
+            default_storage.delete(name)
+        except OSError as error:
+            logger.warning("Stored files will be deleted later: %s", error)
+            left_over.send(None, names=names[done:])
+            return
 
 
 def forget_copy(name: str) -> None:
-    _cached_copy(name).unlink(missing_ok=True)
+    copies.path_of(name).unlink(missing_ok=True)
 
 
 def local_path(name: str) -> Path:
     """The file on this machine's disk, fetched first if the storage is remote."""
-    if isinstance(default_storage, FileSystemStorage):
+    if not is_remote():
         return Path(default_storage.path(name))
-    path = _cached_copy(name)
+    path = copies.path_of(name)
     if not path.exists():
-        with default_storage.open(name) as file:
-            write_whole(path, file)
+        with open_stored(name) as file:
+            _keep_copy(path, file)
     return path
 
 
@@ -109,5 +171,12 @@ def photo_name(key: str) -> str:
     return f"photos/{key[:2]}/{key}.jpg"
 
 
-def _cached_copy(name: str) -> Path:
-    return settings.CACHE_DIR / "files" / name
+def _keep_copy(path: Path, file: IO[bytes]) -> None:
+    copies.make_room(file.seek(0, os.SEEK_END))
+    file.seek(0)
+    write_whole(path, file)
+
+
+def _arrays(file: IO[bytes], prefixes: tuple[str, ...]) -> dict[str, np.ndarray]:
+    with file, np.load(file, allow_pickle=False) as arrays:
+        return {key: arrays[key] for key in arrays.files if key.startswith(prefixes or "")}

@@ -16,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from tests.requirements import require
 from tests.servers import spare_port, wait_for
 
-KEY, SECRET = "test-key", "test-secret"
+KEY, SECRET, BUCKET = "test-key", "test-secret", "citysafe"
 # Without these boto would look for credentials in the home folder, and then at a metadata address.
 ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": KEY,
@@ -29,16 +29,17 @@ ENVIRONMENT = {
 
 
 class Bucket:
+    """A prefix of its own in the one bucket, since a young server takes 15 seconds over a second bucket."""
+
     def __init__(self, store):
-        self.client, self.name = store.client, f"site-{uuid.uuid4().hex}"
-        self.client.create_bucket(Bucket=self.name)
-        self.url = f"s3://{self.name}/files?endpoint_url={store.url}"
+        self.client, self.name, self.prefix = store.client, BUCKET, f"{uuid.uuid4().hex}/"
+        self.url = f"s3://{self.name}/{self.prefix}?endpoint_url={store.url}"
 
     def names(self):
         """Every stored file, as the site names it."""
-        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name)
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=self.prefix)
         return sorted(
-            each["Key"].removeprefix("files/") for page in pages for each in page.get("Contents", ())
+            each["Key"].removeprefix(self.prefix) for page in pages for each in page.get("Contents", ())
         )
 
 
@@ -74,7 +75,7 @@ class ObjectStore:
             "master.telemetry": "false",
             "master.peers": "none",  # no election to wait for
             "master.volumeSizeLimitMB": 256,
-            "volume.max": 100,  # each bucket takes one
+            "volume.max": 100,
             "volume.minFreeSpace": "100MiB",
             "filer.localSocket": self.folder / "filer.sock",
             "s3": "true",
@@ -105,5 +106,5 @@ class ObjectStore:
         assert self.process.poll() is None, (self.folder / "log").read_text()
         with suppress(BotoCoreError, ClientError):
             if not self.client.list_buckets()["Buckets"]:
-                self.client.create_bucket(Bucket="probe")
-            return self.client.put_object(Bucket="probe", Key="probe", Body=b"probe")
+                self.client.create_bucket(Bucket=BUCKET)
+            return self.client.put_object(Bucket=BUCKET, Key="probe", Body=b"probe")

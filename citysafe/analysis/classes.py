@@ -47,7 +47,10 @@ def store_classes(study: Study, classes: Classes, kind: str = Description.Kind.C
         "present": classes.present[order],
     }
     file = files.save_arrays(files.new_name("descriptions", ".npz"), arrays)
-    stored = study.descriptions.create(kind=kind, source=classes.source[:500], images=len(order), file=file)
+    with files.deleted_on_failure(file):
+        stored = study.descriptions.create(
+            kind=kind, source=classes.source[:500], images=len(order), file=file
+        )
     study.descriptions.filter(kind=kind, pk__lt=stored.pk).delete()
 
 

@@ -16,7 +16,8 @@ from survey.models import Question
 def store_report(question: Question, report: Report, refit_revision: int, read_at: datetime) -> None:
     content = orjson.dumps(report, option=orjson.OPT_SERIALIZE_NUMPY, default=list)
     file = files.save(files.new_name("analyses", ".json"), io.BytesIO(content))
-    question.analyses.create(file=file, refit_revision=refit_revision, created_at=read_at)
+    with files.deleted_on_failure(file):
+        question.analyses.create(file=file, refit_revision=refit_revision, created_at=read_at)
     question.analyses.filter(created_at__lt=read_at).delete()
 
 

@@ -57,8 +57,8 @@ def delete_events(request: HttpRequest, study: Study) -> HttpResponse:
 
 @editor_page
 def download_ranking(_request: HttpRequest, study: Study) -> FileResponse:
-    path = files.local_path(get_object_or_404(AppealRanking, events__study=study).file)
-    return FileResponse(path.open("rb"), as_attachment=True, filename=f"{study.slug}-appeal.csv")
+    file = files.open_stored(get_object_or_404(AppealRanking, events__study=study).file)
+    return FileResponse(file, as_attachment=True, filename=f"{study.slug}-appeal.csv")
 
 
 @editor_page

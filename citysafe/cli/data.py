@@ -45,11 +45,14 @@ def import_group() -> None:
 def import_images(slug: str, path: Path, **options: Any) -> None:
     """Import a folder or zip of photos, or a table of images."""
     study = open_study(slug)
+    from citysafe.console.import_parts import other_workers
     from citysafe.maps.landmarks import landmarks
     from survey.importing import images
 
-    with progress_bar() as progress:
-        summary = images.import_images(study, path, landmarks=landmarks(study), progress=progress, **options)
+    with progress_bar() as progress, other_workers(study) as helpers:
+        summary = images.import_images(
+            study, path, landmarks=landmarks(study), helpers=helpers, progress=progress, **options
+        )
     report(summary)
 
 

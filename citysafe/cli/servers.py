@@ -40,11 +40,12 @@ def serve(host: str, port: int, new_key: bool) -> None:
     from django.conf import settings
 
     from citysafe.serving.supervisor import listen, site_address, supervise
-    from citysafe.site import first_start
+    from citysafe.site import first_start, storage
 
     if new_key:
         first_start.accept_new_key()
     first_start.check_shared_key()
+    storage.open_storage()
     first_start.admin_from_environment()
     listener = listen(host, port)
     tell(f"Data folder: {settings.DATA_DIR}")
@@ -60,7 +61,9 @@ def worker(queue: str) -> None:
     """Run a Celery worker: `cpu` for scores and imports, `gpu` for models (on the CPU if there is no GPU)."""
     _open_with_broker()
     from citysafe.serving.supervisor import supervise_workers
+    from citysafe.site.storage import open_storage
 
+    open_storage()
     supervise_workers(queue)
 
 

@@ -1,7 +1,7 @@
 """Deleting a study in short batches, so that voters of other studies never wait for it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -44,10 +44,18 @@ def delete_study(*, study_id: int, progress: Progress) -> None:
                 rows.model.objects.filter(pk__in=ids).delete()
     for ids in _batches(study.images.all(), SMALL_BATCH, progress):
         while not _delete_images(ids, turns):
-            progress("Waiting for an import to end", 0)
-            time.sleep(POLL_SECONDS)
-            sweep_abandoned()  # this may be the only worker, and the import a dead one
+            _wait_for_import(progress)
+    # Photos that were replaced, or stored by an import that failed, belong to no image.
+    for ids in _batches(Photo.objects.filter(images=None), SMALL_BATCH, progress):
+        while not _delete_images([], turns, ids):
+            _wait_for_import(progress)
     study.delete()
+
+
+def _wait_for_import(progress: Progress) -> None:
+    progress("Waiting for an import to end", 0)
+    time.sleep(POLL_SECONDS)
+    sweep_abandoned()  # this may be the only worker, and the import a dead one
 
 
 def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[list[int]]:
@@ -58,20 +66,19 @@ def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[lis
         done += len(ids)
 
 
-def _delete_images(ids: list[int], turns: Turns) -> bool:
+def _delete_images(ids: list[int], turns: Turns, loose_photos: Sequence[int] = ()) -> bool:
     """With the photos that no other study has. An open import may be about to reuse one, so it goes first."""
     with turns.take():
         if Import.objects.filter(published=False).exists():
             return False
         images = Image.objects.filter(pk__in=ids)
-        photo_ids = list(images.values_list("photo", flat=True))
+        photo_ids = [*images.values_list("photo", flat=True), *loose_photos]
         _delete_dependants(ids)
         images._raw_delete(images.db)  # the ORM would search every study's votes, which no index serves
         unused = Photo.objects.filter(pk__in=photo_ids, images=None)
         keys = list(unused.values_list("key", flat=True))
         unused.delete()
-    for key in keys:
-        files.delete(files.photo_name(key))
+    files.delete_many([files.photo_name(key) for key in keys])
     return True
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from citysafe.console.import_parts import other_workers
 from citysafe.console.uploads import SEVERAL, importer
 from citysafe.jobs.registry import job
 from scoring.errors import InputError
@@ -16,7 +17,10 @@ def import_images(study: Study, path: Path, **options: Any) -> ImportSummary:
     from citysafe.maps.landmarks import landmarks
 
     table, photos = _table_and_photos(path, options) if path.name == SEVERAL else (path, None)
-    return images.import_images(study, table, photos_dir=photos, landmarks=landmarks(study), **options)
+    with other_workers(study) as helpers:
+        return images.import_images(
+            study, table, photos_dir=photos, landmarks=landmarks(study), helpers=helpers, **options
+        )
 
 
 @importer("votes", title="Import votes", back="console:overview")

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from citysafe.console import remedies, tally, uploads
 from citysafe.console.access import editor_page, may_edit, render_page, study_page
+from citysafe.jobs.parts import PART
 from citysafe.jobs.queue import retry
 from citysafe.models import Job
 from citysafe.site.uploads import takes_uploads
@@ -74,7 +75,8 @@ def jobs(request: HttpRequest, study: Study) -> HttpResponse:
 
 def recent_jobs(study: Study) -> list[Job]:
     """The last attempt at each piece of work: those under way, those that need a retry, then the newest."""
-    last = study.jobs.exclude(kind=tally.KIND).values("key").annotate(last=Max("pk")).values("last")
+    wholes = study.jobs.exclude(kind=tally.KIND).exclude(kind__endswith=PART)
+    last = wholes.values("key").annotate(last=Max("pk")).values("last")
     listed = Job.objects.filter(pk__in=last).defer("result").annotate(summary=KT("result__summary"))
     return sorted(listed.order_by("-pk")[:JOBS_LISTED], key=lambda job: (not job.is_open, not _is_stuck(job)))
 

@@ -14,9 +14,9 @@ from django.shortcuts import redirect
 
 from citysafe.console.access import render_page, study_page
 from citysafe.models import Job
+from citysafe.site.storage import viewed_photo
 from models_ml.photos import decode_photo
 from scoring.errors import InputError
-from survey import files
 from survey.importing.summary import counted
 from survey.models import Flag, Image, Study
 from survey.models.images import credit_line
@@ -64,7 +64,7 @@ def photos(request: HttpRequest, study: Study) -> HttpResponse:
 @login_required
 def thumbnail(_request: HttpRequest, key: str) -> HttpResponse:
     try:
-        photo = decode_photo(files.read(files.photo_name(key)), at_least=THUMBNAIL_PX)
+        photo = decode_photo(viewed_photo(key), at_least=THUMBNAIL_PX)
     except (FileNotFoundError, InputError):
         raise Http404 from None
     photo.thumbnail(THUMBNAIL_PX)

@@ -49,7 +49,8 @@ def fit_groups(*, question_id: int, progress: Progress) -> dict[str, int]:
         groups.append({"key": key, "topic": topic, "answer": answer, "voters": len(voters)})
     given = sum(not everyone.isdisjoint(voters) for each in answers.values() for voters in each.values())
     file = files.save_arrays(files.new_name("groups", ".npz"), arrays)
-    _publish(question, file, groups=groups, withheld=given - len(groups), voters=len(everyone))
+    with files.deleted_on_failure(file):
+        _publish(question, file, groups=groups, withheld=given - len(groups), voters=len(everyone))
     return {"groups": len(groups)}
 
 

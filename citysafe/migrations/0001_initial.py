@@ -14,6 +14,25 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Allowance",
+            fields=[
+                ("key", models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ("whole_at", models.FloatField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Clock",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("ticked_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="KeyCheck",
             fields=[
                 (
@@ -23,6 +42,18 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("digest", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Leftover",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
             ],
         ),
         migrations.CreateModel(
@@ -400,6 +431,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=60)),
                 ("target", models.CharField(max_length=10)),
                 ("figures", models.JSONField(default=dict)),
+                ("pictures", models.JSONField(default=list)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
                 (
                     "question",

@@ -5,6 +5,8 @@ from citysafe.models.appeal import AppealRanking, TraceEvents
 from citysafe.models.clock import Clock
 from citysafe.models.invitations import Invitation
 from citysafe.models.jobs import Job
+from citysafe.models.leftovers import Leftover
+from citysafe.models.limits import Allowance
 from citysafe.models.maps import Districts, GroupScores
 from citysafe.models.releases import Release
 from citysafe.models.reports import CrossValidation, Ratings, Reports
@@ -12,6 +14,7 @@ from citysafe.models.results import Embeddings, Model, ScoreRun, Streets
 from citysafe.models.uploads import UploadPart
 
 __all__ = [
+    "Allowance",
     "Analysis",
     "AppealRanking",
     "Clock",
@@ -23,6 +26,7 @@ __all__ = [
     "Invitation",
     "Job",
     "KeyCheck",
+    "Leftover",
     "Model",
     "Ratings",
     "Release",

@@ -139,8 +139,9 @@ def _delete_file(instance: ScoreRun | Embeddings | Streets, **_: Any) -> None:
 
 @receiver(post_delete, sender=Job)
 def _delete_waiting_photos(instance: Job, **_: Any) -> None:
-    if instance.kind == "predict.batch" and "file" in instance.arguments:
-        transaction.on_commit(partial(files.delete, instance.arguments["file"]))
+    """A job owns the stored files that it names as its `file` and its `output`."""
+    for name in {"file", "output"} & instance.arguments.keys():
+        transaction.on_commit(partial(files.delete, instance.arguments[name]))
 
 
 @receiver(post_delete, sender=Model)

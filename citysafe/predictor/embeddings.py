@@ -1,17 +1,26 @@
 """Frozen embeddings of a study's photos, stored in parts so that new photos only add to them."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from django.db import transaction
 from django.db.models import QuerySet
 
 from citysafe.models import Embeddings
 from citysafe.predictor.workspace import active_photos, extractor_of, readable, workspace
+from models_ml.contract import Progress
 from survey import files
 from survey.arrays import positions_in
-from survey.models import Study
+from survey.models import Photo, Study
 
-PHOTOS_IN_A_PART = 1000
+PARTS_WANTED = 16
+FEWEST_PHOTOS, MOST_PHOTOS = 100, 1000
+
+
+class Part(NamedTuple):
+    extractor: str
+    photo_ids: list[int]
+    name: str  # of the file that will hold it
 
 
 def stored_embeddings(study: Study, photo_ids: np.ndarray) -> np.ndarray | None:
@@ -31,29 +40,44 @@ def missing_photos(study: Study) -> dict[int, str]:
     return {pk: key for pk, key in active_photos(study).items() if pk not in done}
 
 
-def embed_missing(study: Study, progress: Callable[[str, float], None]) -> int:
-    missing = missing_photos(study)
-    ids = list(missing)
-    for start in range(0, len(ids), PHOTOS_IN_A_PART):
-        some = ids[start : start + PHOTOS_IN_A_PART]
-
-        def report(_step: str, share: float, start: int = start, count: int = len(some)) -> None:
-            progress("Looking at photos", (start + share * count) / len(ids))
-
-        _embed_part(study, {pk: missing[pk] for pk in some}, report)
-    Embeddings.objects.filter(study=study).exclude(extractor=extractor_of(study)).delete()
-    return len(ids)
+def embed_missing(study: Study, progress: Progress) -> int:
+    missing = list(missing_photos(study))
+    parts = in_parts(study, missing)
+    for done, part in enumerate(parts):
+        embed_part(study, part, one_of_many(progress, done, len(parts)))
+    delete_outdated(study)
+    return len(missing)
 
 
-def _embed_part(study: Study, photos: dict[int, str], progress: Callable[[str, float], None]) -> None:
+def in_parts(study: Study, photo_ids: list[int]) -> list[Part]:
+    size = min(max(len(photo_ids) // PARTS_WANTED, FEWEST_PHOTOS), MOST_PHOTOS)
+    return [
+        Part(extractor_of(study), photo_ids[start : start + size], files.new_name("embeddings", ".npz"))
+        for start in range(0, len(photo_ids), size)
+    ]
+
+
+def one_of_many(progress: Progress, done: int, total: int) -> Progress:
+    return lambda _step, share: progress("Looking at photos", min(1, max(0, done + share) / max(1, total)))
+
+
+def embed_part(study: Study, part: Part, progress: Progress) -> None:
+    """Safe to repeat, since the part names its file."""
     from models_ml.catalogue import embed_photos
 
-    extractor = extractor_of(study)
-    vectors = embed_photos(readable(photos.values()), extractor, workspace(progress))
-    arrays = {"photo": np.array(list(photos)), "vectors": vectors.astype(np.float16)}
-    file = files.save_arrays(files.new_name("embeddings", ".npz"), arrays)
-    study.embeddings.create(extractor=extractor, file=file, photos=len(photos))
-    study.mark_changed()
+    photos = dict(Photo.objects.filter(pk__in=part.photo_ids).order_by("pk").values_list("pk", "key"))
+    if not photos or part.extractor != extractor_of(study) or _parts(study).filter(file=part.name).exists():
+        return
+    vectors = embed_photos(readable(photos.values()), part.extractor, workspace(progress))
+    files.save_arrays(part.name, {"photo": np.array(list(photos)), "vectors": vectors.astype(np.float16)})
+    with files.deleted_on_failure(part.name), transaction.atomic():
+        study.mark_changed()  # first, as its lock keeps two attempts from each adding a row
+        study.embeddings.get_or_create(file=part.name, extractor=part.extractor, photos=len(photos))
+
+
+def delete_outdated(study: Study) -> None:
+    study.refresh_from_db(fields=["model_name"])
+    study.embeddings.exclude(extractor=extractor_of(study)).delete()
 
 
 def _parts(study: Study) -> QuerySet[Embeddings]:

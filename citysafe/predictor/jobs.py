@@ -1,4 +1,4 @@
-"""Embeddings, models and predictions follow the photos and the votes by themselves."""
+"""Models and predictions follow the photos and the votes by themselves."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,23 +6,17 @@ from typing import Any
 from django.db.models import F
 
 from citysafe.jobs.registry import Work, finds_due_work, job, sweeps
-from citysafe.models import Job, Model, ScoreRun
-from citysafe.predictor.embeddings import embed_missing
+from citysafe.models import Model, ScoreRun
 from citysafe.predictor.training import predict_own_photos, train_question
 from citysafe.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, live_model, prune_models
 from citysafe.predictor.workspace import configured_extractor, extractor_of
 from models_ml.contract import EstimatorOptions, Progress, TooFewVotesError, TrainOptions
 from models_ml.estimator.names import ESTIMATORS
-from survey.models import Question, Study
+from survey.models import Question
 
 RETRAIN_GROWTH, RETRAIN_LEAST_VOTES = 1.1, 100
 
 sweeps(prune_models)
-
-
-@job("photos.embed", queue="gpu", title="Look at new photos")
-def embed(*, study_id: int, progress: Progress) -> dict[str, int]:
-    return {"photos": embed_missing(Study.objects.get(pk=study_id), progress)}
 
 
 @job("models.train", queue="gpu", title="Train the model")
@@ -55,16 +49,6 @@ def job_options(question: Question, name: str, estimator: dict[str, Any] | None)
 def predict(*, question_id: int, progress: Progress) -> None:
     if model := live_model(Question.objects.get(pk=question_id)):
         predict_own_photos(model, progress)
-
-
-@finds_due_work
-def due_embeddings() -> Iterator[Work]:
-    voted_on = ScoreRun.objects.filter(published=True, photo_votes__gt=0).values("question__study")
-    for study in Study.objects.filter(pk__in=voted_on, method="ordinal"):
-        stamp = f"{study.images_revision} {extractor_of(study)}"[:100]
-        last = study.jobs.filter(kind="photos.embed").order_by("pk").values_list("stamp", "state").last()
-        if last != (stamp, Job.State.DONE):
-            yield Work("photos.embed", study, {"study_id": study.pk}, str(study.pk), stamp)
 
 
 @finds_due_work

@@ -79,9 +79,10 @@ def predict_own_photos(model: Model, progress: Progress) -> None:
         }
         model.predictions_file = files.save_arrays(files.new_name("predictions", ".npz"), arrays)
     model.predicted_revision = study.images_revision
-    model.save(update_fields=["predictions_file", "predicted_revision"])
-    if missing and earlier:
-        files.delete(earlier)
+    unchanged = Model.objects.filter(pk=model.pk, predictions_file=earlier)  # another worker may be at it too
+    kept = unchanged.update(predictions_file=model.predictions_file, predicted_revision=study.images_revision)
+    if missing and (spare := earlier if kept else model.predictions_file):
+        files.delete(spare)
 
 
 def _previous_files(model: Model) -> dict[str, Path] | None:

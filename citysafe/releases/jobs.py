@@ -39,7 +39,8 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
             methods=written.settings["methods"],
         )
         files.save(release.file, packed)
-    study.releases.filter(pk=release.pk).update(complete=True)
+    if not study.releases.filter(pk=release.pk).update(complete=True):  # the study was deleted meanwhile
+        files.delete(release.file)
     return {"summary": f"Made a release of {release.votes:,} votes."}
 
 

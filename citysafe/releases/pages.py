@@ -35,5 +35,5 @@ def download(_request: HttpRequest, study: Study, release_id: int) -> FileRespon
     for release in on_offer(study):
         if release.pk == release_id:
             name = f"{study.slug}-release-{release.created_at:%Y-%m-%d}.zip"
-            return FileResponse(files.local_path(release.file).open("rb"), as_attachment=True, filename=name)
+            return FileResponse(files.open_stored(release.file), as_attachment=True, filename=name)
     raise InputError("That release is no longer offered. Make a new one.")

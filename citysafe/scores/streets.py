@@ -72,10 +72,9 @@ def _add(study: Study, network: "StreetNetwork", source: str, replace: bool) -> 
     if before and not replace:
         network = network.merge(_load(before.file))
     file = files.save(files.new_name("streets", ".npz"), io.BytesIO(network.to_bytes()))
-    with transaction.atomic():
+    with files.deleted_on_failure(file), transaction.atomic():
         study.mark_changed()
         if Streets.objects.filter(study=study).first() != before:
-            files.delete(file)
             raise InputError("Other streets were imported at the same time. Import these again.")
         Streets.objects.filter(study=study).delete()
         Streets.objects.create(study=study, file=file)

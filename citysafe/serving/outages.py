@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from django.db import DatabaseError, InterfaceError, OperationalError
 
+from survey.files import StorageError
+
 MOST_ALIKE, PERIOD_SECONDS = 3, 60
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
@@ -24,6 +26,8 @@ def outage(error: BaseException | None) -> str:
         return "The database cannot be used: " + str(error).strip().partition("\n")[0]
     if type(error).__module__ in ("redis.exceptions", "kombu.exceptions"):  # few processes import them
         return f"The broker cannot be used: {error}"
+    if isinstance(error, StorageError):
+        return str(error)
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         return "The disk is full. Make room in the data folder, the file storage and the temporary folder."
     return ""

@@ -1,6 +1,7 @@
 """The `CITYSAFE_` variables, read and checked in one place."""
 
 import os
+import re
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -104,9 +105,22 @@ def storage(folder: Path) -> dict[str, Any]:
     example = "s3://bucket/prefix?endpoint_url=https://host or file:///path/to/folder"
     url = address("STORAGE_URL", ("s3", "file"), example)
     if url and url.scheme == "s3":
-        options = {"bucket_name": url.hostname, "location": url.path.strip("/"), **dict(parse_qsl(url.query))}
-        return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+        return {"BACKEND": "survey.bucket.Bucket", "OPTIONS": _bucket_options(url, example)}
     if url and (url.netloc not in ("", "localhost") or not url.path.startswith("/")):
         raise InputError(f"CITYSAFE_STORAGE_URL must look like {example}")
     location = unquote(url.path) if url else folder / "files"
     return {"BACKEND": "survey.files.DurableFolder", "OPTIONS": {"location": location}}
+
+
+def _bucket_options(url: SplitResult, example: str) -> dict[str, str]:
+    options = dict(parse_qsl(url.query))
+    endpoint = options.get("endpoint_url", "https://host")
+    if not re.fullmatch(r"[\w.-]+", url.netloc) or not re.fullmatch(r"https?://[\w.:\[\]-]+(/.*)?", endpoint):
+        raise InputError(f"CITYSAFE_STORAGE_URL must look like {example}. Credentials go in AWS_ variables.")
+    has_style = options.get("addressing_style", "auto") in ("auto", "path", "virtual")
+    if options.keys() - {"endpoint_url", "region_name", "addressing_style"} or not has_style:
+        raise InputError(
+            "After its “?”, CITYSAFE_STORAGE_URL takes only endpoint_url, region_name, and addressing_style "
+            "(auto, path or virtual)."
+        )
+    return {"bucket": url.netloc, "prefix": unquote(url.path).strip("/"), **options}

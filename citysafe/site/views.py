@@ -11,7 +11,9 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
 from citysafe.serving.outages import is_database_outage, outage
-from survey import files
+from citysafe.site.express import express
+from citysafe.site.storage import viewed_photo
+from survey.files import StorageError
 
 
 def site_context(_request: HttpRequest) -> dict[str, Any]:
@@ -24,10 +26,11 @@ def home(request: HttpRequest) -> HttpResponse:
     return redirect("vote", "demo") if settings.DEMO else render(request, "home.html")
 
 
+@express
 @require_safe
 def photo(_request: HttpRequest, key: str) -> HttpResponse:
     try:
-        content = files.read(files.photo_name(key))
+        content = viewed_photo(key)
     except FileNotFoundError:
         raise Http404 from None
     return HttpResponse(
@@ -65,6 +68,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     if outage(error := sys.exception()):
         cause = "The database is unavailable." if is_database_outage(error) else "The server's disk is full."
+        cause = "The file storage is unavailable." if isinstance(error, StorageError) else cause
         response = error_page(request, 503, "unavailable", f"{cause} Please try again shortly.")
         response["Retry-After"] = "2"
         return response

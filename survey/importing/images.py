@@ -11,6 +11,7 @@ from survey.importing.batches import open_import
 from survey.importing.photos import PhotoSpool, WaitingPhoto, map_in_order
 from survey.importing.positions import Position
 from survey.importing.records import ImageRecord
+from survey.importing.sharing import Helpers, prepare_together
 from survey.importing.skipping import BadPhotos
 from survey.importing.summary import ImportSummary, Progress, counted, no_progress
 from survey.models import Study
@@ -34,6 +35,7 @@ def import_images(
     swap_coordinates: bool | None = None,
     date_order: str | None = None,
     landmarks: Iterable[Position] = (),
+    helpers: Helpers | None = None,
     progress: Progress = no_progress,
 ) -> ImportSummary:
     """All or nothing, except that `skip_bad` passes over photos that are missing or unusable.
@@ -48,7 +50,8 @@ def import_images(
     bad = BadPhotos(Mistakes(path.resolve().name), skip_bad)
     options = ImageOptions(folder, positions_only, bool(swap_coordinates), date_order)
     with find_images(path, options, bad, progress) as (records, notes):
-        summary = _add(study, records, bad, progress, landmarks if swap_coordinates is None else None)
+        trusted = landmarks if swap_coordinates is None else None
+        summary = _add(study, records, bad, progress, trusted, helpers)
     return replace(summary, notes=(*notes, *summary.notes))
 
 
@@ -70,12 +73,16 @@ def _add(
     bad: BadPhotos,
     progress: Progress,
     landmarks: Iterable[Position] | None,
+    helpers: Helpers | None = None,
 ) -> ImportSummary:
     """With None for `landmarks`, positions are taken as they stand."""
     from survey.importing.merging import ImageMerge
 
     with PhotoSpool() as spool:
-        incoming = _prepare(records, spool, bad, progress)
+        if helpers:
+            paths = dict.fromkeys(record.photo for record in records if isinstance(record.photo, Path))
+            prepare_together(list(paths), spool, helpers, progress)
+        incoming = _prepare(records, spool, bad, no_progress if helpers else progress)
         bad.mistakes.raise_if_any()
         with open_import(study, bad.mistakes.source, progress) as opened:
             merge = ImageMerge(study, opened, landmarks or ())

@@ -40,17 +40,25 @@ class PhotoSpool:
     def __enter__(self) -> Self:
         self._file = tempfile.TemporaryFile(dir=scratch_folder())
         self._lock = threading.Lock()
+        self._ready: dict[Path, WaitingPhoto] = {}
         return self
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
     def prepare(self, photo: bytes | Path) -> WaitingPhoto:
-        prepared = prepare_for_storage(photo if isinstance(photo, bytes) else _read(photo))
+        if isinstance(photo, bytes):
+            return self.add(prepare_for_storage(photo))
+        return self._ready.get(photo) or self.add(prepare_for_storage(read_original(photo)), photo)
+
+    def add(self, prepared: StoredPhoto, original: Path | None = None) -> WaitingPhoto:
         with self._lock:
             offset = self._file.seek(0, os.SEEK_END)
             length = self._file.write(prepared.jpeg)
-        return WaitingPhoto(files.content_key(prepared.jpeg), replace(prepared, jpeg=b""), offset, length)
+        photo = WaitingPhoto(files.content_key(prepared.jpeg), replace(prepared, jpeg=b""), offset, length)
+        if original:
+            self._ready[original] = photo
+        return photo
 
     def store(self, photos: Sequence[WaitingPhoto], opened: OpenImport, progress: Progress) -> None:
         """Each file goes before its row, and rows go in the order given."""
@@ -59,11 +67,17 @@ class PhotoSpool:
             progress("Storing photos", start / len(distinct))
             batch = distinct[start : start + PHOTO_BATCH]
             stored = photo_ids([photo.key for photo in batch])
-            new = [photo for photo in batch if photo.key not in stored]
-            for _ in map_in_order(self._save, new, WRITERS):
+            self._store_new([photo for photo in batch if photo.key not in stored], opened)
+
+    def _store_new(self, photos: Sequence[WaitingPhoto], opened: OpenImport) -> None:
+        try:
+            for _ in map_in_order(self._save, photos, WRITERS):
                 opened.beat()
             with opened.batch():
-                Photo.objects.bulk_create(map(_photo_row, new), ignore_conflicts=True)
+                Photo.objects.bulk_create(map(_photo_row, photos), ignore_conflicts=True)
+        except BaseException:
+            files.left_over.send_robust(None, names=[files.photo_name(photo.key) for photo in photos])
+            raise
 
     def _save(self, photo: WaitingPhoto) -> None:
         with self._lock:
@@ -86,16 +100,19 @@ def map_in_order(
     """Threads suffice, as Pillow works outside the GIL. Only a few items are taken ahead."""
     threads = threads or settings.CORES
     running: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) >= 4 * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)  # after a failure, each might wait out the same dead storage
 
 
-def _read(path: Path) -> bytes:
+def read_original(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(min(path.stat().st_size, MAX_BYTES + 1))  # the decoder refuses the excess
