@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from scoring.votes import EQUAL
@@ -39,6 +38,8 @@ def fit_calibration(
     The slope stays positive, so the order is kept. On a handful of votes a weak prior takes over, by which
     a typical difference, `spread` (unless given, that of `difference`), is a slight lead.
     """
+    from scipy.optimize import minimize  # slow to import, and most users of the scale fit nothing
+
     if spread is None:
         spread = float(np.sqrt(np.mean(difference**2))) if len(difference) else 0.0
     spread = spread or 1.0

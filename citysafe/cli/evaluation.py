@@ -128,14 +128,13 @@ def _evaluate_models(
 
 
 def _draw_estimators(question: "Question", rows: list[dict[str, Any]], output: Path | None) -> None:
-    from citysafe.reports.figures import estimator_figures
+    from citysafe.reports.figures import draw_estimators
 
     if not (tested := [row["model"] for row in rows if not row["error"]]):
         raise InputError(rows[0]["error"])
     if output:
-        write_pictures(
-            output, f"The estimator of {question.study.title}", estimator_figures(question, tested)
-        )
+        figures = draw_estimators(question.cross_validations.filter(name__in=tested))
+        write_pictures(output, f"The estimator of {question.study.title}", figures)
 
 
 def _evaluate_simulation(picture: Path, roughness: float, seed: int, as_json: bool) -> None:

@@ -12,7 +12,7 @@ from citysafe.cli.running import open_question, open_study, progress_bar, questi
 from scoring.errors import InputError
 
 if TYPE_CHECKING:
-    from citysafe.reports.importing import Summary
+    from citysafe.reports.stored import Summary
     from models_ml.figures import Figure
 
 

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import orjson
 
 from citysafe.analysis.classes import study_classes
 from citysafe.models import CrossValidation, Ratings
+from citysafe.reports.figures import as_json, draw_estimators
 from citysafe.reports.ratings import group_means, image_ratings
 from citysafe.reports.stored import placed_topics, study_reports
 from models_ml.contract import EstimatorOptions, Evidence, PhotoClasses
@@ -41,6 +43,7 @@ def read_evidence(
 
 
 def keep_cross_validation(question: Question, name: str, target: str, rows: list[dict]) -> None:
-    CrossValidation.objects.update_or_create(
-        question=question, name=name, target=target, defaults={"figures": {"rows": rows}}
-    )
+    new = CrossValidation(name=name, target=target, figures={"rows": rows})
+    others = question.cross_validations.filter(target=target).exclude(name=name)
+    kept = {"figures": new.figures, "pictures": orjson.loads(as_json(draw_estimators([new, *others])))}
+    CrossValidation.objects.update_or_create(question=question, name=name, target=target, defaults=kept)

@@ -1,12 +1,16 @@
-"""Pictures of what is stored. Each list is empty where its input is missing."""
+"""Pictures of reports, ratings and estimators. Each list is empty where its input is missing.
 
-from collections.abc import Sequence
+They are drawn once and stored with what they show, since drawing would hold up a web process for a second.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 
 from citysafe.models import CrossValidation, Ratings, Reports
-from citysafe.reports.stored import placed_topics, study_reports
+from citysafe.reports.stored import study_reports
 from models_ml.estimator import pictures
 from models_ml.figures import BLUE, Figure, label, to_svg
 from models_ml.topics.nearby import NEAREST, RADIUS_M, PlacedTopics
@@ -19,24 +23,47 @@ LEAST_IN_A_CELL = 5  # so that no picture shows one household's reports
 
 def topic_figures(study: Study) -> list[Figure]:
     reports = study_reports(study)
-    if reports is None or (topics := placed_topics(reports)) is None:
-        return []
+    return _stored_in(reports.file) if reports and reports.topics else []
+
+
+def rating_figures(question: Question) -> list[Figure]:
+    ratings = Ratings.objects.filter(question=question).first()
+    return _stored_in(ratings.file) if ratings else []
+
+
+def estimator_figures(question: Question) -> list[Figure]:
+    """For each target, of all the estimators that have been trained or evaluated."""
+    stored = CrossValidation.objects.filter(question=question).order_by("target", "updated_at")
+    latest = dict(stored.values_list("target", "pictures"))
+    return [Figure(**fields) for drawn in latest.values() for fields in drawn]
+
+
+def pack_figures(figures: Sequence[Figure]) -> np.ndarray:
+    return np.frombuffer(as_json(figures), np.uint8)
+
+
+def as_json(figures: Sequence[Figure]) -> bytes:
+    return orjson.dumps(figures, option=orjson.OPT_SERIALIZE_NUMPY, default=list)
+
+
+def _stored_in(file: str) -> list[Figure]:
+    packed = files.read_arrays(file, "figures")["figures"]
+    return [Figure(**fields) for fields in orjson.loads(packed.tobytes())]
+
+
+def draw_topics(reports: Reports, topics: PlacedTopics) -> list[Figure]:
     return [_topic_shares(reports), *_topic_maps(reports.topic_names(), topics)]
 
 
-def estimator_figures(question: Question, names: Sequence[str] = ()) -> list[Figure]:
-    """For each target: of the named estimators, or of all that have been trained or evaluated."""
-    stored = CrossValidation.objects.filter(question=question).order_by("target", "name")
+def draw_estimators(validations: Iterable[CrossValidation]) -> list[Figure]:
     targets: dict[str, dict[str, Any]] = {}
-    for each in stored.filter(name__in=names) if names else stored:
+    for each in sorted(validations, key=lambda each: (each.target, each.name)):
         targets.setdefault(each.target, {})[each.name] = each.figures
     return [figure for target, results in targets.items() for figure in pictures.compare(results, target)]
 
 
-def rating_figures(question: Question) -> list[Figure]:
-    if (ratings := Ratings.objects.filter(question=question).first()) is None:
-        return []
-    counts, edges = np.histogram(files.read_arrays(ratings.file, "value")["value"], 20)
+def draw_ratings(ratings: Ratings, values: np.ndarray) -> list[Figure]:
+    counts, edges = np.histogram(values, 20)
 
     def draw(axes: Any) -> None:
         axes.stairs(counts, edges, fill=True)

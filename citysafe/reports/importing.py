@@ -2,8 +2,6 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,7 +11,8 @@ from django.db import transaction
 from threadpoolctl import threadpool_limits
 
 from citysafe.models import Reports
-from citysafe.reports.stored import pack_texts, study_reports, unpack_texts
+from citysafe.reports.figures import draw_topics, pack_figures
+from citysafe.reports.stored import Summary, pack_texts, study_reports, unpack_texts
 from models_ml.contract import Progress
 from models_ml.topics.model import MIN_WORD_COUNT, TOPICS, Topics, find_topics
 from models_ml.topics.nearby import RADIUS_M, PlacedTopics
@@ -25,15 +24,6 @@ from survey.models import Study
 
 LEAST_IN_A_CATEGORY = 15  # a rarer one may be something that a person typed
 COARSE = 10  # reports to a position, on average
-
-
-@dataclass(frozen=True)
-class Summary:
-    text: str
-    notes: Sequence[str]
-
-    def __str__(self) -> str:
-        return self.text
 
 
 def add_reports(study: Study, table: pl.DataFrame, progress: Progress, **settings: int | None) -> Summary:
@@ -109,19 +99,22 @@ def _publish(
     """False if another import has come between."""
     arrays = {name: reports[name].to_numpy() for name in ("lat", "lon", "key")}
     arrays |= {name: pack_texts(reports[name].to_list()) for name in ("text", "category")}
-    listed = []
+    new = Reports(study=study, count=len(reports), settings=settings)
     if topics:
         arrays["shares"] = topics.shares
         shares = np.nanmean(topics.shares, axis=0, dtype=float).tolist()
-        listed = [{"share": share, "words": words} for share, words in zip(shares, topics.words, strict=True)]
-    file = files.save_arrays(files.new_name("reports", ".npz"), arrays)
-    with transaction.atomic():
+        listed = zip(shares, topics.words, strict=True)
+        new.topics = [{"share": share, "words": words} for share, words in listed]
+        placed = PlacedTopics(arrays["lat"], arrays["lon"], topics.shares)
+        arrays["figures"] = pack_figures(draw_topics(new, placed))
+    new.file = files.save_arrays(files.new_name("reports", ".npz"), arrays)
+    with files.deleted_on_failure(file), transaction.atomic():
         Study.objects.select_for_update(no_key=True).get(pk=study.pk)
         if study_reports(study) != earlier:
-            transaction.on_commit(partial(files.delete, file))
+            transaction.on_commit(partial(files.delete, new.file))
             return False
         Reports.objects.filter(study=study).delete()
-        Reports.objects.create(study=study, file=file, count=len(reports), settings=settings, topics=listed)
+        new.save()
     return True
 
 

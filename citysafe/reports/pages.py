@@ -10,18 +10,14 @@ from citysafe.console.access import chosen_question, render_page, study_page
 from citysafe.console.remedies import Remedies
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work
-from citysafe.models import CrossValidation, Job, Ratings, Reports
+from citysafe.models import Job, Ratings, Reports
 from citysafe.predictor.jobs import training_work
 from citysafe.reports import estimating, figures
 from citysafe.reports.forms import EstimatorForm, Open311Form
 from citysafe.reports.stored import study_reports
 from models_ml.estimator.names import ESTIMATORS
-from models_ml.figures import Figure
 from scoring.errors import InputError
-from survey.caching import Latest
 from survey.models import Question, Study
-
-_drawn: Latest[list[Figure]] = Latest(16)
 
 
 @study_page
@@ -36,17 +32,14 @@ def reports(request: HttpRequest, study: Study) -> HttpResponse:
         arguments = {"study_id": study.pk, "address": address, "since": since}
         _start(Work("reports.fetch", study, arguments, str(study.pk)))
         return redirect(request.path)
-    stored = study_reports(study)
     return render_page(
         request,
         study,
         "Reports",
         "../reports/reports.html",
         form=form,
-        reports=stored,
-        figures=_drawn.get(
-            ("topics", study.pk), stored and stored.file, lambda: figures.topic_figures(study)
-        ),
+        reports=study_reports(study),
+        figures=figures.topic_figures(study),
         job=study.jobs.filter(kind__in=["reports.fetch", "import.reports"]).order_by("pk").last(),
     )
 
@@ -64,7 +57,6 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         _start(_work(question, dict(form.cleaned_data), train="train" in request.POST))
         return redirect(request.get_full_path())
-    validated = tuple(CrossValidation.objects.filter(question=question).values_list("pk", "updated_at"))
     return render_page(
         request,
         study,
@@ -75,12 +67,8 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
         job=_last_job(question),
         ratings=ratings,
         upload_options=Remedies(None, [], {"question": question.key}),
-        figures=_drawn.get(
-            ("estimator", question.pk), validated, lambda: figures.estimator_figures(question)
-        ),
-        spread=_drawn.get(
-            ("ratings", question.pk), ratings and ratings.file, lambda: figures.rating_figures(question)
-        ),
+        figures=figures.estimator_figures(question),
+        spread=figures.rating_figures(question),
         **_place(request, question),
     )
 

@@ -8,10 +8,10 @@ import polars as pl
 from django.db import transaction
 
 from citysafe.models import Ratings
-from citysafe.reports.importing import Summary
+from citysafe.reports.figures import draw_ratings, pack_figures
 from citysafe.reports.positions import settled
 from citysafe.reports.ratings import NEAR_M, image_ratings
-from citysafe.reports.stored import pack_texts
+from citysafe.reports.stored import Summary, pack_texts
 from scoring.errors import InputError
 from survey import files
 from survey.arrays import read_images
@@ -41,7 +41,7 @@ def import_ratings(
             f"{path.name} has no positions, and none of its ids is that of an image in {question.study}. "
             "Import the images first, or add columns called lat and lon."
         )
-    with transaction.atomic():
+    with files.deleted_on_failure(new.file), transaction.atomic():
         Question.objects.select_for_update(no_key=True).get(pk=question.pk)
         replaced, _ = Ratings.objects.filter(question=question).delete()
         new.save()
@@ -77,12 +77,14 @@ def _unsaved(question: Question, rated: pl.DataFrame, heading: str) -> Ratings:
         "id": pack_texts(rated["id"].to_list()),
         "path": pack_texts([file and id_from_path(file) for file in rated["file"]]),
     }
-    return Ratings(
+    ratings = Ratings(
         question=question,
-        file=files.save_arrays(files.new_name("ratings", ".npz"), arrays),
         column=heading[:200].replace("\0", ""),
         count=len(value),
         placed=rated["lat"].count(),
         low=value.min(),
         high=value.max(),
     )
+    arrays["figures"] = pack_figures(draw_ratings(ratings, value))
+    ratings.file = files.save_arrays(files.new_name("ratings", ".npz"), arrays)
+    return ratings

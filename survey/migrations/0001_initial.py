@@ -412,10 +412,7 @@ class Migration(migrations.Migration):
             model_name="voter",
             name="study",
             field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="voters",
-                to="survey.study",
+                on_delete=django.db.models.deletion.CASCADE, related_name="voters", to="survey.study"
             ),
         ),
         migrations.AddField(
@@ -507,10 +504,7 @@ class Migration(migrations.Migration):
             model_name="image",
             name="study",
             field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="images",
-                to="survey.study",
+                on_delete=django.db.models.deletion.CASCADE, related_name="images", to="survey.study"
             ),
         ),
         migrations.CreateModel(
@@ -787,6 +781,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("origin__isnull", False)), fields=["origin"], name="voter_origin"
             ),
         ),
+        migrations.AddIndex(
+            model_name="voter",
+            index=models.Index(
+                condition=models.Q(("excluded", ""), _negated=True), fields=["study"], name="voter_excluded"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="voter",
             constraint=models.UniqueConstraint(fields=("study", "name"), name="voter_name_once"),
@@ -813,6 +813,12 @@ class Migration(migrations.Migration):
             model_name="image",
             index=models.Index(
                 condition=models.Q(("origin__isnull", False)), fields=["origin"], name="image_origin"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="image",
+            index=models.Index(
+                condition=models.Q(("retired", ""), _negated=True), fields=["study"], name="image_retired"
             ),
         ),
         migrations.AddConstraint(

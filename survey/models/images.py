@@ -36,7 +36,8 @@ class Images(ImportedRows["Image"]):
 
 
 class Image(Importable):
-    study = models.ForeignKey(Study, models.CASCADE, related_name="images", db_index=False)
+    # Indexed by itself too: in the order of their names, a study's rows lie all over the table.
+    study = models.ForeignKey(Study, models.CASCADE, related_name="images")
     name = models.CharField("id", max_length=255)  # the user's own
     photo = models.ForeignKey(Photo, models.PROTECT, null=True, blank=True, related_name="images")
     lat = models.FloatField(null=True, blank=True, validators=[MinValueValidator(-90), MaxValueValidator(90)])
@@ -54,7 +55,11 @@ class Image(Importable):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="image_name_once")]
-        indexes = [Importable.origin_index("image_origin")]
+        indexes = [
+            Importable.origin_index("image_origin"),
+            # Every look at counted votes needs these few, and would otherwise read all images of all studies.
+            models.Index(fields=["study"], condition=~models.Q(retired=""), name="image_retired"),
+        ]
 
     def __str__(self) -> str:
         return self.name

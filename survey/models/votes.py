@@ -21,7 +21,7 @@ class Voter(Importable):
 
     TURNED_AWAY = (Outcome.SCREENED_OUT, Outcome.FAILED_ATTENTION)
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="voters", db_index=False)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="voters")  # indexed as for images
     name = models.CharField("id", max_length=255)  # random, or as imported
     consented_at = models.DateTimeField(null=True, blank=True)
     excluded = models.CharField(max_length=200, blank=True, help_text="Why their votes do not count.")
@@ -38,7 +38,10 @@ class Voter(Importable):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="voter_name_once")]
-        indexes = [Importable.origin_index("voter_origin")]
+        indexes = [
+            Importable.origin_index("voter_origin"),
+            models.Index(fields=["study"], condition=~Q(excluded=""), name="voter_excluded"),
+        ]
 
     def __str__(self) -> str:
         return self.name
