@@ -1,14 +1,15 @@
 """A study's rows, read into the arrays that scoring and training take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from django.db import connection
-from django.db.models import BigIntegerField, IntegerField, QuerySet
-from django.db.models.functions import Cast, Coalesce
+from django.db.models import BigIntegerField, CharField, IntegerField, QuerySet
+from django.db.models.functions import Cast, Coalesce, Substr
+from numpy.typing import DTypeLike
 
 from scoring.places import Places
 from scoring.votes import NOBODY, Votes
@@ -41,12 +42,27 @@ class VoteArrays:
 
 
 def read_images(study: Study) -> ImageArrays:
-    rows = list(study.images.active().order_by("pk").values_list("pk", "photo", "lat", "lon", "captured_at"))
-    ids, photos, lat, lon, times = zip(*rows, strict=True) if rows else [()] * 5
-    years = [1970 + time.timestamp() / SECONDS_A_YEAR if time else None for time in times]
-    photo_ids = np.array([photo or NO_PHOTO for photo in photos], dtype=np.int64)
-    places = Places(*(np.array(column, dtype=float) for column in (lat, lon, years)))
-    return ImageArrays(np.array(ids, dtype=np.int64), photo_ids, places)
+    columns = {
+        "pk": np.int64,
+        photo_id(): np.int64,
+        "lat": float,
+        "lon": float,
+        as_text("captured_at"): "M8[s]",
+    }
+    table = read_columns(study.images.active(), columns)
+    order = np.argsort(table[0])
+    ids, photo_ids, lat, lon, taken = (column[order] for column in table)
+    years = 1970 + (taken - np.datetime64(0, "s")) / np.timedelta64(1, "s") / SECONDS_A_YEAR
+    return ImageArrays(ids, photo_ids, Places(lat, lon, years))
+
+
+def photo_id() -> Coalesce:
+    return Coalesce("photo", NO_PHOTO, output_field=BigIntegerField())
+
+
+def as_text(time_field: str, like: str = "2024-02-01 14:30:00") -> Substr:
+    """In UTC. On SQLite, reading a time or `Trunc` calls back into Python for every row."""
+    return Substr(Cast(time_field, CharField()), 1, len(like))
 
 
 def read_votes(question: Question, image_ids: np.ndarray) -> VoteArrays:
@@ -64,6 +80,12 @@ def read_votes(question: Question, image_ids: np.ndarray) -> VoteArrays:
     left, right = positions_in(image_ids, left), positions_in(image_ids, right)
     known = (left >= 0) & (right >= 0)
     return VoteArrays(Votes(left, right, outcome.astype(np.int8), voter).take(known), random[known] == 0)
+
+
+def read_columns(rows: QuerySet[Any], types: Mapping[Any, DTypeLike]) -> list[np.ndarray]:
+    """An array for each field or expression. A null becomes NaN, or NaT."""
+    table = np.fromiter(_raw_rows(rows.values_list(*types)), dtype=[("", kind) for kind in types.values()])
+    return [table[name].copy() for name in table.dtype.names or ()]
 
 
 def read_integers(rows: QuerySet[Any], columns: Sequence[Any]) -> np.ndarray:
@@ -86,9 +108,16 @@ def align(values: np.ndarray, ids: np.ndarray, wanted: np.ndarray, missing: floa
     return np.append(values, missing)[positions_in(ids, wanted)]
 
 
-def _raw_rows(query: QuerySet[Any, Any]) -> Iterator[tuple[int, ...]]:
+def with_none(values: np.ndarray) -> list[Any]:
+    """Python's own values, with None for NaN."""
+    if values.dtype.kind == "f":
+        values = np.where(np.isnan(values), np.array(None), values)
+    return values.tolist()
+
+
+def _raw_rows(query: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
     """Skips the ORM's conversion of each value, which takes longer than the query."""
     with connection.cursor() as cursor:
         cursor.execute(*query.query.sql_with_params())
-        while rows := cursor.fetchmany(50_000):
+        while rows := cursor.fetchmany(5000):
             yield from rows

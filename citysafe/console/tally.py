@@ -5,15 +5,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
-from django.db.models import CharField, Count
-from django.db.models.functions import Cast, Substr
+from django.db.models import Count
 from django.utils import timezone
 
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job
 from citysafe.models import Job
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT
-from survey.arrays import read_votes
+from survey.arrays import as_text, read_votes
 from survey.importing.summary import Progress, no_progress
 from survey.models import Question, Vote
 
@@ -84,8 +83,7 @@ def _histogram(counts: np.ndarray) -> list[tuple[str, int]]:
 
 
 def _timeline(question: Question) -> dict[str, Any]:
-    # Cutting the text, since on SQLite `Trunc` calls back into Python for every row.
-    hour = Substr(Cast("voted_at", CharField()), 1, len("2024-02-01 14"))
+    hour = as_text("voted_at", like="2024-02-01 14")
     rows = list(question.votes.counted().exclude(voted_at=None).values_list(hour).annotate(Count("pk")))
     if not rows:
         return {"period": "", "timeline": []}

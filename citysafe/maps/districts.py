@@ -23,6 +23,7 @@ from survey.tables.table import Table
 DRAWN_VERTICES = 20_000
 
 _shapes: Latest["Shapes"] = Latest(8)
+_members: Latest[Members] = Latest(8)
 
 
 class Shapes(NamedTuple):
@@ -41,7 +42,7 @@ def import_districts(
     coverage = _coverage(study, geometries, path)
     content = orjson.dumps([[area.name, area.geometry.wkb_hex] for area in areas])
     name = files.save(files.new_name("districts", ".json"), io.BytesIO(content))
-    with transaction.atomic():
+    with files.deleted_on_failure(name), transaction.atomic():
         Study.objects.select_for_update(no_key=True).get(pk=study.pk)
         Districts.objects.filter(study=study).delete()
         Districts.objects.create(study=study, file=name, count=len(areas))
@@ -67,7 +68,16 @@ def _coverage(study: Study, geometries: np.ndarray, path: Path) -> str:
 
 
 def _inside(geometries: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    return shapely.STRtree(shapely.points(lon, lat)).query(geometries, "intersects")
+    """Pairs of a geometry and a position. Making a point of each position would take longer than the test."""
+    by_lon, pairs = np.argsort(lon), []
+    west, south, east, north = shapely.bounds(geometries).T
+    starts, ends = np.searchsorted(lon[by_lon], west), np.searchsorted(lon[by_lon], east, "right")
+    for number, geometry in enumerate(geometries):
+        near = by_lon[starts[number] : ends[number]]
+        near = near[(lat[near] >= south[number]) & (lat[near] <= north[number])]
+        inside = near[shapely.intersects_xy(geometry, lon[near], lat[near])]
+        pairs.append([np.full(len(inside), number), inside])
+    return np.hstack(pairs)
 
 
 def study_shapes(districts: Districts) -> Shapes:
@@ -78,11 +88,14 @@ def study_shapes(districts: Districts) -> Shapes:
     return _shapes.get(districts.study_id, districts.file, read)
 
 
-def images_within(shapes: Shapes, scores: Scores) -> Members:
-    # A query prepares its geometries in place, which threads must not do to the same ones.
-    copies = shapely.from_wkb(shapely.to_wkb(shapes.geometries))
-    district, image = _inside(copies, scores.lat[scores.placed], scores.lon[scores.placed])
-    return Members(district, scores.placed[image], len(shapes.names))
+def images_within(districts: Districts, scores: Scores) -> Members:
+    def find() -> Members:
+        # The test prepares its geometries in place, which threads must not do to the same ones.
+        copies = shapely.from_wkb(shapely.to_wkb(study_shapes(districts).geometries))
+        district, image = _inside(copies, scores.lat[scores.placed], scores.lon[scores.placed])
+        return Members(district, scores.placed[image], len(copies))
+
+    return _members.get(districts.study_id, (districts.file, scores.positions_version), find)
 
 
 def drawn_geometries(shapes: Shapes) -> list[dict[str, Any]]:
@@ -97,7 +110,7 @@ def drawn_geometries(shapes: Shapes) -> list[dict[str, Any]]:
 def district_rows(districts: Districts, scores: Scores, measure: Measure) -> list[dict[str, Any]]:
     """From the highest score down, and then those without one."""
     shapes = study_shapes(districts)
-    means, images = measure.of_areas(images_within(shapes, scores))
+    means, images = measure.of_areas(images_within(districts, scores))
     columns = {
         "score": means.score,
         "low": means.low,

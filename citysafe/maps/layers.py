@@ -77,8 +77,8 @@ def layer_packet(study: Study, scores: Scores, measure: Measure, shape: str, lev
             column, row, members = hexagons(scores, level)
             return wire.pack(header, wire.steps(column, row) | _areas(measure, members))
         if isinstance(outline, Districts):
-            return wire.pack(header, _areas(measure, images_within(study_shapes(outline), scores)))
-        return wire.pack(header, _areas(measure, images_beside(study_stretches(outline), scores)))
+            return wire.pack(header, _areas(measure, images_within(outline, scores)))
+        return wire.pack(header, _areas(measure, images_beside(outline, scores)))
 
     return Packet(f"{measure.version} {header['outline']}", build)
 

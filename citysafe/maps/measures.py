@@ -48,6 +48,11 @@ class Scores:
         return np.flatnonzero(np.isfinite(self.lat + self.lon))
 
     @cached_property
+    def positions_version(self) -> str:
+        """New votes leave it alone, and so all that is worked out from the positions."""
+        return files.content_key(self.lat.tobytes() + self.lon.tobytes())
+
+    @cached_property
     def tree(self) -> KDTree:
         """Of the placed images."""
         return KDTree(cartesian_m(self.lat[self.placed], self.lon[self.placed]), balanced_tree=False)

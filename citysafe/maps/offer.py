@@ -16,6 +16,7 @@ from survey.caching import Latest
 from survey.models import Question
 
 _summaries: Latest[dict[str, Any]] = Latest(8)
+_finest_levels: Latest[int] = Latest(8)
 
 
 def map_offer(question: Question, *, member: bool) -> dict[str, Any]:
@@ -38,6 +39,7 @@ def map_offer(question: Question, *, member: bool) -> dict[str, Any]:
 
 def _summary(scores: Scores) -> dict[str, Any]:
     run = scores.sheet.run
+    finest = _finest_levels.get(run.question_id, scores.positions_version, lambda: finest_level(scores))
     return {
         "run": run.pk,
         "version": scores.sheet.version,
@@ -45,7 +47,7 @@ def _summary(scores: Scores) -> dict[str, Any]:
         "images": run.images,
         "placed": len(scores.placed),
         "bounds": _bounds(scores) if len(scores.placed) else None,
-        "levels": [COARSEST, finest_level(scores)],
+        "levels": [COARSEST, finest],
         "measures": [
             {
                 "key": key,

@@ -19,6 +19,7 @@ NEAREST = 4
 REACH_M = (50.0, 250.0)  # the least and most that counts as beside; in between, the images' spacing
 
 _stretches: Latest["Stretches"] = Latest(4)
+_members: Latest[Members] = Latest(4)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,12 @@ def cut_into_stretches(network: StreetNetwork) -> Stretches:
     return Stretches(vertices[order], np.diff(first, append=len(start)) + 1, middles_m)
 
 
-def images_beside(stretches: Stretches, scores: Scores) -> Members:
+def images_beside(streets: Streets, scores: Scores) -> Members:
+    version = streets.file, scores.positions_version
+    return _members.get(streets.study_id, version, lambda: _beside(study_stretches(streets), scores))
+
+
+def _beside(stretches: Stretches, scores: Scores) -> Members:
     tree = scores.tree
     distance_m, nearest = tree.query(stretches.middles_m, k=NEAREST, distance_upper_bound=_reach_m(scores))
     stretch, rank = np.nonzero(np.isfinite(distance_m))
