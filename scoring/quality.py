@@ -66,7 +66,7 @@ def _lead_among_others(responses: Responses, voter: np.ndarray) -> np.ndarray:
     """Left minus right in net wins per showing, with all of the vote's own voter left out."""
     votes, weight = responses.votes, np.tile(responses.counts & ~responses.is_repeat, 2)
     image, net_win = np.r_[votes.left, votes.right], np.r_[votes.outcome, -votes.outcome]
-    own = np.unique(np.tile(voter, 2) * (int(image.max(initial=0)) + 1) + image, return_inverse=True)[1]
+    own = _numbered(np.tile(voter, 2), image)
 
     def of_others(values: np.ndarray) -> np.ndarray:
         return np.bincount(image, values)[image] - np.bincount(own, values)[own]
@@ -77,15 +77,22 @@ def _lead_among_others(responses: Responses, voter: np.ndarray) -> np.ndarray:
 
 def _earlier_outcomes(responses: Responses, voter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each repeat, the outcome of the vote that it mirrors, and whether there is one."""
-    votes, is_repeat = responses.votes, responses.is_repeat
-    earlier, found = np.zeros(len(votes), int), np.full(len(votes), False)
-    originals = np.flatnonzero(np.isin(voter, voter[is_repeat]) & ~is_repeat)
-    pairs = zip(*(part[originals].tolist() for part in (voter, votes.left, votes.right)), strict=True)
-    outcomes = dict(zip(pairs, votes.outcome[originals].tolist(), strict=True))
-    for row in np.flatnonzero(is_repeat):
-        outcome = outcomes.get((voter[row], votes.right[row], votes.left[row]))
-        earlier[row], found[row] = outcome or 0, outcome is not None
-    return earlier, found
+    rows = np.flatnonzero(np.isin(voter, voter[responses.is_repeat]))
+    votes, is_repeat = responses.votes.take(rows), responses.is_repeat[rows]
+    first, second = np.where(is_repeat, [votes.right, votes.left], [votes.left, votes.right])
+    pair = _numbered(voter[rows], _numbered(first, second))
+    of_pair = np.full(len(rows), np.nan)
+    of_pair[pair[~is_repeat]] = votes.outcome[~is_repeat]
+    earlier = np.full(len(voter), np.nan)
+    earlier[rows[is_repeat]] = of_pair[pair[is_repeat]]
+    return np.nan_to_num(earlier), ~np.isnan(earlier)
+
+
+def _numbered(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The same small number for the same two values."""
+    return np.unique(first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second, return_inverse=True)[
+        1
+    ]
 
 
 def _medians(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:

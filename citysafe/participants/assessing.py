@@ -1,11 +1,9 @@
 """Working out each voter's figures. It happens when the researcher looks, since nothing else needs them."""
 
-import math
-from dataclasses import asdict
+from collections.abc import Iterator
 from datetime import timedelta
 
 import numpy as np
-from django.db import transaction
 from django.db.models import BigIntegerField, Case, Sum, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -14,14 +12,16 @@ from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job
 from citysafe.models import Job
 from models_ml.contract import Progress
-from scoring.quality import Responses, assess_voters
+from scoring.quality import Assessment, Responses, assess_voters
 from scoring.votes import NOBODY, Votes
-from survey.arrays import read_integers
+from survey.arrays import positions_in, read_columns, read_integers, with_none
+from survey.importing.batches import Turns
 from survey.models import Quality, Study, Vote, Voter
 
-WRITE_BATCH = 500
+WRITE_BATCH = 1000
 LEAST_REST = timedelta(seconds=15)
-FIGURES = ["votes", "median_ms", "left_share", "agreement", "repeats", "reversals", "flags"]
+NUMBERS = ("votes", "median_ms", "left_share", "agreement", "repeats", "reversals")
+FIGURES = {**dict.fromkeys(NUMBERS, float), "flags": object}
 
 
 def refresh_if_stale(study: Study) -> Job | None:
@@ -40,22 +40,19 @@ def refresh_if_stale(study: Study) -> Job | None:
 def assess(*, study_id: int, progress: Progress) -> dict[str, int]:
     progress("Reading votes", 0.0)
     assessment = assess_voters(_read_responses(study_id))
-    columns = {name: column.tolist() for name, column in asdict(assessment).items() if name != "flags"}
-    rows = [
-        Quality(
-            voter_id=voter,
-            flags=" ".join(name for name, raised in assessment.flags.items() if raised[row]),
-            **{name: None if math.isnan(columns[name][row]) else columns[name][row] for name in FIGURES[:-1]},
-        )
-        for row, voter in enumerate(columns["voter"])
-    ]
-    for start in range(0, len(rows), WRITE_BATCH):
-        progress("Storing figures", start / len(rows))
-        _store(rows[start : start + WRITE_BATCH])
-    stored = Quality.objects.filter(voter__study=study_id)
-    for voter in set(stored.values_list("voter", flat=True)) - set(columns["voter"]):  # all votes undone
-        stored.filter(voter=voter).delete()
-    return {"voters": len(rows)}
+    stored, turns = Quality.objects.filter(voter__study=study_id), Turns()
+    stored_voters, *stored_figures = read_columns(stored, {"voter": np.int64, **FIGURES})
+    figures, at = _figures_of(assessment), positions_in(stored_voters, assessment.voter)
+    changed = np.flatnonzero((at < 0) | ~_are_same(figures, stored_figures, at))
+    for rows in _batches(changed):
+        progress("Storing figures", rows[0] / len(at))
+        qualities = _qualities(assessment.voter[rows], [column[rows] for column in figures])
+        with turns.take():
+            _store(qualities)
+    for voters in _batches(np.setdiff1d(stored_voters, assessment.voter)):  # all their votes are undone
+        with turns.take():
+            stored.filter(voter__in=voters.tolist()).delete()
+    return {"voters": len(at)}
 
 
 def _read_responses(study_id: int) -> Responses:
@@ -80,9 +77,35 @@ def _read_responses(study_id: int) -> Responses:
     return Responses(Votes(left, right, outcome, voter), times, is_repeat == 1, counts == 1)
 
 
-@transaction.atomic
+def _figures_of(assessment: Assessment) -> list[np.ndarray]:
+    flags = np.full(len(assessment.voter), "", dtype=object)
+    for name, raised in assessment.flags.items():
+        flags[raised] = [f"{earlier} {name}".lstrip() for earlier in flags[raised]]
+    return [flags if name == "flags" else getattr(assessment, name) for name in FIGURES]
+
+
+def _are_same(figures: list[np.ndarray], stored: list[np.ndarray], at: np.ndarray) -> np.ndarray:
+    """A few new votes change few voters' figures, and only those are written."""
+    same = np.full(len(at), True)
+    for new, column in zip(figures, stored, strict=True):
+        old = np.append(column, np.nan)[at]
+        same &= (new == old) | ((new != new) & (old != old))
+    return same
+
+
+def _qualities(voters: np.ndarray, figures: list[np.ndarray]) -> list[Quality]:
+    rows = zip(voters.tolist(), *map(with_none, figures), strict=True)
+    return [Quality(voter_id=voter, **dict(zip(FIGURES, row, strict=True))) for voter, *row in rows]
+
+
+def _batches(values: np.ndarray) -> Iterator[np.ndarray]:
+    return (values[start : start + WRITE_BATCH] for start in range(0, len(values), WRITE_BATCH))
+
+
 def _store(rows: list[Quality]) -> None:
     voters = Voter.objects.select_for_update(no_key=True).filter(pk__in=[row.voter_id for row in rows])
     not_erased = set(voters.values_list("pk", flat=True))
     kept = [row for row in rows if row.voter_id in not_erased]
-    Quality.objects.bulk_create(kept, update_conflicts=True, update_fields=FIGURES, unique_fields=["voter"])
+    Quality.objects.bulk_create(
+        kept, update_conflicts=True, update_fields=[*FIGURES], unique_fields=["voter"]
+    )

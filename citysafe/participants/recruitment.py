@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, OuterRef
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -12,23 +12,25 @@ from django.views.decorators.http import require_safe
 from citysafe.console.access import editor_page, public_link, render_page
 from citysafe.participants.forms import PanelForm
 from citysafe.site.downloads import download
+from survey.exporting.pages import count_of, read_pages
 from survey.models import Panel, Study, Vote, Voter
 from survey.tables.table import Table
 from survey.voting.panels import panel_of
 
 UNFINISHED = "unfinished"
+MOST_IDS_TO_PASTE = 10_000
 PROLIFIC_FILLS_IN = ("{{%PROLIFIC_PID%}}", "{{%SESSION_ID%}}", "{{%STUDY_ID%}}")
 APPROVAL_COLUMNS = {
-    "participant_id": (str, "participant_id"),
-    "outcome": (str, "voter__outcome"),
-    "session_id": (str, "session_id"),
-    "panel_study_id": (str, "panel_study_id"),
-    "votes": (int, "votes"),
-    "checks_failed": (int, "voter__checks_failed"),
-    "resumptions": (int, "voter__resumptions"),
-    "consented_at": (datetime, "voter__consented_at"),
-    "finished_at": (datetime, "voter__finished_at"),
-    "voter": (str, "voter__name"),
+    "participant_id": (str, "recruit__participant_id"),
+    "outcome": (str, "outcome"),
+    "session_id": (str, "recruit__session_id"),
+    "panel_study_id": (str, "recruit__panel_study_id"),
+    "votes": (int, "answered"),
+    "checks_failed": (int, "checks_failed"),
+    "resumptions": (int, "resumptions"),
+    "consented_at": (datetime, "consented_at"),
+    "finished_at": (datetime, "finished_at"),
+    "voter": (str, "name"),
 }
 
 
@@ -46,7 +48,10 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
         messages.success(request, "Saved.")
         return redirect("console:recruitment", study.slug)
     counts = dict(study.recruits.values_list("voter__outcome").annotate(Count("pk")))
-    completed = study.recruits.filter(voter__outcome=Voter.Outcome.COMPLETED).order_by("pk")
+    completed = counts.get(Voter.Outcome.COMPLETED, 0)
+    ids = study.recruits.filter(voter__outcome=Voter.Outcome.COMPLETED).values_list(
+        "participant_id", flat=True
+    )
     return render_page(
         request,
         study,
@@ -57,7 +62,8 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
         panel_link=panel_link,
         recruits=sum(counts.values()),
         outcomes=[(label, counts.get(key, 0)) for key, label in [*Voter.Outcome.choices, ("", UNFINISHED)]],
-        to_approve=",".join(completed.values_list("participant_id", flat=True)),
+        completed=completed,
+        to_approve=",".join(ids.order_by("pk")) if completed <= MOST_IDS_TO_PASTE else "",
     )
 
 
@@ -69,11 +75,14 @@ def approval_list(request: HttpRequest, study: Study) -> HttpResponseBase:
 
 def approval_table(study: Study) -> Table:
     """Exclusion has no part in it: disagreeing with the crowd never withholds pay."""
-    answered = Q(voter__votes__void__in=["", Vote.REPEAT]) & ~Q(voter__votes__choice=Vote.Choice.SKIP)
-    recruits = study.recruits.annotate(votes=Count("voter__votes", filter=answered)).order_by("pk")
-    rows = recruits.values_list(*(field for _, field in APPROVAL_COLUMNS.values()))
-    named = [(participant, outcome or UNFINISHED, *rest) for participant, outcome, *rest in rows]
-    return Table({name: kind for name, (kind, _) in APPROVAL_COLUMNS.items()}, [named], "approvals")
+    votes = Vote.objects.filter(voter=OuterRef("pk"), void__in=["", Vote.REPEAT])
+    answered = votes.exclude(choice=Vote.Choice.SKIP)
+    recruits = Voter.objects.filter(recruit__isnull=False).annotate(answered=count_of(answered))
+    pages = read_pages(
+        study, recruits, "study", [study.pk], *(field for _, field in APPROVAL_COLUMNS.values())
+    )
+    named = ([(person, outcome or UNFINISHED, *rest) for person, outcome, *rest in page] for page in pages)
+    return Table({name: kind for name, (kind, _) in APPROVAL_COLUMNS.items()}, named, "approvals")
 
 
 def _panel_link(panel: Panel, link: str) -> str:

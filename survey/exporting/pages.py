@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import F, Max, Min, Q, QuerySet
+from django.db.models import F, Func, IntegerField, Max, Min, Q, QuerySet, Subquery
 
 from survey.models import Study
 
@@ -29,3 +29,8 @@ def read_pages(
     while page := list(rows.filter(pk__gte=start).order_by("pk").values_list("pk", *fields)[:PAGE_ROWS]):
         yield [row[1:] for row in page]
         start = page[-1][0] + 1
+
+
+def count_of(rows: QuerySet[Any]) -> Subquery:
+    """For each row of a page in turn, where a join would group the whole table."""
+    return Subquery(rows.values(total=Func("pk", function="COUNT")), output_field=IntegerField())

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Case, CharField, F, Func, IntegerField, OuterRef, QuerySet, Subquery, Value, When
+from django.db.models import Case, CharField, F, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import NullIf
 
 from scoring.errors import InputError
 from survey import files
-from survey.exporting.pages import read_pages
+from survey.exporting.pages import count_of, read_pages
 from survey.models import Answer, Image, Question, Study, Vote, Voter
 from survey.studies import FIRST_QUESTION
 from survey.tables.table import Table
@@ -88,8 +88,8 @@ def voters_table(study: Study) -> Table:
         "voter": (str, "name"),
         "consented_at": (datetime, "consented_at"),
         "excluded": (str, _unless_blank("excluded")),
-        "votes": (int, _count(own_votes.visible())),
-        "counted_votes": (int, _count(own_votes.counted())),
+        "votes": (int, count_of(own_votes.visible())),
+        "counted_votes": (int, count_of(own_votes.counted())),
         "consent_version": (int, "consent_version"),
         **{
             f"answer: {question.text}": (str, Subquery(own_answers.filter(question=question)))
@@ -115,7 +115,3 @@ def _named(field: str, names: dict[int, Any]) -> Case:
 
 def _unless_blank(field: str) -> NullIf:
     return NullIf(F(field), Value(""), output_field=CharField())
-
-
-def _count(votes: Any) -> Subquery:
-    return Subquery(votes.values(total=Func("pk", function="COUNT")), output_field=IntegerField())
