@@ -72,7 +72,7 @@ def beat() -> None:
     """Run Celery's clock, which finds the work that is due. Run one."""
     _open_with_broker()
     from citysafe.jobs import celery
-    from citysafe.serving.roles import exit_on_signals
+    from citysafe.jobs.stopping import exit_on_signals
 
     exit_on_signals()
     celery.beat()

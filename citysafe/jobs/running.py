@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from citysafe.jobs.queue import ready_jobs
 from citysafe.jobs.registry import kind_of
+from citysafe.jobs.stopping import exit_if_asked
 from citysafe.models import Job
 from citysafe.serving.outages import is_database_outage, outage
 from scoring.errors import InputError
@@ -38,13 +39,14 @@ class ClaimLostError(Exception):
 
 def run_job(job_id: int) -> bool:
     """Whether this call got the job; of several workers that are given it, one does."""
+    exit_if_asked()
     claim = uuid.uuid4().hex
     started = {"state": Job.State.RUNNING, "claim": claim, "heartbeat_at": timezone.now(), "progress": 0}
     _held.add(claim)
     try:
         if got := bool(ready_jobs().filter(pk=job_id).update(attempts=F("attempts") + 1, **started)):
             _attempt(Job.objects.get(pk=job_id), claim)
-    except (SystemExit, KeyboardInterrupt):
+    except SystemExit:
         hand_back()
         raise
     finally:
@@ -79,9 +81,11 @@ def _attempt(job: Job, claim: str) -> None:
     except ClaimLostError:
         logger.warning("Job %s was taken from this worker", job)
     except InputError as error:
+        exit_if_asked()
         # What was in a damaged file may have been made again by the next attempt.
         _record(job, after_failure(job, str(error), final=not isinstance(error, DamagedFileError)))
-    except Exception as error:
+    except BaseException as error:  # a panic in a Rust library is no `Exception`
+        exit_if_asked()
         logger.exception("Job %s failed", job)
         connection.close_if_unusable_or_obsolete()
         cause = outage(error)
@@ -125,6 +129,7 @@ class Heartbeat(threading.Thread):
     def report(self, step: str, share: float) -> None:
         if self._lost:
             raise ClaimLostError
+        exit_if_asked()
         if self._was_cut_off and not connection.in_atomic_block:
             self._was_cut_off = False
             if connection.connection and not connection.is_usable():

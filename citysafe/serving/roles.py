@@ -10,6 +10,8 @@ import time
 import django
 from django.conf import settings
 
+from citysafe.jobs.stopping import exit_on_signals
+
 FINISH_SECONDS = 8
 
 
@@ -37,15 +39,6 @@ def main(role: str, descriptor: str = "") -> None:
         from citysafe.jobs import local
 
         local.work(role)
-
-
-def exit_on_signals() -> None:
-    def leave(*_: object) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: None)  # a second one must not cut the tidying short
-        sys.exit()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, leave)
 
 
 def _yield_to_voters(role: str) -> None:

@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from citysafe.jobs import registry, running
+from citysafe.jobs import registry, running, stopping
 from citysafe.jobs.queue import enqueue, retry
 from citysafe.jobs.registry import Work
 from citysafe.jobs.running import run_job
@@ -177,9 +177,20 @@ def test_progress_is_written_and_a_lost_job_stops(work_of, monkeypatch):
     assert (current(job).state, current(job).step) == ("running", "Half way")
 
 
-def test_a_shutdown_gives_the_job_back_without_counting_against_it(work_of):
+@pytest.mark.django_db(transaction=True)
+def test_a_job_that_exits_by_itself_has_crashed(work_of):
+    job = enqueue(work_of(mock.Mock(side_effect=SystemExit(2))))
+    run_job(job.pk)
+    assert (current(job).state, current(job).attempts, current(job).error) == ("queued", 1, "SystemExit: 2")
+
+
+@pytest.mark.parametrize("surfaces_as", [SystemExit, SystemError, InputError])
+def test_a_shutdown_gives_the_job_back_without_counting_against_it(work_of, monkeypatch, surfaces_as):
+    monkeypatch.setattr(stopping, "asked", threading.Event())
+
     def shut_down(progress):
-        raise SystemExit
+        stopping.asked.set()
+        raise surfaces_as
 
     job = enqueue(work_of(shut_down))
     with pytest.raises(SystemExit):
