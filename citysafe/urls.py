@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
+from citysafe.monitoring import views as monitoring
 from citysafe.site import views
 from citysafe.site.routes import all_routes
 
@@ -12,7 +13,9 @@ urlpatterns = [
     path("api/", include("citysafe.api.urls")),
     re_path(r"^photos/(?P<key>[0-9a-f]{32})\.jpg\Z", views.photo, name="photo"),
     path("", views.home, name="home"),
-    path("healthz", views.health, name="health"),
+    path("healthz", monitoring.health, name="health"),
+    path("readyz", monitoring.ready, name="ready"),
+    path("metrics", monitoring.metrics, name="metrics"),
     path("s/<slug:slug>/", include([route for routes in all_routes() for route in routes.pages])),
     path("console/", include((console, "console"))),
     path("admin/", admin.site.urls),

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from citysafe.admin.bases import NeverAdded, ReadOnly
 from citysafe.jobs.queue import retry
-from citysafe.models import Clock, Embeddings, Job, KeyCheck, Leftover, Model, ScoreRun, Streets, Token
+from citysafe.models import Embeddings, Job, KeyCheck, LastTick, Leftover, Model, ScoreRun, Streets, Token
 from scoring.errors import InputError
 
 
@@ -52,4 +52,4 @@ admin.site.register(
     list_display=["version", "question", "votes", "live", "pinned", "created_at"],
     list_select_related=["question__study"],
 )
-admin.site.register([Embeddings, Streets, KeyCheck, Clock, Leftover], ReadOnly)
+admin.site.register([Embeddings, Streets, KeyCheck, LastTick, Leftover], ReadOnly)

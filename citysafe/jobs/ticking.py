@@ -13,7 +13,7 @@ from django.utils import timezone
 from citysafe.jobs import registry
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.running import HELD_UP, LOST_AFTER, after_failure
-from citysafe.models import Job
+from citysafe.models import Job, LastTick
 from citysafe.site.database import empty_write_ahead_log
 from survey.studies import notice_votes
 
@@ -40,6 +40,7 @@ class Clock:
         if abs(now - self._ticked_at) > STEADY_SECONDS:
             self._steady_from = now + STEADY_SECONDS
         tick(requeue_lost=now >= self._steady_from)
+        LastTick.note()
         self._ticked_at = time.time()
 
 

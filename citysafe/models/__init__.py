@@ -2,7 +2,7 @@ from citysafe.models import repairs
 from citysafe.models.access import KeyCheck, Token
 from citysafe.models.analysis import Analysis, Description
 from citysafe.models.appeal import AppealRanking, TraceEvents
-from citysafe.models.clock import Clock
+from citysafe.models.clock import LastTick
 from citysafe.models.invitations import Invitation
 from citysafe.models.jobs import Job
 from citysafe.models.leftovers import Leftover
@@ -17,7 +17,6 @@ __all__ = [
     "Allowance",
     "Analysis",
     "AppealRanking",
-    "Clock",
     "CrossValidation",
     "Description",
     "Districts",
@@ -26,6 +25,7 @@ __all__ = [
     "Invitation",
     "Job",
     "KeyCheck",
+    "LastTick",
     "Leftover",
     "Model",
     "Ratings",

@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 SHORTEST_LIFE_SECONDS, LONGEST_REST_SECONDS = 2, 30
 GRACE_SECONDS = FINISH_SECONDS + 4
+# Request counts are in mapped files, and writing to one on a full disk would kill the web process.
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 WORKERS = {"cpu": ("scores", "cpu", "cpu"), "gpu": ("gpu",)}  # the roles of `citysafe worker --queue`
 
 
@@ -90,12 +92,13 @@ def site_address(listener: socket.socket) -> str:
 def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
     stopping = _stop_signal()
     with (
-        tempfile.TemporaryDirectory(prefix="citysafe-") as private,
+        tempfile.TemporaryDirectory(prefix="citysafe-", dir=IN_MEMORY) as private,
         socket.socket(socket.AF_UNIX) as inference,
     ):
         inference.bind(path := str(Path(private, "inference")))
         inference.listen(64)
         environment = os.environ | {"CITYSAFE_INFERENCE_SOCKET": path, "CITYSAFE_URL": site_address(listener)}
+        environment["PROMETHEUS_MULTIPROC_DIR"] = private
         web, predictor = Child("web", environment, listener), Child("inference", environment, inference)
         workers = [] if settings.BROKER_URL else [Child(role, environment) for role in ROLES]
         announce()

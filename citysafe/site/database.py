@@ -12,11 +12,18 @@ from filelock import FileLock
 from scoring.errors import InputError
 
 ADVISORY_LOCK = 0xC175AFE
+OUR_APPS = ("citysafe", "survey")
+
+
+def connect() -> None:
+    if connection.connection is None:
+        with FileLock(settings.DATA_DIR / "setup.lock"):  # SQLite does not wait while a new file turns to WAL
+            connection.ensure_connection()
 
 
 def migrate() -> None:
     if _is_behind():
-        with _one_at_a_time():
+        with one_at_a_time():
             call_command("migrate", verbosity=0, skip_checks=True)
 
 
@@ -35,21 +42,16 @@ def empty_write_ahead_log() -> None:
 
 
 def _is_behind() -> bool:
-    with FileLock(settings.DATA_DIR / "setup.lock"):  # SQLite does not wait while a new file turns to WAL
-        connection.ensure_connection()
+    connect()
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
-    if any(
-        key not in graph.nodes
-        for key in executor.loader.applied_migrations
-        if key[0] in ("citysafe", "survey")
-    ):
+    if any(key not in graph.nodes for key in executor.loader.applied_migrations if key[0] in OUR_APPS):
         raise InputError("A newer version of CitySAFE wrote this database. Upgrade CitySAFE to open it.")
     return bool(executor.migration_plan(graph.leaf_nodes()))
 
 
 @contextmanager
-def _one_at_a_time() -> Iterator[None]:
+def one_at_a_time() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with FileLock(settings.DATA_DIR / "setup.lock"):
             yield

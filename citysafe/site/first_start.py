@@ -25,6 +25,10 @@ def check_shared_key() -> None:
         )
 
 
+def has_shared_key() -> bool:
+    return not KeyCheck.objects.exclude(digest=_key_digest()).exists()
+
+
 def accept_new_key() -> None:
     KeyCheck.objects.update(digest=_key_digest())
 
