@@ -23,6 +23,7 @@ MODULES = (
     "reports",
     "releases",
     "appeal",
+    "backups",
 )
 
 
