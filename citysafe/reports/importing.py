@@ -108,7 +108,7 @@ def _publish(
         placed = PlacedTopics(arrays["lat"], arrays["lon"], topics.shares)
         arrays["figures"] = pack_figures(draw_topics(new, placed))
     new.file = files.save_arrays(files.new_name("reports", ".npz"), arrays)
-    with files.deleted_on_failure(file), transaction.atomic():
+    with files.deleted_on_failure(new.file), transaction.atomic():
         Study.objects.select_for_update(no_key=True).get(pk=study.pk)
         if study_reports(study) != earlier:
             transaction.on_commit(partial(files.delete, new.file))
