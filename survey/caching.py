@@ -3,36 +3,47 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
+
+_memories: list[dict[Any, Any]] = []
+
+
+def forgets(memory: dict[Any, Any]) -> None:
+    _memories.append(memory)
+
+
+def forget_all() -> None:
+    for memory in _memories:
+        memory.clear()
 
 
 class Latest(Generic[Value]):
     """The latest version of a few costly things. One thread builds a new version, and only its users wait."""
 
-    _all: ClassVar[list["Latest[Any]"]] = []
-
     def __init__(self, size: int) -> None:
-        self._all.append(self)
         self._size = size
         self._kept: OrderedDict[Hashable, tuple[Hashable, Value]] = OrderedDict()
         self._locks = [threading.Lock() for _ in range(size)]
+        forgets(self._kept)
 
     def get(self, key: Hashable, version: Hashable, build: Callable[[], Value]) -> Value:
         kept = self._kept.get(key)
         if kept is None or kept[0] != version:
-            with self._locks[hash(key) % self._size]:
+            with self._lock(key):
                 kept = self._kept.get(key)
                 if kept is None or kept[0] != version:
-                    kept = version, build()
-                    self._kept.pop(key, None)
-                    self._kept[key] = kept
+                    kept = self._kept[key] = version, build()
+                    self._kept.move_to_end(key)
                     if len(self._kept) > self._size:
                         self._kept.popitem(last=False)
         return kept[1]
 
-    @classmethod
-    def clear_all(cls) -> None:
-        for each in cls._all:
-            each._kept.clear()
+    def get_or_last(self, key: Hashable, version: Hashable, build: Callable[[], Value]) -> Value:
+        """While another thread builds, the version before."""
+        kept = self._kept.get(key)
+        return kept[1] if kept and self._lock(key).locked() else self.get(key, version, build)
+
+    def _lock(self, key: Hashable) -> threading.Lock:
+        return self._locks[hash(key) % self._size]

@@ -23,9 +23,9 @@ def study(db):
 @pytest.fixture(autouse=True)
 def _forget_earlier_tests():
     """Ids and revisions repeat from test to test, as they never do in one database."""
-    from survey.caching import Latest
+    from survey.caching import forget_all
 
-    Latest.clear_all()
+    forget_all()
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,11 @@
-"""What the console keeps for a while: uploads, invitations and releases."""
+"""What the console keeps for a while: uploads, invitations, releases and rate limits."""
 
 from django.contrib import admin
 
 from citysafe.admin.bases import NeverChanged, ReadOnly
-from citysafe.models import Invitation, Release, UploadPart
+from citysafe.models import Allowance, Invitation, Release, UploadPart
 
 admin.site.register([Release, UploadPart], ReadOnly, list_select_related=["study"])
 # These can be deleted, or else the account that sent one could not be.
 admin.site.register(Invitation, NeverChanged, list_select_related=["study"])
+admin.site.register(Allowance, NeverChanged)  # deleting one lets its users in again

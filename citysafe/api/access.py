@@ -1,6 +1,7 @@
 """Who may call what."""
 
 from enum import Enum, auto
+from functools import cache
 from typing import Any
 
 from rest_framework import exceptions, serializers
@@ -24,9 +25,13 @@ class QuestionQuery(serializers.Serializer):
 
 
 def checked(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
-    instance = serializer(data=data)
-    instance.is_valid(raise_exception=True)
-    return instance.validated_data
+    return _shared(serializer).run_validation(data)
+
+
+@cache
+def _shared(serializer: type[serializers.Serializer]) -> serializers.Serializer:
+    """Making one copies all its fields, which takes longer than checking them."""
+    return serializer()
 
 
 class StudyView(APIView):

@@ -16,7 +16,7 @@ from citysafe.scores.runs import NoScoresError
 from citysafe.site.views import error_body
 from scoring.errors import InputError
 from survey.files import DamagedFileError
-from survey.voting.errors import VotingError
+from survey.voting.errors import TooManyError, VotingError
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +32,9 @@ ERRORS = {"4XX": ERROR, "503": ERROR}
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
+        case TooManyError():
+            headers = {"Retry-After": str(error.wait_seconds)}
+            return Response(error_body(error.code, str(error)), error.status, headers=headers)
         case VotingError():
             return Response(error_body(error.code, str(error), error.field), error.status)
         case NoModelError():

@@ -6,8 +6,8 @@ from rest_framework.request import Request
 
 from citysafe.api.access import Needs, StudyView, checked
 from citysafe.api.errors import ERRORS
-from citysafe.exports import KINDS, export_table
-from citysafe.site.downloads import download
+from citysafe.exports import KINDS
+from citysafe.site.downloads import download_export
 from survey.exporting.tables import LAYOUTS
 from survey.tables.writing import FORMATS
 
@@ -44,4 +44,4 @@ class Export(StudyView):
             "run_id": query.get("run"),
             "layout": query.get("layout"),
         }
-        return download(export_table(self.study, table, **chosen), f"{slug}-{table}", extension)
+        return download_export(self.study, table, extension, **chosen)

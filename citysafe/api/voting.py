@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from citysafe.api.access import QuestionQuery, checked
 from citysafe.api.errors import ERRORS
+from citysafe.api.voter_view import VoterView, json_body, reply
+from citysafe.limits.voting import count_call, count_consent
 from survey.models import Flag, Study, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
@@ -108,84 +108,83 @@ class FlagSerializer(TokenSerializer):
     reason = serializers.ChoiceField(Flag.Reason.values)
 
 
-class VoterView(APIView):
-    authentication_classes = ()
-
-    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        response["Cache-Control"] = "no-store"
-        return super().finalize_response(request, response, *args, **kwargs)
-
-    def visit(self) -> Visit:
-        slug = self.kwargs["slug"]
-        return Visit(find_seats(slug, voters.identity_in(self.request.COOKIES, slug)))
-
-    def answered(self, serializer: type[TokenSerializer]) -> tuple[Visit, Pair, dict[str, Any]]:
-        visit = self.visit()
-        body = checked(serializer, self.request.data)
-        return visit, read_pair(body["token"], visit.seats[0].voter_name), body
-
-
 class Voters(VoterView):
     @extend_schema(
         request=ConsentSerializer, responses={200: VoterSerializer, 201: VoterSerializer, **ERRORS}
     )
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Consent, and get the voter cookie. With a cookie or a known panel id: 200, and the same voter."""
         study = get_object_or_404(Study.objects.select_related("panel"), slug=slug)
-        body = checked(ConsentSerializer, request.data)
+        body = checked(ConsentSerializer, json_body(request))
         del body["consent"]
+        count_consent(request, slug)
         _, identity, is_new = enrol(study, voters.identity_in(request.COOKIES, slug), Application(**body))
         votes = 0 if is_new else Visit(find_seats(slug, identity)).total()
-        response = Response({"votes": votes}, 201 if is_new else 200)
+        response = reply({"votes": votes}, 201 if is_new else 200)
         voters.remember(response, slug, identity)
         return response
 
 
 class Standing(VoterView):
     @extend_schema(parameters=[OnlyQuestionQuery], responses={200: StandingSerializer, **ERRORS})
-    def get(self, request: Request, slug: str) -> Response:
+    def get(self, request: HttpRequest, slug: str) -> HttpResponse:
         """How far this voter has come, which question to put to them next, and the code they have earned."""
-        return Response(standing(self.visit(), request.query_params.get("question")))
+        return reply(standing(_visit(request, slug), request.GET.get("question")))
 
 
 class Pairs(VoterView):
     @extend_schema(parameters=[QuestionQuery], responses={200: PairSerializer, 204: None, **ERRORS})
-    def get(self, request: Request, slug: str) -> Response:
+    def get(self, request: HttpRequest, slug: str) -> HttpResponse:
         """A new pair each time. 204 when this voter has met the quota, or judged every pair."""
-        visit = self.visit()
-        seat = visit.seat_for_key(request.query_params.get("question"))
+        visit = _visit(request, slug)
+        seat = visit.seat_for_key(request.GET.get("question"))
         seat.require_welcome()
         pair = next_pair(visit, seat)
-        return Response(pair, 200 if pair else 204)
+        return reply(pair, 200 if pair else 204)
 
 
 class Votes(VoterView):
     @extend_schema(request=VoteSerializer, responses={200: NextSerializer, 201: NextSerializer, **ERRORS})
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Cast a vote. The same token again gives 200, and still one vote."""
-        visit, pair, body = self.answered(VoteSerializer)
+        visit, pair, body = _answered(request, slug, VoteSerializer)
         is_new = cast_vote(visit, pair, body["choice"], body.get("response_ms"))
         if pair.check:
-            visit = self.visit()  # the answer may have ended it
+            visit = _visit(request, slug)  # the answer may have ended it
         visit.complete_if_done()
         following = next_pair(visit, visit.seat_for_id(pair.question_id), planned=True)
-        return Response({"next": following}, 201 if is_new else 200)
+        return reply({"next": following}, 201 if is_new else 200)
 
 
 class Undo(VoterView):
     @extend_schema(request=TokenSerializer, responses={200: PairSerializer, **ERRORS})
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Undo a vote, and get the same two images under a new token. Safe to repeat."""
-        visit, pair, _ = self.answered(TokenSerializer)
+        visit, pair, _ = _answered(request, slug, TokenSerializer)
         seat = visit.seat_for_id(pair.question_id)
-        return Response(serve_again(seat, undo_vote(seat, pair)))
+        return reply(serve_again(seat, undo_vote(seat, pair)))
 
 
 class Flags(VoterView):
     @extend_schema(request=FlagSerializer, responses={200: NextSerializer, **ERRORS})
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Report a photo of a pair, and get another pair in its place. This voter never sees it again."""
-        visit, pair, body = self.answered(FlagSerializer)
+        visit, pair, body = _answered(request, slug, FlagSerializer)
         seat = visit.seat_for_id(pair.question_id)
         flag_image(seat, pair, body["side"], body["reason"])
-        return Response({"next": next_pair(visit, seat)})
+        return reply({"next": next_pair(visit, seat)})
+
+
+def _visit(request: HttpRequest, slug: str) -> Visit:
+    if identity := voters.identity_in(request.COOKIES, slug):
+        count_call(request, slug, identity)
+    return Visit(find_seats(slug, identity))
+
+
+def _answered(
+    request: HttpRequest, slug: str, serializer: type[TokenSerializer]
+) -> tuple[Visit, Pair, dict[str, Any]]:
+    content = json_body(request)
+    visit = _visit(request, slug)
+    body = checked(serializer, content)
+    return visit, read_pair(body["token"], visit.seats[0].voter_name), body

@@ -1,5 +1,7 @@
 """Signing in, making the first admin, and changing a password."""
 
+from typing import Any
+
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.views import PasswordChangeView
@@ -10,6 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 
+from citysafe.limits.signing_in import count_guess, forgive_guess
 from citysafe.site.first_start import is_valid_setup
 
 
@@ -31,3 +34,9 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     template_name = "console/password.html"
     success_url = reverse_lazy("console:home")
     success_message = "Your password has been changed."
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        count_guess(request, request.user.get_username())
+        if "old_password" not in self.get_form().errors:
+            forgive_guess(request, request.user.get_username())
+        return super().post(request, *args, **kwargs)

@@ -11,6 +11,7 @@ import django
 from django.conf import settings
 
 from citysafe.jobs.stopping import exit_on_signals
+from citysafe.serving.priority import yield_to_voters
 
 FINISH_SECONDS = 8
 
@@ -25,7 +26,7 @@ def main(role: str, descriptor: str = "") -> None:
         WebServer(f"fd://{descriptor}").run()
         return
     exit_on_signals()
-    _yield_to_voters(role)
+    yield_to_voters(role)
     django.setup()
     if role == "inference":
         from citysafe.predictor.inference import serve_predictions
@@ -39,15 +40,6 @@ def main(role: str, descriptor: str = "") -> None:
         from citysafe.jobs import local
 
         local.work(role)
-
-
-def _yield_to_voters(role: str) -> None:
-    """Voting comes first, then predictions and scores, then training. Jobs leave a core free."""
-    os.nice(19 if role == "gpu" else 5)
-    if role != "inference":
-        settings.MODEL_THREADS = max(1, settings.CORES - 1)
-        for library in ("OMP", "OPENBLAS", "NUMBA"):
-            os.environ.setdefault(f"{library}_NUM_THREADS", str(settings.MODEL_THREADS))
 
 
 def _end_with_supervisor() -> None:

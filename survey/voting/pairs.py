@@ -5,25 +5,29 @@ import random
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict
 
-from django.db import connection
-
 from survey.models import Flag, Image, Study, Vote, Voter
 from survey.models.images import credit_line, photo_url
 from survey.voting.planned import INSTRUCTIONS, due_check, due_repeat, right_answer
 from survey.voting.pools import Dealer, dealer_for
 from survey.voting.seats import Seat
+from survey.voting.statements import Statement
 from survey.voting.tokens import Pair, sign_pair
 from survey.voting.visits import Visit
 
 QUICK_DRAWS = 6
 FLAGGED = 0  # no question has this id
-MET_BEFORE = f"""
-    SELECT question_id FROM survey_vote WHERE voter_id = %s AND left_id = %s AND right_id = %s AND void = ''
+MET_BEFORE = Statement(
+    "met_before",
+    f"""
+    SELECT question_id FROM survey_vote
+    WHERE voter_id = %(voter)s AND left_id = %(one)s AND right_id = %(other)s AND void = ''
     UNION ALL
-    SELECT question_id FROM survey_vote WHERE voter_id = %s AND left_id = %s AND right_id = %s AND void = ''
+    SELECT question_id FROM survey_vote
+    WHERE voter_id = %(voter)s AND left_id = %(other)s AND right_id = %(one)s AND void = ''
     UNION ALL
-    SELECT {FLAGGED} FROM survey_flag WHERE voter_id = %s AND image_id IN (%s, %s)
-"""
+    SELECT {FLAGGED} FROM survey_flag WHERE voter_id = %(voter)s AND image_id IN (%(one)s, %(other)s)
+    """,
+)
 
 
 class Side(TypedDict):
@@ -98,7 +102,9 @@ def _unjudged(seat: Seat, dealer: Dealer) -> Iterator[tuple[int, int, bool]]:
     ids, photos = dealer.pool.ids, dealer.pool.photo_keys
     for _ in range(QUICK_DRAWS):
         left, right, is_random = dealer.draw()
-        if photos[left] != photos[right] and not _has_met(seat, int(ids[left]), int(ids[right])):
+        one, other = int(ids[left]), int(ids[right])
+        is_fresh = photos[left] != photos[right] and not _has_met(seat, one, other)
+        if is_fresh and dealer.pool.still_shows(seat, one, other):
             yield left, right, is_random
 
     # Only a small study gets here, once this voter has judged most of its pairs.
@@ -106,7 +112,9 @@ def _unjudged(seat: Seat, dealer: Dealer) -> Iterator[tuple[int, int, bool]]:
     judged = set(map(frozenset, votes.values_list("left", "right")))
     flagged = set(Flag.objects.filter(voter=seat.voter_id).values_list("image", flat=True))
     for left, right in _every_pair([index for index, pk in enumerate(ids.tolist()) if pk not in flagged]):
-        if photos[left] != photos[right] and frozenset((ids[left], ids[right])) not in judged:
+        one, other = int(ids[left]), int(ids[right])
+        is_fresh = photos[left] != photos[right] and frozenset((one, other)) not in judged
+        if is_fresh and dealer.pool.still_shows(seat, one, other):
             yield left, right, False
 
 
@@ -117,7 +125,5 @@ def _every_pair(images: list[int]) -> Iterator[tuple[int, int]]:
 
 def _has_met(seat: Seat, one: int, other: int) -> bool:
     # The question is compared here, so that the planner has only the voter's index to choose.
-    voter = seat.voter_id
-    with connection.cursor() as cursor:
-        cursor.execute(MET_BEFORE, [voter, one, other, voter, other, one, voter, one, other])
-        return any(found in (seat.question_id, FLAGGED) for (found,) in cursor.fetchall())
+    met = MET_BEFORE.rows(voter=seat.voter_id, one=one, other=other)
+    return any(found in (seat.question_id, FLAGGED) for (found,) in met)

@@ -1,8 +1,8 @@
 """The images that can be shown and the sampler over them, kept by each web process."""
 
 import logging
-import threading
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,48 +16,55 @@ from survey.voting.seats import Seat
 
 logger = logging.getLogger(__name__)
 
+QUICK_TO_READ = 10_000  # images
+
 
 @dataclass(frozen=True)
 class Pool:
+    images_revision: int
     ids: np.ndarray
-    photo_keys: list[str]
-    credits: list[str]
+    photo_keys: tuple[str, ...]  # tuples, which the garbage collector need not walk through
+    credits: tuple[str, ...]
+
+    def still_shows(self, seat: Seat, *image_ids: int) -> bool:
+        if self.images_revision == seat.images_revision:
+            return True
+        return Image.objects.filter(pk__in=image_ids).showable().count() == len(image_ids)
 
 
 class Dealer:
-    """A sampler that a process's threads can share."""
-
     def __init__(self, pool: Pool, scores_file: str) -> None:
         self.pool = pool
-        self._sampler = PairSampler(*_scores_so_far(pool.ids, scores_file), np.random.default_rng())
-        self._lock = threading.Lock()
-
-    def draw(self) -> tuple[int, int, bool]:
-        with self._lock:
-            return self._sampler.draw()
+        self.draw = PairSampler(*_scores_so_far(pool.ids, scores_file), np.random.default_rng()).draw
 
 
 pools: Latest[Pool] = Latest(32)
-dealers: Latest[Dealer] = Latest(64)
+dealers: Latest[Dealer | None] = Latest(64)
 
 
 def dealer_for(seat: Seat) -> Dealer | None:
-    pool = pools.get(seat.study_id, seat.images_revision, lambda: _read_pool(seat.study_id))
-    if len(pool.ids) < 2:
-        return None
+    """While one request takes in new scores, or reads a large study's images again, the others go on."""
+
+    def build() -> Dealer | None:
+        pool = pools.get(seat.study_id, seat.images_revision, lambda: _read_pool(seat))
+        return Dealer(pool, seat.scores_file) if len(pool.ids) >= 2 else None
+
     version = seat.images_revision, seat.scores_file
-    return dealers.get(seat.question_id, version, lambda: Dealer(pool, seat.scores_file))
+    last = dealers.get_or_last(seat.question_id, version, build)
+    if last and (last.pool.images_revision == seat.images_revision or len(last.pool.ids) > QUICK_TO_READ):
+        return last
+    return dealers.get(seat.question_id, version, build)
 
 
-def _read_pool(study_id: int) -> Pool:
-    images = Image.objects.filter(study=study_id).showable()
+def _read_pool(seat: Seat) -> Pool:
+    images = Image.objects.filter(study=seat.study_id).showable()
     ids, keys, credits = [], [], []
-    distinct: dict[tuple[str, str], str] = {}
+    credit = cache(credit_line)  # a few authors have taken all the photos
     for pk, key, author, licence in images.values_list("pk", "photo__key", "author", "licence").iterator():
         ids.append(pk)
         keys.append(key)
-        credits.append(distinct.setdefault((author, licence), credit_line(author, licence)))
-    return Pool(np.array(ids, dtype=np.int64), keys, credits)
+        credits.append(credit(author, licence))
+    return Pool(seat.images_revision, np.array(ids, dtype=np.int64), tuple(keys), tuple(credits))
 
 
 def _scores_so_far(

@@ -1,17 +1,15 @@
-"""Everything that a voter's request needs to know, in one query.
-
-The vote path writes its three statements in SQL: the ORM takes longer to build them than they take to run.
-"""
+"""Everything that a voter's request needs to know, in one query."""
 
 from typing import NamedTuple
 
-from django.db import connection
-
 from survey.models import Study
 from survey.voting.errors import VotingError
+from survey.voting.statements import Statement
 from survey.voting.voters import Identity
 
-SEATS = """
+SEATS = Statement(
+    "seats",
+    """
     SELECT voter.id, voter.name, voter.consent_version = study.consent_version,
            voter.outcome, voter.checks_answered, voter.checks_failed,
            study.id, study.state, study.images_revision, COALESCE(study.quota, 0), COALESCE(study.repeats, 0),
@@ -19,10 +17,11 @@ SEATS = """
            question.id, question.key, question.text, question.retired, question.scores_file
     FROM survey_study study
     JOIN survey_question question ON question.study_id = study.id
-    LEFT JOIN survey_voter voter ON voter.study_id = study.id AND voter.name = %s
-    WHERE study.slug = %s
+    LEFT JOIN survey_voter voter ON voter.study_id = study.id AND voter.name = %(name)s
+    WHERE study.slug = %(slug)s
     ORDER BY question.id
-"""
+    """,
+)
 
 
 class Seat(NamedTuple):
@@ -57,9 +56,7 @@ class Seat(NamedTuple):
 
 def find_seats(slug: str, identity: Identity | None) -> list[Seat]:
     name, browser = identity or (None, 0)
-    with connection.cursor() as cursor:
-        cursor.execute(SEATS, [name, slug])
-        seats = [Seat(browser, *row) for row in cursor.fetchall()]
+    seats = [Seat(browser, *row) for row in SEATS.rows(name=name, slug=slug)]
     if not seats:
         raise VotingError("not_found", f"There is no study “{slug}”.", status=404)
     if seats[0].voter_id is None:

@@ -1,22 +1,24 @@
 """How far a voter has come. Votes are counted only when a quota or a check needs it."""
 
-from functools import cached_property
 from typing import NamedTuple
 
-from django.db import connection
 from django.utils import timezone
 
 from survey.models import Vote, Voter
 from survey.voting.errors import VotingError
 from survey.voting.seats import Seat
+from survey.voting.statements import Statement
 from survey.voting.tokens import Pair
 
-TALLIES = f"""
+TALLIES = Statement(
+    "tallies",
+    f"""
     SELECT question_id,
            COUNT(*) FILTER (WHERE choice <> {Vote.Choice.SKIP.value}),
            COUNT(*) FILTER (WHERE void <> '')
-    FROM survey_vote WHERE voter_id = %s AND void IN ('', '{Vote.REPEAT}') GROUP BY question_id
-"""
+    FROM survey_vote WHERE voter_id = %(voter)s AND void IN ('', '{Vote.REPEAT}') GROUP BY question_id
+    """,
+)
 
 
 class Tally(NamedTuple):
@@ -31,6 +33,7 @@ class Visit:
         self.seats = seats
         self.asked = [seat for seat in seats if not seat.question_retired]
         self.goal = seats[0].quota * len(self.asked)
+        self._counted: dict[int, Tally] | None = None
 
     def seat_for_key(self, key: str | None) -> Seat:
         for seat in self.asked:
@@ -60,7 +63,7 @@ class Visit:
 
     def add(self, seat: Seat, pair: Pair, choice: str) -> None:
         """Takes in a vote cast since the count, which saves counting again."""
-        if "_tallies" in vars(self):
+        if self._counted is not None:
             votes, repeats = self.tally(seat)
             self._tallies[seat.question_id] = Tally(votes + (choice != "skip"), repeats + bool(pair.repeat))
 
@@ -74,8 +77,10 @@ class Visit:
             voter = Voter.objects.filter(pk=self.seats[0].voter_id, outcome="")
             voter.update(outcome=Voter.Outcome.COMPLETED, finished_at=timezone.now())
 
-    @cached_property
+    @property
     def _tallies(self) -> dict[int, Tally]:
-        with connection.cursor() as cursor:
-            cursor.execute(TALLIES, [self.seats[0].voter_id])
-            return {question: Tally(*counts) for question, *counts in cursor.fetchall()}
+        # Not a cached_property, whose one lock in Python 3.11 has each thread wait for the others' queries.
+        if self._counted is None:
+            rows = TALLIES.rows(voter=self.seats[0].voter_id)
+            self._counted = {question: Tally(*counts) for question, *counts in rows}
+        return self._counted

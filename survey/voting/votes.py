@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from django.db import IntegrityError, connection
-from django.utils import timezone
+from django.db import IntegrityError
 
 from survey.models import Flag, Study, Vote, Voter
+from survey.voting.ballots import Ballot, deposit
 from survey.voting.errors import VotingError
 from survey.voting.planned import answer_check
 from survey.voting.seats import Seat, no_voter, not_open
@@ -16,13 +15,6 @@ from survey.voting.visits import Visit
 
 CHOICES = {label: value for value, label in Vote.Choice.choices}
 LONGEST_RESPONSE_MS = 2**31 - 1
-INSERT = """
-    INSERT INTO survey_vote
-        (question_id, name, voter_id, browser, left_id, right_id,
-         choice, voted_at, response_ms, random_pair, void, noticed)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, false)
-    ON CONFLICT (question_id, name) DO NOTHING
-"""
 
 
 def cast_vote(visit: Visit, pair: Pair, choice: str, response_ms: int | None = None) -> bool:
@@ -81,16 +73,17 @@ def _finished() -> VotingError:
 def _insert(seat: Seat, pair: Pair, choice: str, response_ms: int | None) -> bool:
     if response_ms is None:
         response_ms = max(0, now_ms() - pair.served_ms)
-    identity: list[Any] = [
-        seat.question_id,
-        pair.vote_name,
-        seat.voter_id,
-        seat.browser,
-        pair.left_id,
-        pair.right_id,
-    ]
-    voted_at = connection.ops.adapt_datetimefield_value(timezone.now())
-    answer: list[Any] = [CHOICES[choice], voted_at, min(response_ms, LONGEST_RESPONSE_MS), pair.is_random]
-    with _unless_erased(), connection.cursor() as cursor:
-        cursor.execute(INSERT, [*identity, *answer, Vote.REPEAT if pair.repeat else ""])
-        return cursor.rowcount == 1
+    ballot = Ballot(
+        question_id=seat.question_id,
+        name=pair.vote_name,
+        voter_id=seat.voter_id,
+        browser=seat.browser,
+        left_id=pair.left_id,
+        right_id=pair.right_id,
+        choice=CHOICES[choice],
+        response_ms=min(response_ms, LONGEST_RESPONSE_MS),
+        random_pair=pair.is_random,
+        void=Vote.REPEAT if pair.repeat else "",
+    )
+    with _unless_erased():
+        return deposit(ballot)

@@ -121,7 +121,8 @@ def test_a_voter_gets_every_pair_once_and_then_none(voter):
     assert voter.get("pair/").status_code == 204
 
 
-def test_sides_and_exposure_are_balanced(voter):
+def test_sides_and_exposure_are_balanced(voter, settings):
+    settings.THROTTLE = 0
     lefts, rights = map(Counter, zip(*(urls(voter.pair()) for _ in range(600)), strict=True))
     assert all(55 < count < 145 for count in itertools.chain(lefts.values(), rights.values()))
     assert all(155 < count < 245 for count in (lefts + rights).values())
@@ -186,6 +187,6 @@ def test_a_vote_without_the_last_slash_is_not_lost(study):
     assert api.post("votes", token=api.pair()["token"], choice="left").status_code == 201
 
 
-def test_an_error_can_quote_half_a_character(study):
+def test_half_a_character_is_refused(study):
     response = Api(study).post("voters/", consent=True, language="\ud800")
-    assert refusal(response) == (400, "invalid_choice", "language")
+    assert refusal(response) == (400, "parse_error", None)

@@ -1,0 +1,87 @@
+"""What happens between the threads of one web process."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import IntegrityError, connection
+
+from survey import studies
+from survey.models import Vote
+from survey.voting import ballots, pools, statements
+from survey.voting.ballots import Ballot, deposit
+from tests.builders import add_images
+from tests.citysafe.api.calls import Api
+from tests.servers import wait_for
+
+
+def in_thread(function, *arguments):
+    try:
+        return function(*arguments)
+    except IntegrityError:
+        return "refused"
+    finally:
+        connection.close()
+
+
+@pytest.fixture
+def ballot(transactional_db):
+    study = studies.create_study("town")
+    left, right = add_images(study, 2)
+    voter = study.voters.create(name="somebody")
+    return Ballot(study.question().pk, "first", voter.pk, 0, left.pk, right.pk, 1, 900, False, "")
+
+
+def deposit_together(batch):
+    with ThreadPoolExecutor(len(batch)) as threads:
+        with ballots._writing:  # as during another vote's commit
+            results = [threads.submit(in_thread, deposit, ballot) for ballot in batch]
+            wait_for(lambda: len(ballots._queue) == len(batch), "the votes to queue")
+        return [result.result() for result in results]
+
+
+def test_votes_share_a_commit_and_a_token_sent_twice_is_new_once(ballot):
+    answers = deposit_together([ballot, ballot, ballot._replace(name="second", choice=-1)])
+    assert (sorted(answers[:2]), answers[2]) == ([False, True], True)
+    assert sorted(Vote.objects.values_list("name", "choice")) == [("first", 1), ("second", -1)]
+    assert Vote.objects.values("voted_at").distinct().count() == 1
+
+
+def test_the_vote_of_a_voter_just_erased_fails_alone(ballot):
+    batch = [ballot, ballot._replace(name="erased", voter_id=10**6), ballot._replace(name="third")]
+    assert deposit_together(batch) == [True, "refused", True]
+    assert sorted(Vote.objects.values_list("name", flat=True)) == ["first", "third"]
+
+
+def test_voting_goes_on_while_a_large_study_is_read_again_but_not_on_a_retired_image(
+    transactional_db, monkeypatch
+):
+    study = studies.create_study("town")
+    retired, *_ = add_images(study, 12)
+    voter, other = Api.voter(study), Api.voter(study)
+    voter.pair()
+    reading, may_finish, read_pool = threading.Event(), threading.Event(), pools._read_pool
+
+    def slow_read(seat):
+        reading.set()
+        assert may_finish.wait(60)
+        return read_pool(seat)
+
+    monkeypatch.setattr(pools, "_read_pool", slow_read)
+    monkeypatch.setattr(pools, "QUICK_TO_READ", 5)
+    study.images.filter(pk=retired.pk).update(retired="blurred")
+    study.mark_changed(images=True)
+    with ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(in_thread, other.pair)
+        assert reading.wait(60)
+        shown = {voter.pair()[side]["url"] for _ in range(100) for side in ("left", "right")}
+        may_finish.set()
+        assert slow.result()["token"]
+    assert len(shown) == 11
+    assert retired.photo.url not in shown
+
+
+def test_a_read_is_planned_again_as_it_is_used(study, monkeypatch):
+    monkeypatch.setattr(statements, "RUNS_OF_A_PLAN", 2)
+    slugs = statements.Statement("slugs", "SELECT slug FROM survey_study WHERE id IN (%(id)s, %(id)s + 1)")
+    assert [slugs.rows(id=study.pk) for _ in range(5)] == [[("town",)]] * 5
