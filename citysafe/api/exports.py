@@ -11,6 +11,13 @@ from citysafe.site.downloads import download_export
 from survey.exporting.tables import LAYOUTS
 from survey.tables.writing import FORMATS
 
+FILES = {
+    (200, each.content_type.partition(";")[0]): OpenApiTypes.OBJECT
+    if name == "geojson"
+    else OpenApiTypes.BINARY
+    for name, each in FORMATS.items()
+}
+
 
 class ExportQuery(serializers.Serializer):
     question = serializers.CharField(
@@ -29,7 +36,7 @@ class Export(StudyView):
             OpenApiParameter("table", str, OpenApiParameter.PATH, enum=list(KINDS)),
             OpenApiParameter("extension", str, OpenApiParameter.PATH, enum=list(FORMATS)),
         ],
-        responses={(200, "*/*"): OpenApiTypes.BINARY, **ERRORS},
+        responses={**FILES, **ERRORS},
     )
     def get(self, request: Request, slug: str, table: str, extension: str) -> StreamingHttpResponse:
         """A whole table, streamed."""

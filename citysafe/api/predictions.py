@@ -31,11 +31,11 @@ class PredictQuery(ModelQuery):
 
 
 class PhotosSerializer(serializers.Serializer):
-    image = serializers.ListField(child=Upload())
+    image = serializers.ListField(child=Upload(), min_length=1, max_length=client.MOST_PHOTOS)
 
 
 class BatchSerializer(serializers.Serializer):
-    image = serializers.ListField(child=Upload(), required=False)
+    image = serializers.ListField(child=Upload(), required=False, max_length=batches.MOST_PHOTOS)
     archive = Upload(required=False, help_text="A zip of photos, in place of `image`.")
 
 

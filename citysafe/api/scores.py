@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from django.http import HttpResponse, HttpResponseBase
 from django.utils.cache import get_conditional_response
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -19,6 +19,7 @@ from citysafe.scores.sheets import COLUMNS, ScoreSheet, score_sheet
 PAGE, LARGEST_PAGE = 10_000, 50_000
 
 
+@extend_schema_field({"type": "string", "pattern": "^([^,]+,[^,]+,[^,]+,[^,]+)?$"})
 class BoxField(serializers.CharField):
     def run_validation(self, data: Any = serializers.empty) -> Any:
         try:

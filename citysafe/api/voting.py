@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 
 from citysafe.api.access import QuestionQuery, checked
@@ -23,8 +23,13 @@ from survey.voting.visits import Visit
 from survey.voting.votes import CHOICES, cast_vote, flag_image, undo_vote
 
 
+@extend_schema_field({"type": "boolean", "enum": [True]})
+class Yes(serializers.BooleanField):
+    pass
+
+
 class ConsentSerializer(serializers.Serializer):
-    consent = serializers.BooleanField()
+    consent = Yes()
     version = serializers.IntegerField(required=False, help_text="Of the text shown. Default: the current.")
     language = serializers.ChoiceField(list(LANGUAGES), required=False, help_text="Of the text shown.")
     answers = serializers.DictField(

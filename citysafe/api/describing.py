@@ -1,0 +1,30 @@
+"""What the OpenAPI schema cannot learn from serializers: who may call, and a name for each call."""
+
+from typing import Any
+
+from drf_spectacular.openapi import AutoSchema
+
+from citysafe.api.access import Needs
+
+STAFF = [{"token": []}, {"cookieAuth": []}]
+
+
+class Described(AutoSchema):
+    def get_operation_id(self) -> str:
+        view = type(self.view).__name__
+        return f"{self.method.lower()}{view}"
+
+    def get_auth(self) -> list[Any]:
+        """An empty entry stands for anyone."""
+        if needs := getattr(self.view, "needs", None):
+            return [*STAFF, {}] if needs is Needs.RESULTS else list(STAFF)
+        return [{"voter": []}, {}] if self.path.endswith("/voters/") else [{"voter": []}]
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        operation = super().get_operation(*args, **kwargs)
+        for parameter in (operation or {}).get("parameters", ()):
+            if parameter["in"] == "query":  # an empty one counts as left out
+                parameter["schema"].pop("minLength", None)
+            elif parameter["name"] == "slug":
+                parameter["schema"]["pattern"] = "^[-a-zA-Z0-9_]+$"
+        return operation
