@@ -35,7 +35,7 @@ PASSING = (408, 429)
 
 
 class Bucket(Storage):
-    """A web process is hurried: it gives up soon, and lets no request wait while the bucket is down."""
+    """A server's process is hurried: it gives up soon, and lets no request wait while the bucket is down."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Bucket(Storage):
         self._bucket, self._prefix = bucket, f"{prefix}/" if prefix else ""
         self._place = {"endpoint_url": endpoint_url, "region_name": region_name}
         self._addressing_style = addressing_style
-        self._is_hurried = settings.ROLE == "web"
+        self._is_hurried = settings.ROLE in ("web", "inference")
         self._clients: dict[tuple[int, bool], Any] = {}
         self._making_client, self._down = threading.Lock(), threading.Lock()
 

@@ -32,6 +32,8 @@ def predict_uploads(
     reply = _ask_in_turn(model, uploads, explain)
     if reply.get("fault") == "damaged" and (live := take_down(model)) and or_earlier:
         return predict_uploads(live, uploads, explain=explain, or_earlier=True)
+    if reply.get("fault") == "storage":
+        raise UnavailableError(f"{model} cannot be fetched from the file storage. Try again shortly.")
     if "fault" in reply:
         raise UnavailableError(f"{model} cannot be used; the server's log says why. Roll back or retrain it.")
     answers = zip(uploads, reply["answers"], strict=True)

@@ -18,6 +18,7 @@ from citysafe.predictor.workspace import workspace
 from models_ml.contract import Predictor
 from models_ml.frame.files import ModelFileError
 from scoring.errors import InputError
+from survey.files import StorageError
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,9 @@ def _reply(request: dict[str, Any], contents: list[bytes]) -> dict[str, Any]:
     except InputError as error:
         logger.error("A model cannot be used: %s", error)
         return {"fault": "damaged" if isinstance(error, ModelFileError) else "failed"}
+    except StorageError as error:
+        logger.error("A model cannot be fetched: %s", error)
+        return {"fault": "storage"}
     except Exception:
         logger.exception("A prediction failed")
         return {"fault": "failed"}
