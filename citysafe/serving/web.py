@@ -28,7 +28,7 @@ class WebServer(BaseApplication):
             "threads": settings.WEB_THREADS,
             "preload_app": True,
             "keepalive": 30,
-            "graceful_timeout": 4,  # it also waits this long for idle browsers
+            "graceful_timeout": 7,  # within the supervisor's own patience
             "post_worker_init": _hang_up_on_silence,
             "control_socket_disable": True,
             "loglevel": "error",  # its warnings name the client's IP address
