@@ -96,7 +96,8 @@ def database(folder: Path) -> dict[str, Any]:
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         }
     else:
-        defaults = {"connect_timeout": 10}
+        # A query would otherwise wait two hours for a machine that has lost its power.
+        defaults = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5}
     options = defaults | config.get("OPTIONS", {})
     return config | {"OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
