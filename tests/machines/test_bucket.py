@@ -6,12 +6,14 @@ import time
 
 import numpy as np
 import pytest
+from botocore.exceptions import EndpointConnectionError
 from django.core.files.storage import default_storage
 from django.test import Client
 
 from citysafe.console.deletion import start_deletion
 from citysafe.jobs.local import run_ready_jobs
 from citysafe.models import Leftover
+from citysafe.predictor import inference
 from citysafe.site import environment
 from citysafe.site.leftovers import delete_leftovers
 from scoring.errors import InputError
@@ -20,7 +22,7 @@ from survey import copies, files
 from survey.importing.images import ImageRecord, add_images
 from survey.models import Photo
 from tests.builders import jpeg, stored_photo
-from tests.servers import spare_port
+from tests.servers import spare_port, wait_for
 
 
 @pytest.fixture
@@ -117,6 +119,32 @@ def test_a_wrong_bucket_is_not_taken_for_lost_files(bucket, use):
     use(bucket.url.replace(bucket.name, "mistyped"))
     with pytest.raises(files.StorageSettingsError, match=r"mistyped is refused \(NoSuchBucket\)"):
         files.read_arrays("runs/a.npz")
+
+
+def test_a_server_asks_nothing_more_of_a_bucket_that_is_down_until_it_is_back(bucket, settings):
+    settings.ROLE = "web"
+    storage = buckets.Bucket(**settings.STORAGES["default"]["OPTIONS"])
+    made, is_down = [], True
+
+    def refuse(request, **_):
+        made.append(request.method)
+        if is_down:
+            raise EndpointConnectionError(endpoint_url=request.url)
+
+    storage._client(hurried=True).meta.events.register("before-send", refuse)
+    for _ in range(10):
+        with pytest.raises(files.StorageError):
+            storage.exists("a")
+    assert made.count("HEAD") == 2  # one request and its retry
+    is_down = False
+    wait_for(lambda: not storage._down.locked(), "the bucket's return")
+    assert not storage.exists("a")
+
+
+def test_a_model_that_cannot_be_fetched_is_not_taken_for_damaged(use, nowhere):
+    use(nowhere)
+    request = {"files": {"head": "models/a.safetensors"}, "explain": False}
+    assert inference._reply(request, []) == {"fault": "storage"}
 
 
 def test_what_cannot_be_deleted_now_is_deleted_later_unless_it_has_come_back(bucket, use, nowhere, db):
