@@ -7,6 +7,7 @@ from django.db.models import F, QuerySet
 
 from citysafe.maps.estimates import Estimates
 from citysafe.models.maps import GroupScores
+from scoring.problem import State
 from survey import files
 from survey.arrays import align
 from survey.models import Question
@@ -25,8 +26,19 @@ def title_of(group: dict[str, Any]) -> str:
     return f"“{group['answer']}”"
 
 
-def group_arrays(key: str, estimates: Estimates) -> dict[str, np.ndarray]:
-    return {f"{key}.{name}": values.astype(np.float32) for name, values in estimates._asdict().items()}
+def group_arrays(key: str, estimates: Estimates, state: State) -> dict[str, np.ndarray]:
+    shown = {f"{key}.{name}": values.astype(np.float32) for name, values in estimates._asdict().items()}
+    return shown | {f"state.{key}.{name}": values for name, values in state.items()}
+
+
+def earlier_state(stored: GroupScores | None, key: str) -> State | None:
+    """Where the group's last fit ended, from which the next is several times quicker."""
+    prefix = f"state.{key}."
+    try:
+        arrays = files.read_arrays(stored.file, prefix) if stored else {}
+    except files.DamagedFileError:  # which must not stop the fit that replaces it
+        return None
+    return {name.removeprefix(prefix): values for name, values in arrays.items()} or None
 
 
 def read_group(stored: GroupScores, key: str, image_ids: np.ndarray) -> Estimates:

@@ -12,13 +12,13 @@ from django.utils import timezone
 
 from citysafe.jobs.registry import Work, finds_due_work, job, sweeps
 from citysafe.maps.estimates import Estimates, ordinal_estimates
-from citysafe.maps.groups import current_groups, group_arrays, valid_group_scores
+from citysafe.maps.groups import current_groups, earlier_state, group_arrays, valid_group_scores
 from citysafe.maps.withholding import LEAST_VOTERS, showable_groups
 from citysafe.models import GroupScores
 from citysafe.scores.inputs import read_snapshot
 from models_ml.contract import Progress
 from scoring.methods import fit_scores
-from scoring.problem import Problem
+from scoring.problem import Options, Problem, State
 from scoring.votes import NOBODY
 from survey import files
 from survey.models import BackgroundQuestion, Question, Study
@@ -45,7 +45,8 @@ def fit_groups(*, question_id: int, progress: Progress) -> dict[str, int]:
     for (topic, answer), voters in shown.items():
         progress("Fitting the groups", len(groups) / len(shown))
         key = files.content_key(repr((topic, answer)).encode())[:12]
-        arrays |= group_arrays(key, _fit_group(snapshot.problem, voters))
+        estimates, state = _fit_group(snapshot.problem, voters, earlier_state(earlier, key))
+        arrays |= group_arrays(key, estimates, state)
         groups.append({"key": key, "topic": topic, "answer": answer, "voters": len(voters)})
     given = sum(not everyone.isdisjoint(voters) for each in answers.values() for voters in each.values())
     file = files.save_arrays(files.new_name("groups", ".npz"), arrays)
@@ -59,14 +60,14 @@ def _would_expose_newcomers(earlier: GroupScores, voters: int, study: Study) -> 
     return study.state == Study.State.OPEN and 0 < voters - earlier.voters < LEAST_VOTERS
 
 
-def _fit_group(problem: Problem, voters: set[int]) -> Estimates:
+def _fit_group(problem: Problem, voters: set[int], warm: State | None) -> tuple[Estimates, State]:
     """Always by the ordinal method, since groups cannot be compared without intervals."""
     votes = problem.votes.take(np.isin(problem.votes.voter, list(voters)))
-    fit = fit_scores(replace(problem, votes=votes), "ordinal")
+    fit = fit_scores(replace(problem, votes=votes), "ordinal", Options(warm=warm))
     assert fit.low is not None
     assert fit.high is not None
     own = Estimates.of(fit.score, votes.per_image(problem.images), fit.low, fit.high)
-    return ordinal_estimates(own, fit.state["variance"], fit.calibration, fit.settings)
+    return ordinal_estimates(own, fit.state["variance"], fit.calibration, fit.settings), fit.state
 
 
 @transaction.atomic

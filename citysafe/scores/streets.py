@@ -62,6 +62,14 @@ def fetch_streets(study: Study, *, replace: bool = False) -> str:
     return _add(study, network, "Overpass", replace)
 
 
+def store_network(network: "StreetNetwork") -> str:
+    """With the stretches that the map draws, since cutting them would hold up a web process for seconds."""
+    from scoring.distances.stretches import cut_into_stretches
+
+    content = network.to_bytes(**cut_into_stretches(network)._asdict())
+    return files.save(files.new_name("streets", ".npz"), io.BytesIO(content))
+
+
 def _add(study: Study, network: "StreetNetwork", source: str, replace: bool) -> str:
     from scoring.distances.walking import WalkingNeighbours
 
@@ -71,7 +79,7 @@ def _add(study: Study, network: "StreetNetwork", source: str, replace: bool) -> 
     before = Streets.objects.filter(study=study).first()
     if before and not replace:
         network = network.merge(_load(before.file))
-    file = files.save(files.new_name("streets", ".npz"), io.BytesIO(network.to_bytes()))
+    file = store_network(network)
     with files.deleted_on_failure(file), transaction.atomic():
         study.mark_changed()
         if Streets.objects.filter(study=study).first() != before:

@@ -65,9 +65,9 @@ class StreetNetwork:
         """Equal for equal networks."""
         return hashlib.sha256(self.nodes.tobytes() + self.segments.tobytes()).hexdigest()
 
-    def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, format_version=FORMAT_VERSION, nodes=self.nodes, segments=self.segments)
+    def to_bytes(self, **beside: np.ndarray) -> bytes:
+        buffer, own = io.BytesIO(), {"nodes": self.nodes, "segments": self.segments}
+        np.savez_compressed(buffer, allow_pickle=False, format_version=FORMAT_VERSION, **own, **beside)
         return buffer.getvalue()
 
     @classmethod

@@ -11,9 +11,9 @@ from citysafe.maps.overlays import Legend, Overlay, Points
 from citysafe.maps.wire import MISSING
 from citysafe.models import Streets
 from citysafe.scores.runs import score_question
+from citysafe.scores.streets import store_network
 from scoring.distances.network import StreetNetwork, in_units
 from scoring.problem import Options
-from survey import files
 from tests.builders import add_images, add_votes
 
 # The builders' images run east from longitude -9.1, a thousandth of a degree apart.
@@ -56,8 +56,7 @@ def add_streets(study):
     lat, lon = np.array([38.7, 38.7, 38.71, 38.71]), np.array([-9.1, -9.081, -9.1, -9.081])
     vertices = np.column_stack([in_units(lat, lon), np.zeros(4, int)])
     network = StreetNetwork.from_vertices(vertices, np.array([0, 0, 1, 1]))
-    file = files.save(files.new_name("streets", ".npz"), io.BytesIO(network.to_bytes()))
-    Streets.objects.create(study=study, file=file)
+    Streets.objects.create(study=study, file=store_network(network))
 
 
 def packet(client, path, **query):

@@ -60,6 +60,19 @@ def is_due_after_rest():
     return bool(list(jobs.due_groups()))
 
 
+def test_a_refit_resumes_each_group_but_never_across_an_exclusion(study, monkeypatch):
+    divided_study(study)
+    fits, fit_scores = [], jobs.fit_scores
+    monkeypatch.setattr(jobs, "fit_scores", lambda *given: fits.append(fit_scores(*given)) or fits[-1])
+    refit(study)
+    refit(study)
+    study.mark_changed(refit=True)
+    refit(study)
+    assert [fit.settings["retuned"] for fit in fits] == [True, True, False, False, True, True]
+    for cold, resumed in zip(fits[:2], fits[2:4], strict=True):
+        assert resumed.score == pytest.approx(cold.score, abs=0.05)
+
+
 def test_groups_who_disagree_show_a_clear_difference(client, study):
     divided_study(study)
     assert is_due_after_rest()
