@@ -6,6 +6,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
 from scoring.errors import InputError
+from survey.importing.batches import Turns
 from survey.models import Image, Question, Study, Vote, Voter
 
 FIRST_QUESTION = "safer"
@@ -61,12 +62,12 @@ def exclude_voters(voters: QuerySet[Voter], reason: str) -> int:
 
 def notice_votes() -> None:
     """Raise the revision of each question that has had a vote or an undo since the last call."""
-    unnoticed = Vote.objects.filter(noticed=False)
+    unnoticed, turns = Vote.objects.filter(noticed=False), Turns()
     for question in list(unnoticed.values_list("question", flat=True).distinct()):
         batch = unnoticed.filter(question=question).values("pk")[:NOTICE_BATCH]
         marked = NOTICE_BATCH
         while marked == NOTICE_BATCH:
-            with transaction.atomic():
+            with turns.take():
                 # The question first, as in an erasure: the other order would deadlock with one.
                 Question.objects.filter(pk=question).update(revision=F("revision") + 1)
                 marked = Vote.objects.filter(pk__in=batch).update(noticed=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from citysafe.jobs.parts import PART, take_if_waiting
 from citysafe.jobs.queue import enqueue
@@ -44,10 +44,11 @@ def embed_part(*, study_id: int, progress: Progress, **part: Any) -> None:
 def due_embeddings() -> Iterator[Work]:
     voted_on = ScoreRun.objects.filter(published=True, photo_votes__gt=0).values("question__study")
     failed = set(Job.objects.filter(kind=KIND + PART, state=Job.State.FAILED).values_list("study", flat=True))
+    latest = Job.objects.filter(kind=KIND).values("study").annotate(last=Max("pk")).values("last")
+    done = dict(Job.objects.filter(pk__in=latest, state=Job.State.DONE).values_list("study", "stamp"))
     for study in Study.objects.filter(pk__in=voted_on, method="ordinal"):
         stamp = f"{study.images_revision} {extractor_of(study)}"[:100]
-        last = study.jobs.filter(kind=KIND).order_by("pk").values_list("stamp", "state").last()
-        if last != (stamp, Job.State.DONE) or study.pk in failed:
+        if done.get(study.pk) != stamp or study.pk in failed:
             yield Work(KIND, study, {"study_id": study.pk}, str(study.pk), stamp)
 
 

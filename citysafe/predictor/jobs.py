@@ -1,5 +1,6 @@
 """Models and predictions follow the photos and the votes by themselves."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -54,8 +55,11 @@ def predict(*, question_id: int, progress: Progress) -> None:
 @finds_due_work
 def due_training() -> Iterator[Work]:
     current = ScoreRun.objects.filter(published=True, refit_revision=F("question__refit_revision"))
+    models = defaultdict(list)
+    for model in Model.objects.filter(complete=True).defer("files", "figures", "patches").order_by("pk"):
+        models[model.question_id].append(model)
     for run in current.select_related("question__study"):
-        if name := _model_to_train(run.question, run.photo_votes):
+        if name := _model_to_train(run.question, run.photo_votes, models[run.question_id]):
             yield training_work(run.question, name, stamp=f"{name} {run.photo_votes} {run.refit_revision}")
 
 
@@ -73,14 +77,15 @@ def training_work(question: Question, name: str, stamp: str = "", **options: Any
     return Work("models.train", question.study, arguments, str(question.pk), stamp)
 
 
-def _model_to_train(question: Question, votes: int) -> str | None:
-    live = live_model(question)
-    if live and live.refit_revision < question.refit_revision:
-        return live.name
+def _model_to_train(question: Question, votes: int, models: list[Model]) -> str | None:
+    """`models` are the question's complete ones, oldest first."""
+    for model in models:
+        if model.live and model.refit_revision < question.refit_revision:
+            return model.name
     name = question.study.model_name
-    trained = question.models.filter(complete=True, name=name, refit_revision=question.refit_revision)
-    last = trained.order_by("pk").values_list("votes", flat=True).last()
-    if list(trained.filter(votes=last).values_list("note", flat=True)) == [DAMAGED]:
+    trained = [each for each in models if (each.name, each.refit_revision) == (name, question.refit_revision)]
+    last = trained[-1].votes if trained else None
+    if [each.note for each in trained if each.votes == last] == [DAMAGED]:
         return name  # once, since a disk that damages everything must not keep the trainer busy
     needed = FIRST_MODEL_VOTES if last is None else max(last * RETRAIN_GROWTH, last + RETRAIN_LEAST_VOTES)
     return name if votes >= needed else None

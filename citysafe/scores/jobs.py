@@ -40,10 +40,12 @@ def due_scores() -> Iterator[Work]:
     # The method may have changed just as a run began, which then has the new revision.
     right_method = Q(automatic=False) | Q(method=F("question__study__method"))
     current = published.filter(right_method, revision=F("question__revision")).values("question")
-    for question in Question.objects.exclude(pk__in=current).select_related("study"):
+    behind = Question.objects.exclude(pk__in=current)
+    runs = {run.question_id: run for run in published.filter(question__in=behind)}
+    for question in behind.select_related("study"):
         arguments = {"question_id": question.pk}
         work = Work("scores.refresh", question.study, arguments, str(question.pk), str(question.revision))
-        run = published.filter(question=question).first()
+        run = runs.get(question.pk)
         if _has_rested(run) if run else _may_have_first_scores(question, work):
             yield work
 
