@@ -6,6 +6,7 @@ from django.http import HttpRequest
 
 class NeverAdded(admin.ModelAdmin):
     show_full_result_count = False
+    list_select_related: bool | list[str] = True  # most rows are named after their study or question
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

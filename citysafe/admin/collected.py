@@ -22,6 +22,16 @@ class Members(admin.TabularInline):
     model = Member
     extra = 0
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Member]:
+        return super().get_queryset(request).select_related("user", "study")
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        """The accounts are read once, and not again for each member's row."""
+        field: Any = super().formfield_for_foreignkey(db_field, request, **options)
+        if db_field.name == "user":
+            field.choices = list(field.choices)
+        return field
+
 
 class StudyForm(forms.ModelForm):
     model_name = forms.ChoiceField(choices=model_choices, label="Model", initial="rcnn")
@@ -125,15 +135,25 @@ class VoterAdmin(ReadOnly):
         studies.exclude_voters(chosen, "")
 
 
+class QuestionFilter(admin.RelatedFieldListFilter):
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
+        return [(question.pk, str(question)) for question in Question.objects.select_related("study")]
+
+
 @admin.register(Vote)
 class VoteAdmin(ReadOnly):
     list_display = ["name", "question", "left", "right", "choice", "voter", "voted_at", "status"]
-    list_filter = ["question", "choice"]
+    list_filter = [("question", QuestionFilter), "choice"]
     list_select_related = ["question__study", "left", "right", "voter"]
+    sortable_by = ()  # no index serves another order, so each click would sort millions of rows
     actions = ["export_votes"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Vote]:
         return Vote.objects.with_status()
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        """One question's votes come in the order of its index. Names that were made here rise with time."""
+        return ["-question_id", "-name"] if "question__id__exact" in request.GET else ["-pk"]
 
     def status(self, vote: Any) -> str:
         return vote.status

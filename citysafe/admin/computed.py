@@ -28,7 +28,6 @@ class JobAdmin(ReadOnly):
 @admin.register(ScoreRun)
 class ScoreRunAdmin(ReadOnly):
     list_display = ["id", "question", "method", "votes", "published", "pinned", "created_at"]
-    list_select_related = ["question__study"]
     actions = ["pin", "unpin"]
 
     @admin.action(description="Pin the selected runs")
@@ -50,6 +49,5 @@ admin.site.register(
     Model,
     ReadOnly,
     list_display=["version", "question", "votes", "live", "pinned", "created_at"],
-    list_select_related=["question__study"],
 )
 admin.site.register([Embeddings, Streets, KeyCheck, LastTick, Leftover], ReadOnly)

@@ -5,7 +5,7 @@ from django.contrib import admin
 from citysafe.admin.bases import NeverChanged, ReadOnly
 from citysafe.models import Allowance, Invitation, Release, UploadPart
 
-admin.site.register([Release, UploadPart], ReadOnly, list_select_related=["study"])
+admin.site.register([Release, UploadPart], ReadOnly)
 # These can be deleted, or else the account that sent one could not be.
-admin.site.register(Invitation, NeverChanged, list_select_related=["study"])
+admin.site.register(Invitation, NeverChanged)
 admin.site.register(Allowance, NeverChanged)  # deleting one lets its users in again

@@ -58,10 +58,10 @@ def change_models(request: HttpRequest, study: Study) -> HttpResponse:
 def _detectors(study: Study, model: Model) -> dict[str, list[list[dict[str, Any]]]]:
     """The patches of each detector, less those of photos that have been retired since."""
     keys = {patch["photo"] for side in model.patches.values() for each in side for patch in each["patches"]}
-    images = Image.objects.filter(study=study, photo__key__in=keys).active()
-    credits = {
-        key: credit_line(*rest) for key, *rest in images.values_list("photo__key", "author", "licence")
-    }
+    # Given the study, SQLite would go through all of its images.
+    images = Image.objects.filter(photo__key__in=keys).active()
+    rows = images.values_list("study", "photo__key", "author", "licence")
+    credits = {key: credit_line(*rest) for owner, key, *rest in rows if owner == study.pk}
 
     def shown(patch: dict[str, Any]) -> dict[str, Any]:
         left, top, right, bottom = patch["box"]

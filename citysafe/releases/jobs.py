@@ -8,7 +8,7 @@ from django.utils import timezone
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job, Release
-from citysafe.releases.revisions import lost_votes
+from citysafe.releases.revisions import losses_of
 from models_ml.contract import Progress
 from survey import files
 from survey.importing.batches import scratch_folder
@@ -45,8 +45,9 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
 
 
 def on_offer(study: Study) -> list[Release]:
-    newest = study.releases.filter(complete=True).order_by("-pk")[:KEEP]
-    return [each for each in newest if not lost_votes(study, each.refit_revisions, each.created_at)]
+    newest = list(study.releases.filter(complete=True).order_by("-pk")[:KEEP])
+    losses = losses_of(study)
+    return [each for each in newest if not losses.any_since(each.refit_revisions, each.created_at)]
 
 
 @sweeps

@@ -1,6 +1,9 @@
 """Telling whether votes have been taken away from a study since some moment."""
 
 from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Max
 
 from survey.models import Erasure, Study
 
@@ -10,6 +13,18 @@ def refit_revisions(study: Study) -> dict[str, int]:
 
 
 def lost_votes(study: Study, revisions: dict[str, int], since: datetime) -> bool:
-    """An erasure raises the revisions only when its refit begins, so it is looked for as well."""
-    erased = Erasure.objects.filter(question__study=study, created_at__gte=since).exists()
-    return erased or not revisions.items() <= refit_revisions(study).items()
+    return losses_of(study).any_since(revisions, since)
+
+
+class Losses(NamedTuple):
+    revisions: dict[str, int]
+    erased_at: datetime | None  # an erasure raises the revisions only when its refit begins
+
+    def any_since(self, revisions: dict[str, int], since: datetime) -> bool:
+        erased = self.erased_at is not None and self.erased_at >= since
+        return erased or not revisions.items() <= self.revisions.items()
+
+
+def losses_of(study: Study) -> Losses:
+    erased_at = Erasure.objects.filter(question__study=study).aggregate(last=Max("created_at"))["last"]
+    return Losses(refit_revisions(study), erased_at)
