@@ -21,6 +21,7 @@ Folder = Path | zipfile.Path
 
 SECONDS_A_YEAR = 365.2425 * 24 * 3600
 OUTCOMES = {"left": LEFT, "equal": EQUAL, "right": RIGHT}
+FITTED_COLUMNS = ("left_id", "right_id", "winner", "voter", "question")
 LINKS = ("first", "second", "distance_m")
 
 
@@ -58,7 +59,7 @@ class Data:
 
     def __init__(self, folder: Folder) -> None:
         self.images = read_csv(folder / layout.IMAGES).filter(pl.col("retired").is_null())
-        self._votes = read_csv(folder / layout.VOTES).filter(status=layout.COUNTED)
+        self._votes = read_csv(folder / layout.VOTES).filter(status=layout.COUNTED).select(FITTED_COLUMNS)
         embeddings = folder / layout.EMBEDDINGS
         self._embeddings = load_arrays(embeddings).astype(np.float32) if embeddings.exists() else None
         if self._embeddings is not None and len(self._embeddings) != self.images.height:

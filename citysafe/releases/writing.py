@@ -69,31 +69,35 @@ def write_release(study: Study, file: IO[bytes], progress: Progress = no_progres
 
 
 def _fill(folder: Path, study: Study, progress: Progress) -> dict[str, Any]:
-    progress("Reading votes", 0)
-    votes, images = _read_study(study)
-    active = images.filter(pl.col("retired").is_null())
-    progress("Writing tables", 0.3)
-    _write_tables(folder, votes, images)
-    settings = describe_study(study, votes, images)
-    if study.method == "ordinal":
-        _write_embeddings(folder / layout.EMBEDDINGS, study, active["id"])
+    settings, ids = _write_study(folder, study, progress)  # apart, so that its votes leave the memory
     data = Data(folder)
-    for question in study.questions.all():
-        progress(f"Fitting the scores for {question.key}", 0.5)
-        entry = {
-            "key": question.key,
-            "text": question.text,
-            **describe_votes(votes.filter(question=question.key)),
-        }
+    for entry in settings["questions"]:
         if entry["votes"]:
+            progress(f"Fitting the scores for {entry['key']}", 0.5)
             entry |= {"method": study.method, "seed": SEED}
-            scores = _score(folder, study, data, entry, active["id"])
-            entry["against_map"] = compare_with_map(question, scores)
-        settings["questions"].append(entry)
+            scores = _score(folder, study, data, entry, ids)
+            entry["against_map"] = compare_with_map(study.question(entry["key"]), scores)
     settings["methods"] = methods.paragraph(settings)
     (folder / layout.SETTINGS).write_text(json.dumps(settings, indent=2, ensure_ascii=False), "utf-8")
     (folder / layout.README).write_text(methods.readme(settings), "utf-8")
     return settings
+
+
+def _write_study(folder: Path, study: Study, progress: Progress) -> tuple[dict[str, Any], pl.Series]:
+    """Returns the settings so far, and the ids of the active images."""
+    progress("Reading votes", 0)
+    votes, images = _read_study(study)
+    ids = images.filter(pl.col("retired").is_null())["id"]
+    progress("Writing tables", 0.3)
+    _write_tables(folder, votes, images)
+    settings = describe_study(study, votes, images)
+    settings["questions"] = [
+        {"key": question.key, "text": question.text, **describe_votes(votes.filter(question=question.key))}
+        for question in study.questions.all()
+    ]
+    if study.method == "ordinal":
+        _write_embeddings(folder / layout.EMBEDDINGS, study, ids)
+    return settings, ids
 
 
 def _read_study(study: Study) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -162,6 +166,6 @@ def _pack(folder: Path, file: IO[bytes]) -> None:
             name = path.relative_to(folder).as_posix()
             with path.open("rb") as content:
                 sums.append(f"{hashlib.file_digest(content, 'sha256').hexdigest()}  {name}\n")
-            archive.write(path, name)
+            archive.write(path, name, zipfile.ZIP_STORED if path.suffix == ".npy" else None)  # hardly shrinks
         (folder / layout.CHECKSUMS).write_text("".join(sums), "utf-8")
         archive.write(folder / layout.CHECKSUMS, layout.CHECKSUMS)

@@ -14,6 +14,7 @@ Row = Sequence[Any]
 FORMULA_START = r"(^|[;\t\r\n])('*[=+\-@])"
 ESCAPED_FORMULA_START = r"(^|[;\t\r\n])'('*[=+\-@])"
 _formula_start = re.compile(FORMULA_START)
+_formula_on_a_line = re.compile(FORMULA_START.replace("^|", ""))
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ def finite(value: float) -> float | None:
 
 def iso_time(time: datetime) -> str:
     return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def escape_formulas(texts: list[str | None]) -> list[str | None]:
+    """Hardly any column has one, and one look at the whole of it is several times quicker."""
+    if not _formula_on_a_line.search("\n".join(["", *filter(None, texts)])):
+        return texts
+    return [text and escape_formula(text) for text in texts]
 
 
 def escape_formula(text: str) -> str:

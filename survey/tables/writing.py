@@ -13,7 +13,7 @@ import orjson
 
 from scoring.errors import InputError
 from survey.tables import binary_formats
-from survey.tables.table import Table, escape_formula, iso_time
+from survey.tables.table import Table, escape_formula, escape_formulas, iso_time
 
 __all__ = ["FORMATS", "Format", "Table", "find_format", "stream_table"]
 
@@ -45,8 +45,11 @@ def _stream_csv(table: Table) -> Iterator[bytes]:
 
     yield lines(iter([tuple(map(escape_formula, table.columns))]))
     flag = {True: "true", False: "false"}.get
-    for columns in table.spelled({str: escape_formula, datetime: iso_time, bool: flag}):
-        yield lines(zip(*columns, strict=True))
+    for columns in table.spelled({datetime: iso_time, bool: flag}):
+        kinds = zip(table.columns.values(), columns, strict=True)
+        yield lines(
+            zip(*(escape_formulas(each) if kind is str else each for kind, each in kinds), strict=True)
+        )
 
 
 def _stream_geojson(table: Table) -> Iterator[bytes]:
