@@ -2,17 +2,16 @@
 
 import argparse
 import json
-import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import SHARED_DATA, best_of, peak_memory_gb, print_table
+from benchmarks.harness import SHARED_DATA, best_of, print_table
 from benchmarks.ordinal_refresh import PEER_VOTES, simulated
 from benchmarks.peers import trueskill_package
+from benchmarks.usage import command_usage
 from scoring.problem import Problem
 from tests.servers import Site
 
@@ -38,19 +37,6 @@ def write_tables(problem: Problem, folder: Path) -> tuple[Path, Path]:
     return images_csv, votes_csv
 
 
-def timed(site: Site, *arguments: str) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    started = time.perf_counter()
-    process = site.start(*arguments)
-    peak_gb = 0.0
-    while process.poll() is None:  # the usage that `wait4` reports would include this process's own
-        with suppress(OSError, IndexError):
-            peak_gb = peak_memory_gb(process.pid)
-        time.sleep(0.02)
-    assert process.returncode == 0, process.log.read_text()
-    return time.perf_counter() - started, peak_gb
-
-
 def whole_job(folder: Path, images: int, votes: int) -> list[list[str]]:
     site, problem = Site(folder / str(images)), simulated(images, votes)
     load(site, "city", *write_tables(problem, site.folder))
@@ -58,7 +44,7 @@ def whole_job(folder: Path, images: int, votes: int) -> list[list[str]]:
     peer = best_of(lambda: trueskill_package(sample, images), 1) * votes / len(sample)
     rows = []
     for start, options in {"cold": ["--cold"], "from the last run": []}.items():
-        seconds, peak_gb = timed(site, "score", "city", *options)
+        seconds, _, peak_gb = command_usage(site, "score", "city", *options)
         figures = f"{seconds:.1f} s", f"{1e6 * seconds / votes:.1f} µs", f"{peak_gb:.2f} GB"
         rows.append([f"{images:,}, {votes:,}", start, *figures, f"{peer:.0f} s", f"{peer / seconds:.1f}x"])
     return rows

@@ -1,0 +1,131 @@
+"""What a study gains in use that no command imports. It runs in a process that has opened the site."""
+
+import os
+import secrets
+from copy import copy
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.test import Client
+from django.utils import timezone
+
+from citysafe.analysis.jobs import report_work
+from citysafe.analysis.stored import read_report, store_report
+from citysafe.console.tally import latest_tally
+from citysafe.jobs.local import run_ready_jobs
+from citysafe.jobs.queue import enqueue
+from citysafe.jobs.registry import Work
+from citysafe.models import Analysis, Job, Model, Release, Token
+from citysafe.participants.assessing import refresh_if_stale
+from citysafe.predictor.embeddings import PHOTOS_IN_A_PART
+from citysafe.predictor.workspace import extractor_of
+from citysafe.releases.jobs import request_release
+from citysafe.releases.revisions import refit_revisions
+from survey import files
+from survey.importing.rows import update_rows
+from survey.models import Image, Photo, Study
+from tests.addresses import addresses
+from tests.crowds import add_panel
+
+EMBEDDING_WIDTH = 768  # of the default extractor
+
+
+def fill(slug: str) -> None:
+    study = Study.objects.get(slug=slug)
+    add_panel(study)
+    if slug != "tiny":
+        photo_ids = _add_photos(study)
+        _stand_in_for_models(study, photo_ids)
+
+
+def _add_photos(study: Study) -> np.ndarray:
+    """A row and a file for each image. The files are links to the tiny study's."""
+    real, rng = list(Photo.objects.filter(images__study__slug="tiny")), np.random.default_rng(0)
+    images = list(study.images.values_list("pk", flat=True))
+    photos = []
+    for number in range(len(images)):
+        source, key = real[number % len(real)], secrets.token_hex(16)
+        link = files.local_path(files.photo_name(key))
+        link.parent.mkdir(exist_ok=True)
+        os.link(files.local_path(files.photo_name(source.key)), link)
+        fingerprint = rng.bytes(len(source.fingerprint))
+        photos.append(Photo(key=key, fingerprint=fingerprint, width=source.width, height=source.height))
+    ids = [photo.pk for photo in Photo.objects.bulk_create(photos)]
+    with transaction.atomic():
+        update_rows(Image, {image: {"photo_id": photo} for image, photo in zip(images, ids, strict=True)})
+    return np.array(ids)
+
+
+def _stand_in_for_models(study: Study, photo_ids: np.ndarray) -> None:
+    """Random embeddings and predictions, and the tiny study's model: the real ones take an hour to make."""
+    rng = np.random.default_rng(0)
+    for ids in np.split(photo_ids, range(PHOTOS_IN_A_PART, len(photo_ids), PHOTOS_IN_A_PART)):
+        vectors = rng.standard_normal((len(ids), EMBEDDING_WIDTH), np.float32).astype(np.float16)
+        file = files.save_arrays(files.new_name("embeddings", ".npz"), {"photo": ids, "vectors": vectors})
+        study.embeddings.create(extractor=extractor_of(study), file=file, photos=len(ids))
+    study.refresh_from_db()
+    predictions = {"photo": photo_ids, "score": rng.uniform(2, 8, len(photo_ids))}
+    model = Model.objects.get(question__study__slug="tiny", live=True)
+    model.pk, model.question, model.predicted_revision = None, study.question(), study.images_revision
+    model.votes = model.question.votes.count()
+    model.predictions_file = files.save_arrays(files.new_name("predictions", ".npz"), predictions)
+    model.save(force_insert=True)
+
+
+def do_what_staff_ask(slug: str) -> None:
+    """The jobs whose results the console shows."""
+    study = Study.objects.get(slug=slug)
+    question = study.question()
+    refresh_if_stale(study)
+    latest_tally(question)
+    enqueue(Work("appeal.rank", study, {"study_id": study.pk, "source": "images"}, slug))
+    if slug == "tiny":
+        enqueue(report_work(question))
+        request_release(study)
+    else:
+        _stand_in_for_documents(study)
+    run_ready_jobs("cpu")
+    assert not list(failed := Job.objects.exclude(error="").values_list("error")), failed
+    earlier = Model.objects.get(question=question, live=True)  # to roll back to
+    earlier.predictions_file, earlier.live, live = "", False, copy(earlier)
+    earlier.save()
+    live.pk = None
+    live.save(force_insert=True)
+
+
+def _stand_in_for_documents(study: Study) -> None:
+    """The tiny study's report and release. The commands time the making of its own."""
+    question, now = study.question(), timezone.now()
+    store_report(question, read_report(Analysis.objects.earliest("pk")), question.refit_revision, now)
+    release = Release.objects.earliest("pk")
+    release.pk, release.study, release.created_at = None, study, now
+    release.refit_revisions = refit_revisions(study)
+    release.save(force_insert=True)
+
+
+def what_commands_name(slug: str) -> dict[str, object]:
+    question = Study.objects.get(slug=slug).question()
+    return {"run": question.runs.latest("pk").pk, "model": question.models.get(live=True).version}
+
+
+def sign_in(slug: str) -> dict[str, str]:
+    """The cookies of a superuser who is of the study's team."""
+    user = User.objects.create(username="timer", is_staff=True, is_superuser=True)
+    study, client = Study.objects.get(slug=slug), Client()
+    study.members.create(user=user)
+    study.invitations.create(name="A colleague", digest=secrets.token_hex(), sender=user)
+    Token.issue(study, "A program")
+    client.force_login(user)
+    return {name: cookie.value for name, cookie in client.cookies.items()}
+
+
+def study_addresses(slug: str) -> dict[str, str | None]:
+    return addresses(Study.objects.get(slug=slug))
+
+
+def rows_to_change(slug: str) -> dict[str, list[int]]:
+    """Two of each, since every request is made twice."""
+    study = Study.objects.get(slug=slug)
+    rows = {"voter": study.voters.filter(excluded=""), "image": study.images.active()}
+    return {name: list(each.order_by("pk").values_list("pk", flat=True)[:2]) for name, each in rows.items()}
