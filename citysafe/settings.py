@@ -134,7 +134,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "citysafe.api.negotiation.AlwaysJson",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "citysafe.api.describing.Described",
     "UNICODE_JSON": False,  # an error may quote input that UTF-8 cannot carry
     "EXCEPTION_HANDLER": "citysafe.api.errors.error_response",
 }
@@ -145,6 +145,16 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,
+    "APPEND_COMPONENTS": {
+        "securitySchemes": {
+            "voter": {
+                "type": "apiKey",
+                "in": "cookie",
+                "name": "citysafe_voter_SLUG",
+                "description": "Set by voters/. Its name ends in the study's slug.",
+            }
+        }
+    },
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
 }
@@ -155,11 +165,15 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "filters": {
         "floods": {"()": "citysafe.serving.outages.WithoutFloods"},
-        "links": {"()": "citysafe.site.logs.WithoutLinkSecrets"},
+        "privacy": {"()": "citysafe.site.logs.WithoutPersonalData"},
     },
     "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["floods", "links"]}
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["floods", "privacy"]}
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "citysafe": {"level": "INFO"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "gunicorn.error": {"handlers": [], "level": "ERROR", "propagate": True},
+        "citysafe": {"level": "INFO"},
+    },
 }

@@ -129,7 +129,11 @@ def _make_tables(manifest: Manifest) -> None:
         for table in _own_tables():
             editor.execute(editor.sql_delete_table % {"table": tables.quote(table)})
         recorder.migration_qs.filter(app__in=[app.label for app in apps.get_app_configs()]).delete()
-    MigrationExecutor(connection).migrate(manifest.migrations)
+    executor = MigrationExecutor(connection)
+    whole_plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    executor.migrate(
+        None, [step for step in whole_plan if (step[0].app_label, step[0].name) in manifest.migrations]
+    )
 
 
 def _adopt_key(key: str) -> None:

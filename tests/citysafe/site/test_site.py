@@ -84,7 +84,7 @@ def test_a_failure_does_not_log_a_one_time_link(caplog):
     assert (
         Client(raise_request_exception=False).get(reverse("console:join", args=["s3cret"])).status_code == 500
     )
-    assert "/console/join/" in caplog.text
+    assert "console:join" in caplog.text
     assert "s3cret" not in caplog.text
 
 
