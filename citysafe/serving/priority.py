@@ -9,9 +9,6 @@ LAST_IN_LINE = ("gpu", "export")
 
 def yield_to_voters(role: str) -> None:
     os.nice(19 if role in LAST_IN_LINE else 5)
-    if role in LAST_IN_LINE and hasattr(os, "SCHED_IDLE"):
-        # However nice it is, a process may finish its time slice first. One of this class may not.
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     if role != "inference":
         settings.MODEL_THREADS = max(1, settings.CORES - 1)  # jobs leave a core free
         for library in ("OMP", "OPENBLAS", "NUMBA"):

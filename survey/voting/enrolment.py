@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,7 +53,6 @@ def recognise(study: Study, identity: Identity | None, ids: panels.PanelIds | No
     return (voters.filter(recruit__participant_id=ids.participant_id) if ids else voters).first()
 
 
-@transaction.atomic
 def _find_or_create(study: Study, cookie: Identity | None, application: Application) -> Enrolment:
     panel = panels.panel_of(study)
     ids = panels.read_ids(panel, application.panel)
@@ -71,6 +71,7 @@ def _find_or_create(study: Study, cookie: Identity | None, application: Applicat
     return Enrolment(_create(study, new.name, ids, application), new, is_new=True)
 
 
+@transaction.atomic
 def _resume(study: Study, ids: panels.PanelIds) -> Enrolment | None:
     """A panel id is no secret, so this browser gets a number of its own, and no say over others' votes."""
     voters = study.voters.select_for_update(no_key=True, of=["self"])
@@ -87,7 +88,8 @@ def _create(study: Study, name: str, ids: panels.PanelIds | None, application: A
     answers = {} if outcome else _checked_answers(study, application.answers)
     if any(option in question.screening_out for question, option in answers.items()):
         outcome = Voter.Outcome.SCREENED_OUT
-    voter = study.voters.create(
+    voter = Voter(
+        study=study,
         name=name,
         consented_at=now,
         consent_version=study.consent_version,
@@ -95,11 +97,14 @@ def _create(study: Study, name: str, ids: panels.PanelIds | None, application: A
         outcome=outcome,
         finished_at=now if outcome else None,
     )
-    Answer.objects.bulk_create(
-        Answer(voter=voter, question=q, option=option) for q, option in answers.items()
-    )
-    if ids:
-        Recruit.objects.create(voter=voter, study=study, **ids._asdict())
+    # A transaction holds up SQLite's other writers from its start, and a lone statement needs none.
+    with transaction.atomic() if answers or ids else nullcontext():
+        voter.save()
+        Answer.objects.bulk_create(
+            Answer(voter=voter, question=q, option=text) for q, text in answers.items()
+        )
+        if ids:
+            Recruit.objects.create(voter=voter, study=study, **ids._asdict())
     return voter
 
 
