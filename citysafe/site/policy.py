@@ -5,6 +5,8 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 
 HEADER = "Content-Security-Policy"
+# It fetches the basemap's tiles, and would go by the policy of its own script, not by the page's.
+MAP_WORKER = "/static/vendor/maplibre/maplibre-gl-worker.mjs"
 STRICT = {
     "default-src": "'self'",
     "img-src": "'self' data: blob:",
@@ -26,7 +28,8 @@ def content_security_policy(
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response.headers.setdefault(HEADER, strict)
+        if request.path_info != MAP_WORKER:
+            response.headers.setdefault(HEADER, strict)
         return response
 
     return middleware
