@@ -1,0 +1,52 @@
+"""What each release wrote opens whole. `write_fixture.py` adds the fixture of a new one."""
+
+import gzip
+import json
+import tarfile
+import tomllib
+
+import pytest
+
+from citysafe.backups.tables import PASSING
+from tests.stored.inside import CONTENTS, OBSERVE, ROOT, as_restored, call, differences
+from tests.stored.write_fixture import FIXTURES
+
+VERSIONS = sorted(folder.name for folder in FIXTURES.iterdir())
+
+
+def expected_of(version):
+    return json.loads(gzip.decompress((FIXTURES / version / "expected.json.gz").read_bytes()))
+
+
+def test_this_version_has_a_fixture():
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] in VERSIONS
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_data_folder_opens_whole(version, new_site):
+    site, expected = new_site(), expected_of(version)
+    with tarfile.open(FIXTURES / version / "data-folder.tar.gz") as packed:
+        packed.extractall(site.folder, filter="data")
+    contents, seen = call(site, CONTENTS, OBSERVE, **expected["held"])
+    assert differences(lasting(expected["contents"]), contents) == []
+    assert differences(expected["seen"], seen) == []
+    assert seen["stored"]["reproduced"] == [True]
+    assert set(seen["pages"].values()) == {200}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_backup_restores_whole(version, new_site):
+    """With the same rows, files and key as the data folder, it shows all that the data folder does."""
+    site, expected = new_site(), expected_of(version)
+    site.run("restore", FIXTURES / version / "backup.zip")
+    assert differences(lasting(as_restored(expected["contents"])), *call(site, CONTENTS)) == []
+    with tarfile.open(FIXTURES / version / "data-folder.tar.gz") as packed:
+        assert (site.folder / "data/secret-key").read_bytes() == packed.extractfile("data/secret-key").read()
+
+
+def lasting(contents):
+    """Less the tables to which each new model adds rows."""
+    passing = {*PASSING, "django_content_type", "auth_permission"}
+    return contents | {
+        "rows": {table: rows for table, rows in contents["rows"].items() if table not in passing}
+    }
