@@ -27,6 +27,7 @@ SHAPEFILE, GEOPACKAGE, ZIP = b"\0\0\x27\x0a", b"SQLi", b"PK\3\4"
 _DAMAGE = (
     *(DataSourceError, DataLayerError, CRSError, shapely.errors.ShapelyError, sqlite3.Error),
     *(*archives.DAMAGE, LookupError, ValueError),
+    UnboundLocalError,  # from pyogrio, where a .prj file is not UTF-8
 )
 # A coordinate system can name files of its own, which PROJ would open.
 _NAMES_A_FILE = re.compile(r"PARAMETERFILE|_GRIDS|(grids|init|file|model)\s*=(?!@null\s)", re.IGNORECASE)
@@ -100,7 +101,9 @@ def _plain_geopackage(path: Path, copy: Path) -> str:
     """Only stored values are kept: a virtual table can read other files, and a view can run for ever."""
     shutil.copyfile(path, copy)
     with closing(sqlite3.connect(copy)) as database, database:
-        database.execute("PRAGMA writable_schema = ON")
+        database.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA writable_schema = ON"
+        )
         database.execute(
             "DELETE FROM sqlite_master WHERE sql NOT LIKE 'CREATE TABLE %' "
             "AND sql NOT LIKE 'CREATE INDEX %' AND sql NOT LIKE 'CREATE UNIQUE INDEX %'"

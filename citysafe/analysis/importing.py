@@ -12,6 +12,7 @@ from citysafe.analysis.classes import Classes, store_classes
 from citysafe.analysis.legends import find_legend, read_legend
 from citysafe.analysis.tagging import describe_all
 from models_ml.contract import Photo, Progress
+from models_ml.photos import MAX_BYTES
 from models_ml.semantics.label_maps import LabelMaps
 from scoring.errors import InputError
 from survey.importing.folders import Folder, is_photo, unpacked
@@ -54,6 +55,8 @@ def _from_maps(study: Study, folder: Folder, progress: Progress) -> tuple[Classe
         raise InputError(
             "The folder has no label maps. They are PNG, TIFF or BMP files; JPEG blurs their values."
         )
+    if heavy := next((file for file in maps if file.stat().st_size > MAX_BYTES), None):
+        raise InputError(f"{quoted(heavy.name)} is larger than the limit of {MAX_BYTES // 2**20} MB.")
     legend = find_legend(files)
     describer = LabelMaps(read_legend(legend))
     check_names(legend, describer.names)

@@ -21,7 +21,7 @@ MAX_PROPERTIES = 1000
 def geojson_sheets(path: Path) -> list[Sheet]:
     check_bytes(path, MAX_GEOJSON_BYTES)
     try:
-        document = json.loads(path.read_text(encoding="utf-8-sig"))  # unlike GDAL, it retypes no text
+        document = _json(path)
         features = document["features"] if document["type"] == "FeatureCollection" else [document]
         records = [_properties(feature) for feature in features]
         names = list(dict.fromkeys(name for record in records for name in record))[:MAX_PROPERTIES]
@@ -31,7 +31,7 @@ def geojson_sheets(path: Path) -> list[Sheet]:
         columns = _placed(columns, [_geojson_point(feature["geometry"]) for feature in features], crs, path)
     except InputError:
         raise
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise TableError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from error
     except json.JSONDecodeError as error:
         raise TableError(
@@ -40,6 +40,14 @@ def geojson_sheets(path: Path) -> list[Sheet]:
     except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
         raise TableError(f"{path.name} is not a GeoJSON FeatureCollection of points.") from error
     return [Sheet("", partial(_rows, columns), first_row=0)]
+
+
+def _json(path: Path) -> Any:
+    """Unlike GDAL, this retypes no text."""
+    document = json.loads(text := path.read_text(encoding="utf-8-sig"))
+    if "\\ud" in text or "\\uD" in text:  # JSON can spell half a character
+        json.dumps(document, ensure_ascii=False).encode()
+    return document
 
 
 def _properties(feature: dict[str, Any]) -> dict[str, Any]:

@@ -158,9 +158,10 @@ def _check_parquet_size(path: Path, table: pl.LazyFrame) -> None:
     limits.check_rows(path, height := table.select(pl.len()).collect().item())
     size = height * len(table.collect_schema()) * NUMBER_BYTES
     if size <= limits.MAX_TABLE_BYTES:
-        texts = (pl.selectors.string(include_categorical=True) | pl.selectors.enum()).cast(pl.String)
-        lengths = table.select(texts.str.len_bytes().cast(pl.Int64).sum()).collect(engine="streaming")
-        size += sum(column.item() for column in lengths)
+        texts = pl.selectors.string().str.len_bytes()
+        categories = (pl.selectors.categorical() | pl.selectors.enum()).cat.len_bytes()
+        lengths = table.select(each.cast(pl.Int64).sum() for each in (texts, categories))
+        size += sum(column.item() for column in lengths.collect(engine="streaming"))
     if size > limits.MAX_TABLE_BYTES:
         limit = archives.in_words(limits.MAX_TABLE_BYTES)
         raise TableError(f"{path.name} expands beyond the limit of {limit}. Split it, or drop columns.")

@@ -1,0 +1,33 @@
+import pytest
+
+from citysafe.maps import overlays
+from citysafe.predictor import client
+from tests.security.town import Gate, Town, callers_of
+
+
+@pytest.fixture
+def town(db, tmp_path, monkeypatch, settings):
+    settings.THROTTLE = False
+    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.maps.mapped.example_overlays"])
+    answer = {"score": 5.0, "low": 4.0, "high": 6.0, "unfamiliar": False}
+
+    def predict(model, uploads, **_):
+        return model, [{"file": upload.name, **answer} for upload in uploads]
+
+    monkeypatch.setattr(client, "predict_uploads", predict)
+    return Town("town", tmp_path)
+
+
+@pytest.fixture
+def other(town, tmp_path):
+    return Town("other", tmp_path)
+
+
+@pytest.fixture
+def callers(town, other):
+    return callers_of(town, other)
+
+
+@pytest.fixture
+def gate():
+    return Gate()

@@ -1,0 +1,64 @@
+"""Schemathesis makes sound and unsound calls from the OpenAPI schema, and holds the answers to it."""
+
+from collections import defaultdict
+
+import pytest
+import schemathesis
+from django.core.wsgi import get_wsgi_application
+from hypothesis import HealthCheck, Phase, given, settings
+from schemathesis import GenerationMode
+from schemathesis.specs.openapi.checks import ignored_auth, negative_data_rejection, positive_data_acceptance
+
+from tests.builders import jpeg
+
+quick = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=12,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+# A schema cannot say that a photo must decode, or a box not be upside down. test_access.py covers access.
+UNCHECKED = [positive_data_acceptance, ignored_auth]
+
+
+def with_real_data(case, town, is_sound):
+    """Random ids and tokens would all be turned away at the door."""
+    real = {"slug": "town", "id": town.ids["id"]}
+    case.path_parameters = {name: real.get(name, value) for name, value in case.path_parameters.items()}
+    if not is_sound:
+        return
+    case.query = {name: value for name, value in case.query.items() if name not in ("question", "model")}
+    if case.path.endswith("/at/"):
+        case.query["lat"], case.query["lon"] = 38.7 + case.query["lat"] / 1e5, -9.1
+    elif "/predict/" in case.path:
+        case.body = {"image": [jpeg(1)]}
+    elif isinstance(case.body, dict) and "token" in case.body:
+        pair = town.voter.pair() if case.path.endswith("/votes/") else town.answered
+        case.body["token"] = pair["token"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_every_answer_is_as_the_schema_says(town):
+    config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})
+    schema, statuses = (
+        schemathesis.openapi.from_wsgi("/api/schema/", get_wsgi_application(), config=config),
+        defaultdict(set),
+    )
+    operations = [found.ok() for found in schema.get_all_operations()]
+    caller = {"headers": {"Authorization": f"Token {town.secrets['export token']}"}}
+    caller["cookies"] = {name: cookie.value for name, cookie in town.voter.client.cookies.items()}
+
+    def check(case):
+        is_sound = case.meta.generation.mode is GenerationMode.POSITIVE
+        with_real_data(case, town, is_sound)
+        response = case.call_and_validate(
+            **caller, excluded_checks=UNCHECKED + [negative_data_rejection] * is_sound
+        )
+        statuses[case.operation.label].add(response.status_code // 100)
+
+    for operation in sorted(operations, key=lambda each: each.path.endswith("/flags/")):
+        for mode in GenerationMode:
+            quick(given(operation.as_strategy(mode))(lambda case: check(case)))()
+    assert [each.label for each in operations if 2 not in statuses[each.label]] == []
