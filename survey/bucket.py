@@ -62,7 +62,7 @@ class Bucket(Storage):
 
     def _open(self, name: str, mode: str = "rb") -> File:
         """Fetched whole, so that no error waits for the reader, into a file that leaves no trace."""
-        fetched = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=settings.CACHE_DIR)  # noqa: SIM115
+        fetched = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(settings.CACHE_DIR))  # noqa: SIM115
         try:
             with self._asking(name) as client, closing(client.get_object(**self._at(name))["Body"]) as body:
                 shutil.copyfileobj(body, fetched)

@@ -124,7 +124,7 @@ def assert_shared(workers, offering, helping):
     """This work is so small that its owner could finish before help arrives, so it is held up meanwhile."""
     owner = first_to_log(workers, offering)
     with paused(children_of(owner)):
-        first_to_log([worker for worker in workers if worker is not owner], helping, seconds=40)
+        first_to_log([worker for worker in workers if worker is not owner], helping)
     return owner
 
 
