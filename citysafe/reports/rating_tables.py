@@ -15,7 +15,7 @@ from citysafe.reports.stored import Summary, pack_texts
 from scoring.errors import InputError
 from survey import files
 from survey.arrays import read_images
-from survey.importing.image_tables import FILE, ID, id_from_path
+from survey.importing.image_tables import FILE, ID, id_from_path, refuse_totals
 from survey.models import Question
 from survey.tables import values
 from survey.tables.mistakes import quoted
@@ -61,10 +61,12 @@ def _read(question: Question, path: Path, column: str | None, swap: bool | None)
         raise InputError(f"The column {quoted(names[0])} cannot hold the ratings. Rename it.")
     rows = read_table(path, [Column(names[0], values.number, names[1:]), *others])
     if names[0] not in rows.headings:
+        found = ", ".join(map(quoted, (rows.ignored or tuple(rows.headings.values()))[:15]))
         raise InputError(
             f"{path.name} has no column called {' or '.join(names[:4])}. Rename the one with the ratings to "
-            f"“score” (or, in a command, use --column). It has: {', '.join(map(quoted, rows.ignored[:15]))}."
+            f"“score” (or, in a command, use --column). It has: {found}."
         )
+    refuse_totals(rows)
     return settled(rows, question.study, swap).rename({names[0]: "score"}), rows.headings[names[0]]
 
 

@@ -68,10 +68,15 @@ def read_image_table(path: Path, options: ImageOptions) -> Rows:
         Column("retired", partial(values.reason, longest=LONGEST["retired"])),
     ]
     rows = read_table(path, columns, headerless=CITY_SAFE_POINTS).settle_positions(swapped=options.swapped)
-    is_total = rows.frame["id"].str.contains(TOTAL) & rows.frame["file"].is_null()
-    rows.refuse(is_total, "id", "looks like a row of totals", "Remove that row, or give it another id.")
+    refuse_totals(rows)
     rows.mistakes.raise_if_any()
     return rows
+
+
+def refuse_totals(rows: Rows) -> None:
+    """Of a table with the columns `ID` and `FILE`."""
+    is_total = rows.frame["id"].str.contains(TOTAL) & rows.frame["file"].is_null()
+    rows.refuse(is_total, "id", "looks like a row of totals", "Remove that row, or give it another id.")
 
 
 class PhotoFinder:

@@ -188,3 +188,8 @@ def test_exported_scores_import_as_the_same_ratings(town, tmp_path):
         IMPORTERS["scores"](town, exported(tmp_path, town, "scores", extension), progress=no_progress)
         ratings = image_ratings(Ratings.objects.get(), read_images(town))
         assert ratings.tolist() == [scores[name] for name in ("i0", "i1", "i2")], extension
+
+
+def test_a_row_of_totals_is_no_rating(town, tmp_path):
+    with pytest.raises(InputError, match=r"row 4.*row of totals"):
+        imported(town, "scores", write(tmp_path, "a.csv", "id,score\ni0,2\ni1,7\nTotal,9\n"))
