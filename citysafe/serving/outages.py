@@ -56,8 +56,8 @@ class WithoutFloods(logging.Filter):
         if cause := outage(error):
             record.exc_info = None
             _append(record, f": {cause}")
-            return self._has_room((source, type(error)), record)
-        return self._has_room((source, type(error), _raised_at(error)), record)
+            return self._has_room((source, type(error).__name__), record)
+        return self._has_room((source, type(error).__name__, _raised_at(error)), record)
 
     def _has_room(self, kind: Hashable, record: logging.LogRecord) -> bool:
         now = time.monotonic()
