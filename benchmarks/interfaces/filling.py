@@ -18,8 +18,7 @@ from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work
 from citysafe.models import Analysis, Job, Model, Release, Token
 from citysafe.participants.assessing import refresh_if_stale
-from citysafe.predictor.embeddings import PHOTOS_IN_A_PART
-from citysafe.predictor.workspace import extractor_of
+from citysafe.predictor.embeddings import in_parts
 from citysafe.releases.jobs import request_release
 from citysafe.releases.revisions import refit_revisions
 from survey import files
@@ -60,10 +59,10 @@ def _add_photos(study: Study) -> np.ndarray:
 def _stand_in_for_models(study: Study, photo_ids: np.ndarray) -> None:
     """Random embeddings and predictions, and the tiny study's model: the real ones take an hour to make."""
     rng = np.random.default_rng(0)
-    for ids in np.split(photo_ids, range(PHOTOS_IN_A_PART, len(photo_ids), PHOTOS_IN_A_PART)):
+    for extractor, ids, file in in_parts(study, photo_ids.tolist()):
         vectors = rng.standard_normal((len(ids), EMBEDDING_WIDTH), np.float32).astype(np.float16)
-        file = files.save_arrays(files.new_name("embeddings", ".npz"), {"photo": ids, "vectors": vectors})
-        study.embeddings.create(extractor=extractor_of(study), file=file, photos=len(ids))
+        files.save_arrays(file, {"photo": np.array(ids), "vectors": vectors})
+        study.embeddings.create(extractor=extractor, file=file, photos=len(ids))
     study.refresh_from_db()
     predictions = {"photo": photo_ids, "score": rng.uniform(2, 8, len(photo_ids))}
     model = Model.objects.get(question__study__slug="tiny", live=True)
