@@ -20,7 +20,7 @@ def open_zip(file: IO[bytes], name: str, *, most_files: int, most_bytes: int) ->
     packed = file.seek(0, io.SEEK_END)
     too_many = InputError(f"{name} has more than the limit of {most_files:,} files. Split it.")
     source = _Source(file, packed, most_files, too_many)
-    archive = zipfile.ZipFile(source)  # type: ignore[call-overload]
+    archive = zipfile.ZipFile(source)
     source.is_listed = True
     if len(entries := archive.infolist()) > most_files:
         raise too_many

@@ -6,7 +6,7 @@ from drf_spectacular.openapi import AutoSchema
 
 from citysafe.api.access import Needs
 
-STAFF = [{"token": []}, {"cookieAuth": []}]
+STAFF: list[dict[str, list[str]]] = [{"token": []}, {"cookieAuth": []}]
 
 
 class Described(AutoSchema):

@@ -108,7 +108,7 @@ class _WorkbookCells:
 
     def _convert(self, path: Path) -> None:
         most = limits.MAX_CELLS, limits.MAX_TABLE_BYTES, limits.MAX_WORKBOOK_MEMORY
-        command = [sys.executable, "-P", "-m", workbook_process.__name__, path.resolve(), *map(str, most)]
+        command = [sys.executable, "-P", "-m", workbook_process.__name__, *map(str, (path.resolve(), *most))]
         ended = subprocess.run(command, stdout=self._file, stderr=subprocess.PIPE)
         if ended.returncode == workbook_process.DAMAGED:
             raise unreadable(path, "workbook")

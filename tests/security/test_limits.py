@@ -72,12 +72,12 @@ def python(site, script, given=None):
     return done.stdout
 
 
-def raw(site, request_line, *headers, body=b""):
-    """The status and the rest of the answer to a request that no client library would send."""
+def raw(site, request_line, *headers):
+    """The status and the rest of the answer to a request whose body never comes."""
     with socket.create_connection(("127.0.0.1", httpx.URL(site.url).port), timeout=60) as connection:
         head = "\r\n".join([f"{request_line} HTTP/1.1", "Host: 127.0.0.1", "Connection: close", *headers])
-        connection.sendall(f"{head}\r\n\r\n".encode() + body)
-        connection.shutdown(socket.SHUT_WR) if not body and headers else None
+        connection.sendall(f"{head}\r\n\r\n".encode())
+        connection.shutdown(socket.SHUT_WR)
         answer = connection.makefile("rb").read().decode(errors="replace")
     return int(answer.split()[1]), answer
 

@@ -1,6 +1,7 @@
 """A study with one of everything, the people around it, and a sound request for each route."""
 
 import io
+import re
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.cookies import SimpleCookie
@@ -220,12 +221,21 @@ def _encoded(address, body):
     return encode_multipart(BOUNDARY, body), MULTIPART_CONTENT
 
 
+def _writes(sql):
+    verb, name, *_ = *sql.lstrip("( \n").split(), ""
+    if verb == "EXECUTE":
+        with connection.connection.cursor() as cursor:
+            cursor.execute("SELECT statement FROM pg_prepared_statements WHERE name = %s", [name])
+            return bool(re.search(r"\b(INSERT|UPDATE|DELETE) ", cursor.fetchone()[0]))
+    return verb.upper() not in ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "SET", "PREPARE", "DEALLOCATE")
+
+
 @contextmanager
 def _undone():
     writes = []
 
     def note(execute, sql, *rest):
-        if not sql.lstrip("( \n").upper().startswith(("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "SET")):
+        if _writes(sql):
             writes.append(sql)
         return execute(sql, *rest)
 
