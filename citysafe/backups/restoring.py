@@ -54,7 +54,7 @@ def _models_of(manifest: Manifest) -> dict[str, type[Model]]:
     loader = MigrationLoader(None)
     if not set(manifest.migrations) <= set(loader.graph.nodes):
         raise too_new(manifest.version)
-    then = loader.project_state(manifest.migrations).apps  # type: ignore[arg-type]
+    then = loader.project_state(manifest.migrations).apps
     models = {model._meta.db_table: model for model in then.get_models(include_auto_created=True)}
     for table in manifest.tables:
         if table.name not in models or set(table.columns) != set(tables.kinds_of(models[table.name])):

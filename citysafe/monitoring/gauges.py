@@ -1,4 +1,4 @@
-"""Figures that are read at each scrape. None of them reads the votes, however many there are."""
+"""Figures that are read at each scrape. None of them costs more as the votes pile up."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta

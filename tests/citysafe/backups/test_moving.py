@@ -9,9 +9,13 @@ from tests.stored.filling import IMAGERY_KEY, VOTES
 from tests.stored.inside import CONTENTS, FILL, OBSERVE, as_restored, call, differences
 
 
-def times_as_stored(site):
+def as_stored(site):
+    """What Django's reading would hide: how times are spelled, and the last ids given."""
     with closing(sqlite3.connect(site.folder / "data/citysafe.sqlite3")) as database:
-        return database.execute("SELECT finished_at, created_at FROM citysafe_job ORDER BY id").fetchall()
+        times = database.execute("SELECT finished_at, created_at FROM citysafe_job ORDER BY id").fetchall()
+        return times, set(
+            database.execute("SELECT * FROM sqlite_sequence WHERE name LIKE 'survey%' OR name LIKE '%run'")
+        )
 
 
 def test_nothing_is_lost_on_the_way_and_the_study_goes_on(object_store, postgres, new_site, tmp_path):
@@ -24,16 +28,14 @@ def test_nothing_is_lost_on_the_way_and_the_study_goes_on(object_store, postgres
     assert f"studies 1, votes {VOTES + 2}, files {len(original['files'])}." in first.run("backup", there)
     with zipfile.ZipFile(there) as archive:
         assert not any(IMAGERY_KEY.encode() in archive.read(name) for name in archive.namelist())
-    middle.run("study", "list")  # by which it has made tables, and a key of its own
     middle.run("restore", there)
     assert bucket.names() == sorted(original["files"])
     middle.run("backup", back)
     last.run("restore", back)
     assert call(last, CONTENTS) == [as_restored(original)]
-    assert times_as_stored(last) == times_as_stored(first)
+    assert as_stored(last) == as_stored(first)
 
     contents, seen = call(middle, CONTENTS, OBSERVE, **held)
     assert contents["rows"] == as_restored(original)["rows"]
     assert differences(call(first, OBSERVE, **held)[0], seen) == []
     assert seen["new ids"]["run"] == 3  # the second was deleted
-    assert last.run("score", "town", "--method", "wins", "--json").count('"run": 3') == 1

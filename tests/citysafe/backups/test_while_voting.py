@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.builders import jpeg
-from tests.servers import wait_for
+from tests.servers import spare_port, wait_for
 
 VOTERS = 2
 
@@ -25,12 +25,13 @@ def keep_voting(site, numbers, acknowledged, done):
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 def test_a_backup_has_every_vote_that_was_acknowledged_before_it(database, new_site, request, tmp_path):
     address = request.getfixturevalue("postgres").new_database() if database == "postgresql" else ""
-    site, copy, file = new_site(DATABASE_URL=address, THROTTLE=0), new_site(), tmp_path / "backup.zip"
+    no_workers = f"redis://127.0.0.1:{spare_port()}/0"
+    site, copy = new_site(DATABASE_URL=address, BROKER_URL=no_workers, THROTTLE=0), new_site()
+    file = tmp_path / "backup.zip"
     (photos := tmp_path / "photos").mkdir()
     for number in range(8):
         (photos / f"{number}.jpg").write_bytes(jpeg(number))
     site.run("study", "create", "town")
-    site.run("study", "set", "town", "--method", "wins", "--model", "rcnn-tiny")
     site.run("import", "images", "town", photos)
     site.serve()
     numbers, acknowledged, done = itertools.count(1000), [], threading.Event()
