@@ -16,7 +16,7 @@ from scoring.quality import Assessment, Responses, assess_voters
 from scoring.votes import NOBODY, Votes
 from survey.arrays import positions_in, read_columns, read_integers, with_none
 from survey.importing.batches import Turns
-from survey.models import Quality, Study, Vote, Voter
+from survey.models import Image, Quality, Study, Vote, Voter
 
 WRITE_BATCH = 1000
 LEAST_REST = timedelta(seconds=15)
@@ -71,10 +71,12 @@ def _read_responses(study_id: int) -> Responses:
     table = read_integers(votes.exclude(choice=Vote.Choice.SKIP), columns)
     question, left, right, outcome, voter, response_ms, is_repeat, counts = table.T
     # An image under another question is another thing to judge.
-    subjects = (question * (max(left.max(initial=0), right.max(initial=0)) + 1)) + np.array([left, right])
-    left, right = np.unique(subjects, return_inverse=True)[1].reshape(2, -1)
+    images = read_integers(Image.objects.filter(study=study_id), ["pk"]).ravel()
+    first = positions_in(np.unique(question), question) * len(images)
+    left, right = first + positions_in(images, left), first + positions_in(images, right)
     times = np.where(response_ms < 0, np.nan, response_ms)
-    return Responses(Votes(left, right, outcome, voter), times, is_repeat == 1, counts == 1)
+    cast = Votes(left, right, outcome.astype(np.int8), voter.copy())  # copies, so that the table can go
+    return Responses(cast, times, is_repeat == 1, counts == 1)
 
 
 def _figures_of(assessment: Assessment) -> list[np.ndarray]:

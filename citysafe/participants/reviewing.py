@@ -76,7 +76,9 @@ def exclude(request: HttpRequest, study: Study) -> HttpResponse:
 def find(request: HttpRequest, study: Study) -> HttpResponse:
     """By POST, so that a panel id is never in an address."""
     wanted = request.POST.get("id", "").replace("\0", "").strip()
-    found = study.voters.visible().filter(Q(name=wanted) | Q(recruit__participant_id=wanted)).first()
+    by_panel_id = study.recruits.filter(participant_id=wanted).values("voter")
+    everybody = study.voters.visible()
+    found = everybody.filter(name=wanted).first() or everybody.filter(pk__in=by_panel_id).first()
     if found is None:
         messages.error(request, "No voter of this study has that voter id or panel id.")
         return redirect("console:voters", study.slug)

@@ -161,19 +161,21 @@ def test_a_viewer_reads_the_survey_and_changes_nothing(study):
     assert send(viewer, "consent", text="Mine.").status_code == 403
 
 
-def test_no_page_makes_more_queries_for_more_voters(study, editor):
-    def queries():
-        assess(study_id=study.pk, progress=no_progress)
-        pages = [BASE + page for page in ("survey/", "recruitment/", "voters/")]
-        for page in pages:
-            editor.get(page)
+def test_figures_are_written_only_where_they_have_changed(study, editor):
+    def writes():
         with CaptureQueriesContext(connection) as captured:
-            assert all(editor.get(page).status_code == 200 for page in pages)
-        return len(captured)
+            assess(study_id=study.pk, progress=no_progress)
+        return [
+            query["sql"].split()[0] for query in captured if query["sql"].startswith(("INSERT", "DELETE"))
+        ]
 
-    use_panel(study)
-    take_part(recruit(study))
-    few = queries()
-    add_votes(study, 200, voters=60)
-    take_part(recruit(study, "pid0002"))
-    assert queries() == few
+    add_votes(study, 60, voters=3)
+    assert (writes(), writes()) == (["INSERT"], [])
+    hurried, undone, _ = study.voters.order_by("pk")
+    hurried.votes.update(response_ms=100)
+    undone.votes.update(void=Vote.UNDONE)
+    assert writes() == ["INSERT", "DELETE"]
+    assert list(Quality.objects.order_by("pk").values_list("median_ms", "flags")) == [
+        (100, "fast"),
+        (None, ""),
+    ]

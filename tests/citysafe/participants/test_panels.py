@@ -164,7 +164,7 @@ def test_panel_ids_stay_out_of_logs_referrers_and_ordinary_exports(study, panel,
     assert "pid0001" not in f"{exports}{caplog.text}"
 
 
-def test_the_approval_list_pays_excluded_voters_and_is_for_editors(study, panel):
+def test_the_approval_list_pays_excluded_voters_and_is_for_editors(study, panel, monkeypatch):
     for participant, most in (("pid0001", 3), ("pid0002", 1), ("=pid3", 3)):
         take_part(recruit(study, participant), most=most)
     studies.exclude_voters(study.voters.all(), "disagrees")
@@ -176,5 +176,10 @@ def test_the_approval_list_pays_excluded_voters_and_is_for_editors(study, panel)
         ("'=pid3", "completed", "3"),
     ]
     assert 'value="pid0001,=pid3"' in editor.get(page).text
+    monkeypatch.setattr("citysafe.participants.recruitment.MOST_IDS_TO_PASTE", 1)
+    assert [words in editor.get(page).text for words in ("pid0001", "Too many have completed")] == [
+        False,
+        True,
+    ]
     viewer = staff_client(study, "viewer")
     assert [viewer.get(path).status_code for path in (page, page + "approvals.csv")] == [403, 403]
