@@ -39,7 +39,8 @@ def _message(record: logging.LogRecord, errors: list[BaseException]) -> str:
     quoted = [each for each in arguments if isinstance(each, Exception) and not isinstance(each, InputError)]
     for error in (*errors, *quoted):
         if str(error):
-            message = message.replace(repr(error), str(error)).replace(str(error), _described(error))
+            harmless = _harmless_detail(error) or type(error).__name__
+            message = message.replace(repr(error), str(error)).replace(str(error), harmless)
     if isinstance(request := getattr(record, "request", None), HttpRequest):
         route = request.resolver_match.view_name if request.resolver_match else "no route"
         message = message.replace(request.path.encode("unicode_escape").decode(), route, 1)
