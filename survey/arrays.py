@@ -42,7 +42,7 @@ class VoteArrays:
 
 
 def read_images(study: Study) -> ImageArrays:
-    columns = {
+    columns: dict[Any, DTypeLike] = {
         "pk": np.int64,
         photo_id(): np.int64,
         "lat": float,

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.http import HttpRequest
@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 class NeverAdded(admin.ModelAdmin):
     show_full_result_count = False
-    list_select_related: bool | list[str] = True  # most rows are named after their study or question
+    list_select_related: ClassVar[Any] = True  # most rows are named after their study or question
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

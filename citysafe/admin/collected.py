@@ -151,7 +151,7 @@ class VoteAdmin(ReadOnly):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Vote]:
         return Vote.objects.with_status()
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
         """One question's votes come in the order of its index. Names that were made here rise with time."""
         return ["-question_id", "-name"] if "question__id__exact" in request.GET else ["-pk"]
 

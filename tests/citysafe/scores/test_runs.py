@@ -1,8 +1,9 @@
 import csv
 import io
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
@@ -12,6 +13,7 @@ from citysafe.scores.runs import find_run, prune_runs, publish_run, score_questi
 from citysafe.studies import save_settings
 from scoring.problem import Options
 from survey import files, studies
+from survey.arrays import read_images
 from survey.models import Import, Study, Vote
 from tests.builders import add_images, add_votes, settle
 
@@ -230,3 +232,12 @@ def test_streets_add_up_and_turn_distances_to_walking(voted, cli, tmp_path):
     )
     settle()
     assert published(voted).distances == "walking"
+
+
+def test_capture_dates_are_read_as_years(study):
+    add_images(study, 3, photos=False)
+    study.images.filter(name="i0").update(captured_at=datetime(2020, 7, 2, 3, 4, 5, 678, UTC))
+    study.images.filter(name="i2").update(captured_at=datetime(1965, 1, 1, tzinfo=UTC), lat=None, lon=None)
+    places = read_images(study).places
+    assert places.year == pytest.approx([2020.5002, np.nan, 1965.0004], abs=0.002, nan_ok=True)
+    assert places.lat == pytest.approx([38.7, 38.7, np.nan], nan_ok=True)
