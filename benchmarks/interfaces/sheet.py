@@ -10,7 +10,9 @@ from benchmarks.harness import print_table
 # Below so many seconds at every size, the rows of a group are printed as one.
 QUICK = {"command": 1.0, "job": 0.0, "API": 0.1, "page": 0.1, "console": 0.1, "admin": 0.1}
 MOST_NAMED = 20
-ONLY_IF_NAMED = {"large": ("evaluate", "analyze", "reproduce", "backup", "restore", "maps.groups")}
+ONLY_IF_NAMED = {
+    "large": ("evaluate", "analyze", "reproduce", "backup", "restore", "maps.groups", "api:export votes")
+}
 
 
 class Timing(NamedTuple):
