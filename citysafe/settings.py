@@ -173,7 +173,6 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        "gunicorn.error": {"handlers": [], "level": "ERROR", "propagate": True},
         "citysafe": {"level": "INFO"},
     },
 }

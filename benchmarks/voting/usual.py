@@ -15,7 +15,9 @@ from django.urls import path
 from rest_framework import generics, serializers, views
 from rest_framework.response import Response
 
-from citysafe.serving.web import WebServer
+from citysafe.serving.gateway import Gateway
+from citysafe.serving.supervisor import listen
+from citysafe.serving.web import WebServer, load_site
 
 
 class Row(models.Model):
@@ -92,6 +94,11 @@ urlpatterns = [
 ]
 
 
+def load() -> Gateway:
+    settings.ROOT_URLCONF = __name__
+    return load_site()
+
+
 def main(port: str, images: str) -> None:
     if Image._meta.db_table not in connection.introspection.table_names():
         with connection.schema_editor() as editor:
@@ -99,8 +106,7 @@ def main(port: str, images: str) -> None:
                 editor.create_model(model)
         Image.objects.bulk_create(Image(url=f"/photos/{number:032x}.jpg") for number in range(int(images)))
     connection.close()
-    settings.ROOT_URLCONF = __name__
-    WebServer(f"127.0.0.1:{port}").run()
+    WebServer(listen("127.0.0.1", int(port))).run(load)
 
 
 if __name__ == "__main__":

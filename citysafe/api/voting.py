@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 
@@ -11,12 +10,13 @@ from citysafe.api.access import QuestionQuery, checked
 from citysafe.api.errors import ERRORS
 from citysafe.api.voter_view import VoterView, json_body, reply
 from citysafe.limits.voting import count_call, count_consent
-from survey.models import Flag, Study, Voter
+from survey.models import Flag, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
 from survey.voting.enrolment import Application, enrol
 from survey.voting.pairs import next_pair, serve_again
 from survey.voting.seats import find_seats
+from survey.voting.terms import read_terms
 from survey.voting.tokens import Pair, read_pair
 from survey.voting.turns import standing
 from survey.voting.visits import Visit
@@ -119,11 +119,11 @@ class Voters(VoterView):
     )
     def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Consent, and get the voter cookie. With a cookie or a known panel id: 200, and the same voter."""
-        study = get_object_or_404(Study.objects.select_related("panel"), slug=slug)
+        terms = read_terms(slug)
         body = checked(ConsentSerializer, json_body(request))
         del body["consent"]
         count_consent(request, slug)
-        _, identity, is_new = enrol(study, voters.identity_in(request.COOKIES, slug), Application(**body))
+        _, identity, is_new = enrol(terms, voters.identity_in(request.COOKIES, slug), Application(**body))
         votes = 0 if is_new else Visit(find_seats(slug, identity)).total()
         response = reply({"votes": votes}, 201 if is_new else 200)
         voters.remember(response, slug, identity)

@@ -17,6 +17,7 @@ from survey.voting.signing import signature
 
 DIGEST_BYTES = 3  # so short that hundreds of addresses share each, and none can be worked out from it
 REMEMBERED = 50_000
+ROUNDING_SECONDS = 0.001
 CHARGE = """
     INSERT INTO citysafe_allowance AS kept (key, whole_at) VALUES (%(key)s, %(now)s + %(cost)s)
     ON CONFLICT (key) DO UPDATE
@@ -74,8 +75,8 @@ class Limit:
     def _charge(self, who: str, now: float) -> bool:
         capacity = self.burst * 3600 / self.per_hour
         with connection.cursor() as cursor:
-            values = {"key": self._key(who), "now": now, "cost": self._cost(), "capacity": capacity + 1e-3}
-            cursor.execute(CHARGE, values)
+            seconds = {"now": now, "cost": self._cost(), "capacity": capacity + ROUNDING_SECONDS}
+            cursor.execute(CHARGE, {"key": self._key(who), **seconds})
             return cursor.rowcount == 1
 
     def _cost(self) -> float:

@@ -7,7 +7,11 @@ from citysafe.limits.allowances import Limit
 from survey.voting.voters import Identity
 
 CONSENTS = Limit(
-    "consents", burst=500, per_hour=200, refusal="Too many people have joined from this network just now."
+    "consents",
+    burst=500,
+    per_hour=200,
+    batch=5,
+    refusal="Too many people have joined from this network just now.",
 )
 CALLS_OF_A_VOTER = Limit(
     "voter", burst=400, per_hour=3600, batch=20, refusal="This is faster than a person can vote."

@@ -9,7 +9,7 @@ from typing import Any
 
 import django
 
-from citysafe.serving.priority import yield_to_voters
+from citysafe.serving.priority import leave_the_core, yield_to_voters
 from survey.tables.writing import CHUNK_BYTES, stream_table
 
 
@@ -25,6 +25,7 @@ def stream_from_process(slug: str, kind: str, extension: str, choice: dict[str, 
 
 
 def main(slug: str, kind: str, extension: str, choice: dict[str, Any]) -> None:
+    leave_the_core()
     yield_to_voters("export")
     django.setup()
     from citysafe.exports import export_table

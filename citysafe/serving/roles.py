@@ -20,10 +20,9 @@ def main(role: str, descriptor: str = "") -> None:
     os.environ["CITYSAFE_ROLE"] = role
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     if role == "web":
-        django.setup()
         from citysafe.serving.web import WebServer
 
-        WebServer(f"fd://{descriptor}").run()
+        WebServer(socket.socket(fileno=int(descriptor))).run()
         return
     exit_on_signals()
     yield_to_voters(role)

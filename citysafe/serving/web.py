@@ -1,51 +1,87 @@
+"""The web server: Granian's processes, on the supervisor's socket."""
+
 import gc
+import multiprocessing
+import os
+import signal
 import socket
-import struct
 import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from django.conf import settings
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, reset_queries
 from django.urls import get_resolver
-from gunicorn.app.base import BaseApplication
-from gunicorn.workers.base import Worker
+from granian.constants import HTTPModes, Interfaces, PyRuntimes
+from granian.log import LogLevels
+from granian.net import SocketHolder
+from granian.server.mp import MPServer, WorkerProcess
 
-from citysafe.site.malformed import Application, always_utf8
+from citysafe.serving.gateway import Gateway
+from citysafe.serving.priority import keep_to_one_core
 
-SWITCH_SECONDS = 0.0005  # a vote gives way several times, and each time waits this long for a busy thread
-SILENCE_SECONDS = 60
-
-
-class WebServer(BaseApplication):
-    def __init__(self, address: str) -> None:
-        self._address = address
-        super().__init__()
-
-    def load_config(self) -> None:
-        options = {
-            "bind": self._address,
-            "workers": settings.WEB_PROCESSES,
-            "worker_class": "gthread",
-            "threads": settings.WEB_THREADS,
-            "preload_app": True,
-            "keepalive": 30,
-            "graceful_timeout": 7,  # within the supervisor's own patience
-            "post_worker_init": _hang_up_on_silence,
-            "control_socket_disable": True,
-            "loglevel": "error",  # its warnings name the client's IP address
-        }
-        for name, value in options.items():
-            self.cfg.set(name, value)
-
-    def load(self) -> Application:
-        application = get_wsgi_application()
-        _ = get_resolver().url_patterns  # import the views once, before the workers fork
-        gc.freeze()  # or each full collection walks through all of Django, while voters wait
-        sys.setswitchinterval(SWITCH_SECONDS)
-        return always_utf8(application)
+SWITCH_SECONDS = 0.001  # a vote gives way several times, and each time waits this long for a busy thread
+FINISH_SECONDS = 7  # for requests under way; within the supervisor's own patience
 
 
-def _hang_up_on_silence(worker: Worker) -> None:
-    """A phone that loses its signal in mid-request would hold a thread for good. Connections inherit this."""
-    for listener in worker.sockets:
-        for direction in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
-            listener.setsockopt(socket.SOL_SOCKET, direction, struct.pack("ll", SILENCE_SECONDS, 0))
+def load_site() -> Gateway:
+    gateway = Gateway(get_wsgi_application())
+    _ = get_resolver().url_patterns  # imports the views
+    # These cost a twentieth of a vote. No queries are logged, no cache is used, and one check will do.
+    request_started.disconnect(reset_queries)
+    request_finished.disconnect(close_caches)
+    request_finished.disconnect(close_old_connections)
+    gc.freeze()  # or each full collection walks through all of Django, while voters wait
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return gateway
+
+
+class WebServer(MPServer):
+    def __init__(self, listener: socket.socket) -> None:
+        self._listener = listener
+        super().__init__(
+            "citysafe",
+            interface=Interfaces.RSGI,
+            py_runtime=PyRuntimes.threading,
+            http=HTTPModes.http1,
+            websockets=False,
+            workers=settings.WEB_PROCESSES,
+            blocking_threads=settings.WEB_THREADS,
+            blocking_threads_idle_timeout=600,  # each has a database connection
+            respawn_failed_workers=True,
+            respawn_interval=0,
+            workers_kill_timeout=FINISH_SECONDS,
+            log_level=LogLevels.error,
+            log_dictconfig={"loggers": {}},  # to Django's handler, and through its filters
+        )
+
+    def run(self, load: Callable[[], Gateway] = load_site) -> None:
+        self.serve(target_loader=load, wrap_loader=False)
+
+    def _spawn_worker(self, idx: int, target: Any, callback_loader: Any) -> WorkerProcess:  # type: ignore[override]
+        return super()._spawn_worker(idx, target, partial(_start_process, idx, callback_loader))
+
+    def _init_shared_socket(self) -> None:
+        """Granian would bind its own. On the supervisor's, callers wait out a restart and are not refused."""
+        self._listener.setblocking(False)
+        self._listener.set_inheritable(True)
+        self._sso = self._listener
+        self._shd = SocketHolder(self._listener.fileno(), False, self.backlog)  # type: ignore[assignment, call-arg]
+
+
+def _start_process(number: int, load: Callable[[], Gateway]) -> Gateway:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    gateway = load()
+    keep_to_one_core(number)
+    return gateway
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

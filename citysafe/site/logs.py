@@ -32,8 +32,6 @@ class WithoutPersonalData(logging.Filter):
 def _message(record: logging.LogRecord, errors: list[BaseException]) -> str:
     if record.name.startswith("django.security."):  # these quote the request's headers
         return "A request was refused"
-    if record.name.startswith("gunicorn.") and "request" in str(record.msg):  # and these its whole address
-        return "A request failed"
     message = record.getMessage()
     arguments = record.args if isinstance(record.args, tuple) else ()
     quoted = [each for each in arguments if isinstance(each, Exception) and not isinstance(each, InputError)]

@@ -1,29 +1,12 @@
 """Requests that no view could make sense of are answered before any view sees them."""
 
-import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
 from citysafe.site.views import error_page
 
-Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
-
 LENGTH_DIGITS = 18
-_BOUNDARY = re.compile(r';\s*boundary\s*=\s*("[^"]*"|[^;]*)', re.IGNORECASE)
-
-
-def always_utf8(application: Application) -> Application:
-    """Django decodes a request by any codec that its `Content-Type` names, and fails on many."""
-
-    def serve(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        if ";" in (stated := environ.get("CONTENT_TYPE", "")):
-            boundary = _BOUNDARY.search(stated)
-            environ["CONTENT_TYPE"] = stated.partition(";")[0] + (boundary[0] if boundary else "")
-        return application(environ, start_response)
-
-    return serve
 
 
 def refuse_malformed(

@@ -1,14 +1,17 @@
 """Writing votes. Those that arrive during one commit share the next, and each waits until its own is done."""
 
-import threading
-from collections import deque
-from contextlib import suppress
-from dataclasses import dataclass
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
-from django.db import Error, connections
+from django.conf import settings
+from django.db import connections
 from django.utils import timezone
+
+from survey.voting.sharing import SharedTrip
 
 
 class Ballot(NamedTuple):
@@ -26,50 +29,32 @@ class Ballot(NamedTuple):
     void: str
 
 
-@dataclass(slots=True)
-class _Waiting:
-    ballot: Ballot
-    is_taken: bool = False
-    is_new: bool | None = None  # None until it is committed
-
-
-_queue: deque[_Waiting] = deque()
-_writing = threading.Lock()
-
-
 def deposit(ballot: Ballot) -> bool:
     """Whether the vote is new."""
-    own = _Waiting(ballot)
-    _queue.append(own)
-    with _writing:
-        if not own.is_taken:
-            _insert_queue()
-    if own.is_new is None:  # one vote can fail a shared commit, so each finds out alone
-        _insert([own])
-    return bool(own.is_new)
+    return _commits.ask(ballot)
 
 
-def _insert_queue() -> None:
-    batch = [_queue.popleft() for _ in range(len(_queue))]
-    for waiting in batch:
-        waiting.is_taken = True
-    if len(batch) == 1:
-        _insert(batch)
-    else:
-        with suppress(Error):
-            _insert(batch)
+@contextmanager
+def _turn_among_processes() -> Iterator[None]:
+    """SQLite has a writer that finds it busy sleep, for ever longer. This lock wakes the next one at once."""
+    if connections["default"].vendor != "sqlite":
+        yield
+        return
+    folder = os.open(settings.DATA_DIR, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
 
 
-def _insert(batch: list[_Waiting]) -> None:
+def _insert(ballots: list[Ballot]) -> list[bool]:
     database = connections["default"]
     now = database.ops.adapt_datetimefield_value(timezone.now())
     with database.cursor() as cursor:
-        cursor.execute(_statement(len(batch)), [value for each in batch for value in (*each.ballot, now)])
-        inserted = set(cursor.fetchall())
-    for waiting in batch:
-        key = waiting.ballot.question_id, waiting.ballot.name
-        waiting.is_new = key in inserted
-        inserted.discard(key)
+        cursor.execute(_statement(len(ballots)), [value for ballot in ballots for value in (*ballot, now)])
+        inserted = dict.fromkeys(cursor.fetchall(), True)
+    return [inserted.pop((ballot.question_id, ballot.name), False) for ballot in ballots]
 
 
 @cache
@@ -80,3 +65,6 @@ def _statement(rows: int) -> str:
         VALUES {", ".join([row] * rows)}
         ON CONFLICT (question_id, name) DO NOTHING RETURNING question_id, name
     """
+
+
+_commits = SharedTrip(_insert, _turn_among_processes)

@@ -39,11 +39,11 @@ def as_shown(consent: Consent, language: str) -> Worded:
     return Worded(consent.text, language_of(consent.study, consent.text))
 
 
-def agree(voter: Voter, consent: Consent, language: str) -> None:
-    if voter.consent_version == consent.version:
+def agree(voter: Voter, version: int, language: str) -> None:
+    if voter.consent_version == version:
         return
     voter.earlier_consents = consents_of(voter) or None
-    voter.consent_version, voter.consented_at, voter.language = consent.version, timezone.now(), language
+    voter.consent_version, voter.consented_at, voter.language = version, timezone.now(), language
     voter.save(update_fields=["earlier_consents", "consent_version", "consented_at", "language"])
 
 

@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from survey.models import Answer, BackgroundQuestion, Recruit, Study, Voter
 from survey.voting import panels
-from survey.voting.consent import agree, current_consent
+from survey.voting.consent import agree
 from survey.voting.errors import VotingError
 from survey.voting.seats import consent_changed, not_open
 from survey.voting.signing import signature
+from survey.voting.terms import Terms
 from survey.voting.voters import Identity
 
 
@@ -33,15 +34,14 @@ class Enrolment(NamedTuple):
     is_new: bool = False
 
 
-def enrol(study: Study, cookie: Identity | None, application: Application) -> Enrolment:
-    if application.version not in (None, study.consent_version):
+def enrol(terms: Terms, cookie: Identity | None, application: Application) -> Enrolment:
+    if application.version not in (None, terms.study.consent_version):
         raise consent_changed()
-    consent = current_consent(study)
     try:
-        enrolment = _find_or_create(study, cookie, application)
+        enrolment = _find_or_create(terms, cookie, application)
     except IntegrityError:  # a retry, or a second tab, got there first
-        enrolment = _find_or_create(study, cookie, application)
-    agree(enrolment.voter, consent, application.language)
+        enrolment = _find_or_create(terms, cookie, application)
+    agree(enrolment.voter, terms.study.consent_version, application.language)
     return enrolment
 
 
@@ -53,8 +53,8 @@ def recognise(study: Study, identity: Identity | None, ids: panels.PanelIds | No
     return (voters.filter(recruit__participant_id=ids.participant_id) if ids else voters).first()
 
 
-def _find_or_create(study: Study, cookie: Identity | None, application: Application) -> Enrolment:
-    panel = panels.panel_of(study)
+def _find_or_create(terms: Terms, cookie: Identity | None, application: Application) -> Enrolment:
+    study, panel, _ = terms
     ids = panels.read_ids(panel, application.panel)
     # The name follows from the key, so a retry after a lost reply finds the voter that it made.
     key = f"{study.pk}:{ids and ids.participant_id}:{application.retry_key or secrets.token_hex(16)}"
@@ -68,7 +68,7 @@ def _find_or_create(study: Study, cookie: Identity | None, application: Applicat
         raise not_open(study.state)
     if panel and panel.required and not ids:
         raise panels.no_panel_id(panel)
-    return Enrolment(_create(study, new.name, ids, application), new, is_new=True)
+    return Enrolment(_create(terms, new.name, ids, application), new, is_new=True)
 
 
 @transaction.atomic
@@ -83,9 +83,10 @@ def _resume(study: Study, ids: panels.PanelIds) -> Enrolment | None:
     return Enrolment(voter, Identity(voter.name, voter.resumptions))
 
 
-def _create(study: Study, name: str, ids: panels.PanelIds | None, application: Application) -> Voter:
+def _create(terms: Terms, name: str, ids: panels.PanelIds | None, application: Application) -> Voter:
+    study = terms.study
     now, outcome = timezone.now(), earlier_outcome(study, ids)
-    answers = {} if outcome else _checked_answers(study, application.answers)
+    answers = {} if outcome else _checked_answers(terms, application.answers)
     if any(option in question.screening_out for question, option in answers.items()):
         outcome = Voter.Outcome.SCREENED_OUT
     voter = Voter(
@@ -114,8 +115,8 @@ def earlier_outcome(study: Study, ids: panels.PanelIds | None) -> str:
     return earlier.outcome if earlier else ""
 
 
-def _checked_answers(study: Study, given: Mapping[str, str]) -> dict[BackgroundQuestion, str]:
-    questions = {str(question.pk): question for question in study.background_questions.all()}
+def _checked_answers(terms: Terms, given: Mapping[str, str]) -> dict[BackgroundQuestion, str]:
+    questions = {str(question.pk): question for question in terms.background}
     if given.keys() - questions.keys():
         raise _bad_answer(f"The ids of the background questions are: {', '.join(questions) or 'none'}.")
     for key, question in questions.items():

@@ -27,6 +27,9 @@ MET_BEFORE = Statement(
     UNION ALL
     SELECT {FLAGGED} FROM survey_flag WHERE voter_id = %(voter)s AND image_id IN (%(one)s, %(other)s)
     """,
+    voter="bigint",
+    one="bigint",
+    other="bigint",
 )
 
 

@@ -19,8 +19,9 @@ SEATS = Statement(
     JOIN survey_question question ON question.study_id = study.id
     LEFT JOIN survey_voter voter ON voter.study_id = study.id AND voter.name = %(name)s
     WHERE study.slug = %(slug)s
-    ORDER BY question.id
     """,
+    name="text",
+    slug="text",
 )
 
 
@@ -57,11 +58,16 @@ class Seat(NamedTuple):
 def find_seats(slug: str, identity: Identity | None) -> list[Seat]:
     name, browser = identity or (None, 0)
     seats = [Seat(browser, *row) for row in SEATS.rows(name=name, slug=slug)]
+    seats.sort(key=lambda seat: seat.question_id)
     if not seats:
-        raise VotingError("not_found", f"There is no study “{slug}”.", status=404)
+        raise no_study(slug)
     if seats[0].voter_id is None:
         raise no_voter()
     return seats
+
+
+def no_study(slug: str) -> VotingError:
+    return VotingError("not_found", f"There is no study “{slug}”.", status=404)
 
 
 def no_voter() -> VotingError:

@@ -18,6 +18,7 @@ TALLIES = Statement(
            COUNT(*) FILTER (WHERE void <> '')
     FROM survey_vote WHERE voter_id = %(voter)s AND void IN ('', '{Vote.REPEAT}') GROUP BY question_id
     """,
+    voter="bigint",
 )
 
 

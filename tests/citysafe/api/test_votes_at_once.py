@@ -10,7 +10,7 @@ from survey import studies
 from survey.models import Vote
 from survey.voting import ballots, pools, statements
 from survey.voting.ballots import Ballot, deposit
-from tests.builders import add_images
+from tests.builders import add_images, jpeg
 from tests.citysafe.api.calls import Api
 from tests.servers import wait_for
 
@@ -32,12 +32,16 @@ def ballot(transactional_db):
     return Ballot(study.question().pk, "first", voter.pk, 0, left.pk, right.pk, 1, 900, False, "")
 
 
-def deposit_together(batch):
-    with ThreadPoolExecutor(len(batch)) as threads:
-        with ballots._writing:  # as during another vote's commit
-            results = [threads.submit(in_thread, deposit, ballot) for ballot in batch]
-            wait_for(lambda: len(ballots._queue) == len(batch), "the votes to queue")
+def together(trips, function, asks):
+    with ThreadPoolExecutor(len(asks)) as threads:
+        with trips._under_way:  # as during another thread's trip
+            results = [threads.submit(in_thread, function, ask) for ask in asks]
+            wait_for(lambda: len(trips._queue) == len(asks), "the threads to queue")
         return [result.result() for result in results]
+
+
+def deposit_together(batch):
+    return together(ballots._commits, deposit, batch)
 
 
 def test_votes_share_a_commit_and_a_token_sent_twice_is_new_once(ballot):
@@ -83,5 +87,30 @@ def test_voting_goes_on_while_a_large_study_is_read_again_but_not_on_a_retired_i
 
 def test_a_read_is_planned_again_as_it_is_used(study, monkeypatch):
     monkeypatch.setattr(statements, "RUNS_OF_A_PLAN", 2)
-    slugs = statements.Statement("slugs", "SELECT slug FROM survey_study WHERE id IN (%(id)s, %(id)s + 1)")
-    assert [slugs.rows(id=study.pk) for _ in range(5)] == [[("town",)]] * 5
+    slugs = statements.Statement(
+        "slugs", "SELECT slug FROM survey_study WHERE id IN (%(pk)s, %(pk)s + 1)", pk="bigint"
+    )
+    assert [slugs.rows(pk=study.pk) for _ in range(5)] == [[("town",)]] * 5
+
+
+@pytest.mark.parametrize("options", ["", "?disable_server_side_cursors=true"])
+def test_voters_who_share_trips_to_postgresql_each_get_their_own_answers(new_site, postgres, redis, options):
+    site = new_site(DATABASE_URL=postgres.new_database() + options, BROKER_URL=redis.url)
+    for number in range(5):
+        (site.folder / "photos").mkdir(exist_ok=True)
+        (site.folder / "photos" / f"{number}.jpg").write_bytes(jpeg(number))
+    site.run("study", "create", "town")
+    site.run("import", "images", "town", "photos")
+    site.serve()
+
+    def visit(_):
+        with site.api("town") as api:
+            api.post("voters/", json={"consent": True})
+            pair, shown = api.get("pair/").json(), []
+            while pair:
+                shown.append(frozenset(pair[side]["url"] for side in ("left", "right")))
+                pair = api.post("votes/", json={"token": pair["token"], "choice": "left"}).json()["next"]
+            return len(shown), len(set(shown)), api.get("voters/me/").json()["votes"]
+
+    with ThreadPoolExecutor(12) as threads:
+        assert set(threads.map(visit, range(24))) == {(10, 10, 10)}

@@ -73,11 +73,12 @@ def test_the_setting_lifts_or_multiplies_the_limits(db, clock, settings, throttl
 
 
 def test_a_count_names_no_address_and_goes_once_it_has_run_out(study, clock):
-    Api(study, client=Client(REMOTE_ADDR="203.0.113.7")).post("voters/", consent=True)
+    for _ in range(5):
+        Api(study, client=Client(REMOTE_ADDR="203.0.113.7")).post("voters/", consent=True)
     forget_allowances()
     name, digest = Allowance.objects.get().key.split(":")
     assert (name, len(bytes.fromhex(digest))) == ("consents", 3)
-    clock.now += 19
+    clock.now += 91
     forget_allowances()
     assert not Allowance.objects.exists()
 
@@ -129,9 +130,9 @@ def test_a_voter_who_is_too_fast_waits_and_loses_nothing(study, clock, monkeypat
 
 
 def test_a_refused_consent_makes_no_voter(study, clock, monkeypatch):
-    monkeypatch.setattr(voting.CONSENTS, "burst", 2)
-    assert [Api(study).post("voters/", consent=True).status_code for _ in range(3)] == [201, 201, 429]
-    assert Voter.objects.count() == 2
+    monkeypatch.setattr(voting.CONSENTS, "burst", 5)
+    assert [Api(study).post("voters/", consent=True).status_code for _ in range(10)] == [201] * 9 + [429]
+    assert Voter.objects.count() == 9
 
 
 @pytest.fixture
@@ -189,6 +190,6 @@ def test_a_script_with_fresh_cookies_and_forged_addresses_is_stopped_by_every_pr
     with site.api("town") as api, ThreadPoolExecutor(8) as threads:
         answers = list(threads.map(consent, range(600)))
     assert set(answers) == {201, 429}
-    assert 500 <= answers.count(201) <= 505  # a few come back while it runs
+    assert 500 <= answers.count(201) <= 515  # each process may pass it by four, and a few come back
     assert httpx.get(f"{site.url}/healthz").status_code == 200
     assert "198.51." not in site.logs()

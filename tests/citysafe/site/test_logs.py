@@ -26,10 +26,6 @@ def test_an_error_keeps_its_kind_and_place_but_not_its_values():
     assert logged("Failed: %s", FileNotFoundError(2, "No such file", PRIVATE)).endswith("No such file")
 
 
-def test_a_web_server_does_not_log_the_address_of_a_request():
-    assert PRIVATE not in logged("Error handling request %s", f"/s/a/?id={PRIVATE}", name="gunicorn.error")
-
-
 def test_addresses_are_masked_and_times_are_not():
     text = logged("From 203.0.113.7:80, [2001:db8::7]:80 and a.b+c@example.org at 07:42:14")
     assert text == "From <address>:80, [<address>]:80 and <e-mail> at 07:42:14"
