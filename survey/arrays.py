@@ -1,12 +1,13 @@
 """A study's rows, read into the arrays that scoring and training take."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import BigIntegerField, CharField, IntegerField, QuerySet
 from django.db.models.functions import Cast, Coalesce, Substr
 from numpy.typing import DTypeLike
@@ -117,7 +118,9 @@ def with_none(values: np.ndarray) -> list[Any]:
 
 def _raw_rows(query: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
     """Skips the ORM's conversion of each value, which takes longer than the query."""
-    with connection.cursor() as cursor:
+    # PostgreSQL sends them as they are asked for: in short turns between votes, and never all in memory.
+    in_parts = transaction.atomic() if connection.vendor == "postgresql" else nullcontext()
+    with in_parts, connection.chunked_cursor() as cursor:
         cursor.execute(*query.query.sql_with_params())
-        while rows := cursor.fetchmany(5000):
+        while rows := cursor.fetchmany(2000):
             yield from rows

@@ -7,9 +7,12 @@ from citysafe.jobs.ticking import SWEEP_SECONDS, TICK_SECONDS, Clock, repeat, re
 
 def work(role: str) -> None:
     if role == "scores":
-        repeat_beside(Clock().turn, TICK_SECONDS)
         repeat_beside(sweep, SWEEP_SECONDS)
     repeat(lambda: run_ready_jobs(role), POLL_SECONDS)
+
+
+def turn_the_clock() -> None:
+    repeat(Clock().turn, TICK_SECONDS)
 
 
 def run_ready_jobs(role: str) -> None:

@@ -18,6 +18,7 @@ from citysafe.jobs.registry import kind_of
 from citysafe.jobs.stopping import exit_if_asked
 from citysafe.models import Job
 from citysafe.serving.outages import is_database_outage, outage
+from citysafe.serving.priority import start_at_full_priority
 from scoring.errors import InputError
 from survey.files import DamagedFileError
 
@@ -149,7 +150,7 @@ class Heartbeat(threading.Thread):
         connection.close()
 
     def __enter__(self) -> "Heartbeat":
-        self.start()
+        start_at_full_priority(self)
         return self
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:

@@ -14,7 +14,7 @@ from citysafe.jobs import registry
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.running import HELD_UP, LOST_AFTER, after_failure
 from citysafe.models import Job, LastTick
-from citysafe.site.database import empty_write_ahead_log
+from citysafe.site.database import copy_write_ahead_log, empty_write_ahead_log
 from survey.studies import notice_votes
 
 logger = logging.getLogger(__name__)
@@ -48,6 +48,7 @@ def tick(*, requeue_lost: bool = True) -> None:
     if requeue_lost:
         _requeue_lost()
     notice_votes()
+    copy_write_ahead_log()
     for find_due in registry.finders():
         with logged_failure(find_due.__name__):
             for work in find_due():

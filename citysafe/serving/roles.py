@@ -25,12 +25,17 @@ def main(role: str, descriptor: str = "") -> None:
         WebServer(socket.socket(fileno=int(descriptor))).run()
         return
     exit_on_signals()
-    yield_to_voters(role)
+    if role != "clock":  # it writes too often to be kept waiting
+        yield_to_voters(role)
     django.setup()
     if role == "inference":
         from citysafe.predictor.inference import serve_predictions
 
         serve_predictions(socket.socket(fileno=int(descriptor)))
+    elif role == "clock":
+        from citysafe.jobs.local import turn_the_clock
+
+        turn_the_clock()
     elif settings.BROKER_URL:
         from citysafe.jobs import celery
 

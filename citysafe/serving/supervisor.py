@@ -100,7 +100,7 @@ def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
         environment = os.environ | {"CITYSAFE_INFERENCE_SOCKET": path, "CITYSAFE_URL": site_address(listener)}
         environment["PROMETHEUS_MULTIPROC_DIR"] = private
         web, predictor = Child("web", environment, listener), Child("inference", environment, inference)
-        workers = [] if settings.BROKER_URL else [Child(role, environment) for role in ROLES]
+        workers = [] if settings.BROKER_URL else [Child(role, environment) for role in ("clock", *ROLES)]
         announce()
         _watch([web, predictor, *workers], stopping)
         listener.close()

@@ -27,6 +27,14 @@ def migrate() -> None:
             call_command("migrate", verbosity=0, skip_checks=True)
 
 
+def copy_write_ahead_log() -> None:
+    """Into SQLite's main file, holding up no writer. The second pass takes what came during the first."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            for _ in range(2):
+                cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
 def empty_write_ahead_log() -> None:
     """Deleted rows stay readable in SQLite's files until this. It gives way to readers, and so to voters."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:

@@ -14,6 +14,13 @@ from platformdirs import user_data_path
 
 from scoring.errors import InputError
 
+SQLITE_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "secure_delete=ON",
+    "wal_autocheckpoint=10000",  # pages; the clock usually gets there first, and then no voter waits for it
+)
+
 
 def text(name: str, default: str = "") -> str:
     """`CITYSAFE_<name>`, or the content of the file that `CITYSAFE_<name>_FILE` names."""
@@ -93,7 +100,7 @@ def database(folder: Path) -> dict[str, Any]:
         defaults = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+            "init_command": ";".join(f"PRAGMA {pragma}" for pragma in SQLITE_PRAGMAS),
         }
     else:
         # A query would otherwise wait two hours for a machine that has lost its power.

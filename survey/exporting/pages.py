@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.db import connection, transaction
 from django.db.models import F, Func, IntegerField, Max, Min, Q, QuerySet, Subquery
 
 from survey.models import Study
 
-PAGE_ROWS = 10_000
+PAGE_ROWS = 1000  # PostgreSQL works for an export as eagerly as for a vote, so its turns are kept short
 
 
 def read_pages(
@@ -22,13 +23,33 @@ def read_pages(
     owned = rows.model.objects.filter(**{f"{owner}__in": owner_ids})
     ends = owned.aggregate(first=Min("pk", default=1), last=Max("pk", default=0))
     # The sum hides the owner's index, through which SQLite would sort all the rows again for every page.
-    rows = rows.alias(owner_id=F(owner) + 0).filter(
-        Q(origin=None) | Q(origin__lte=last_import), owner_id__in=owner_ids, pk__lte=ends["last"]
+    hidden = F(owner) + 0 if connection.vendor == "sqlite" else F(owner)
+    is_wanted = Q(Q(origin=None) | Q(origin__lte=last_import), owner_id__in=owner_ids)
+    ids = (
+        rows.model.objects.alias(owner_id=hidden)
+        .filter(is_wanted)
+        .order_by("pk")
+        .values_list("pk", flat=True)
     )
-    start = ends["first"]
-    while page := list(rows.filter(pk__gte=start).order_by("pk").values_list("pk", *fields)[:PAGE_ROWS]):
-        yield [row[1:] for row in page]
-        start = page[-1][0] + 1
+    rows, start = rows.alias(owner_id=hidden).filter(is_wanted).order_by("pk"), ends["first"]
+    while start <= ends["last"]:
+        # A range, since with a mere limit PostgreSQL may join all the rows before it takes a few.
+        following = ids.filter(pk__range=(start, ends["last"]))[PAGE_ROWS : PAGE_ROWS + 1]
+        end = next(iter(following), ends["last"] + 1)
+        if page := _looked_up(rows.filter(pk__gte=start, pk__lt=end).values_list("pk", *fields)):
+            yield [row[1:] for row in page]
+        start = end
+
+
+def _looked_up(page: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """PostgreSQL would rather hash all the images and voters again for each page than use their indexes."""
+    if connection.vendor != "postgresql":
+        return list(page)
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(
+            "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off"
+        )
+        return list(page)
 
 
 def count_of(rows: QuerySet[Any]) -> Subquery:

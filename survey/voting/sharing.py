@@ -30,6 +30,7 @@ class SharedTrip(Generic[Ask, Answer]):
         self._answer_all, self._turn = answer_all, turn
         self._queue: deque[_Waiter[Ask, Answer]] = deque()
         self._under_way = threading.Lock()
+        self._had_company = False
 
     def ask(self, ask: Ask) -> Answer:
         own: _Waiter[Ask, Answer] = _Waiter(ask)
@@ -44,13 +45,14 @@ class SharedTrip(Generic[Ask, Answer]):
 
     def _gather(self) -> None:
         """Gives way to the threads that are ready to run, for as long as that brings more of them."""
-        waiting = 0
+        waiting = 0 if self._had_company else 1  # on a quiet site, giving way only loses the core
         while len(self._queue) > waiting:
             waiting = len(self._queue)
             time.sleep(0)
 
     def _go(self) -> None:
         party = [self._queue.popleft() for _ in range(len(self._queue))]
+        self._had_company = len(party) > 1
         for waiter in party:
             waiter.is_taken = True
         try:
