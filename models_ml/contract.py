@@ -13,19 +13,13 @@ from models_ml.topics.nearby import PlacedTopics
 from scoring.errors import InputError
 from scoring.methods import DEFAULT_METHOD
 from scoring.places import Places
+from scoring.progress import Progress, no_progress
 from scoring.votes import Votes
 
 DEFAULT_EXTRACTOR = "facebook/dinov2-small"
 
-# Called with what is being done, and the share of it that is finished.
-Progress = Callable[[str, float], None]
-
 
 class TooFewVotesError(InputError):
-    pass
-
-
-def no_progress(_step: str, _share: float) -> None:
     pass
 
 

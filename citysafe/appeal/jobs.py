@@ -6,7 +6,7 @@ from pathlib import Path
 from citysafe.console import uploads
 from citysafe.jobs.registry import job
 from scoring.errors import InputError
-from survey.importing.summary import Progress
+from scoring.progress import Progress
 from survey.models import Study
 from survey.tables.remedies import AdvisedError
 

@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job
 from citysafe.models import Job
+from scoring.progress import Progress
 from survey import files
 from survey.importing.batches import BATCH_ROWS, POLL_SECONDS, Turns, sweep_abandoned
-from survey.importing.summary import Progress
 from survey.models import Image, Import, Photo, Study, Vote
 
 KIND = "study.delete"

@@ -15,9 +15,9 @@ from citysafe.jobs.parts import PART
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job
+from scoring.progress import Progress
 from survey import files
 from survey.importing.batches import scratch_folder
-from survey.importing.summary import Progress
 from survey.models import Study
 
 logger = logging.getLogger(__name__)

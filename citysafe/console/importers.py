@@ -7,8 +7,9 @@ from citysafe.console.import_parts import other_workers
 from citysafe.console.uploads import SEVERAL, importer
 from citysafe.jobs.registry import job
 from scoring.errors import InputError
+from scoring.progress import Progress
 from survey.importing import images, voters, votes
-from survey.importing.summary import ImportSummary, Progress
+from survey.importing.summary import ImportSummary
 from survey.models import Study
 
 

@@ -11,9 +11,9 @@ from django.utils import timezone
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job
 from citysafe.models import Job
+from scoring.progress import Progress, no_progress
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT
 from survey.arrays import as_text, read_votes
-from survey.importing.summary import Progress, no_progress
 from survey.models import Question, Vote
 
 KIND = "console.tally"

@@ -27,10 +27,10 @@ from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, kind_of, sweeps
 from citysafe.models import Job, UploadPart
 from scoring.errors import InputError
+from scoring.progress import Progress
 from survey import files
 from survey.importing.batches import scratch_folder
 from survey.importing.folders import check_length, is_litter, leaves_folder
-from survey.importing.summary import Progress
 from survey.models import Study
 from survey.tables import limits
 from survey.tables.mistakes import quoted

@@ -9,7 +9,7 @@ from django.utils import timezone
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job
-from survey.importing.summary import Progress
+from scoring.progress import Progress
 from survey.models import Sampling, Study
 
 SAMPLE, SCREEN = "imagery.sample", "imagery.screen"

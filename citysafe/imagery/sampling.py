@@ -8,11 +8,11 @@ from django.conf import settings
 from citysafe.models import Streets
 from citysafe.site import environment
 from scoring.errors import InputError
+from scoring.progress import Progress
 from survey.imagery import coverage
 from survey.imagery.plans import Plan, save_plan
 from survey.imagery.shots import Access, Source
 from survey.imagery.sources import SOURCES
-from survey.importing.summary import Progress
 from survey.models import Sampling, Study
 
 

@@ -13,9 +13,10 @@ from models_ml.contract import Photo
 from models_ml.frame.cache import batches
 from models_ml.screening import Screen
 from models_ml.tagging import DEFAULT_TAGGER
+from scoring.progress import Progress
 from survey import files
 from survey.imagery.coverage import by_reason, kind_of_reason
-from survey.importing.summary import Progress, counted
+from survey.importing.summary import counted
 from survey.models import Image, OnceSetAside, Study
 from survey.studies import retire_images
 

@@ -12,9 +12,9 @@ import httpx
 import numpy as np
 
 from models_ml.appeal.timeline import iso_seconds
-from models_ml.contract import Progress, no_progress
 from scoring.errors import InputError
 from scoring.http import Patience, ServiceError, check_address, request_json
+from scoring.progress import Progress, no_progress
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole addresses, which hold the key
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from models_ml.contract import Progress, TrainedModel, TrainingSet, TrainOptions, Workspace
+from models_ml.contract import TrainedModel, TrainingSet, TrainOptions, Workspace
 from models_ml.estimator import validation
 from models_ml.estimator.examples import Examples, event_features, gather
 from models_ml.estimator.kernels import EVENTS, REPORTS
@@ -23,6 +23,7 @@ from models_ml.frame.splits import ROTATIONS, area_folds, photo_folds, rotate
 from models_ml.frame.stored import HELD_OUT_FILE
 from models_ml.frame.training import FIGURES_NOTE, comparison_with
 from scoring.errors import InputError
+from scoring.progress import Progress
 
 _MANY_PHOTOS = 3000  # from here on, three held-out fits judge enough votes
 _LEAST_SLOPE = 0.05  # keeps the order of a model that foretells nothing

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from models_ml.contract import Progress
 from models_ml.estimator.examples import Examples
 from models_ml.estimator.kernels import REPORTS
 from models_ml.frame.splits import FOLDS, NO_FOLD
+from scoring.progress import Progress
 
 PARTS = 5
 CURVE_POINTS = 101

@@ -13,9 +13,9 @@ from PIL import Image
 
 from models_ml.contract import Photo, Workspace
 from models_ml.frame.files import replacing
-from models_ml.frame.threads import ahead
 from models_ml.photos import PhotoError, decode_photo
 from scoring.errors import InputError
+from scoring.threads import ahead
 
 Item = TypeVar("Item")
 

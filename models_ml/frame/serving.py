@@ -10,8 +10,9 @@ from models_ml.frame.cache import batches
 from models_ml.frame.figures import Z_90
 from models_ml.frame.interface import Network, Outputs
 from models_ml.frame.stored import StoredModel
-from models_ml.frame.threads import ahead, one_blas_thread
+from models_ml.frame.threads import one_blas_thread
 from models_ml.photos import PhotoError, decode_photo
+from scoring.threads import ahead
 
 _DECODED_AT_ONCE = 16  # bounds the memory that large PNG or HEIC photos take
 

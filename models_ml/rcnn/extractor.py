@@ -9,7 +9,7 @@ from PIL import Image
 
 from models_ml.contract import Photo, Workspace
 from models_ml.frame.cache import FeatureCache, batches, decode_stored
-from models_ml.frame.threads import ahead
+from scoring.threads import ahead
 
 Size = tuple[int, int]  # width, height
 

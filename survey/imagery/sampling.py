@@ -11,12 +11,12 @@ from django.db import transaction
 
 from scoring.errors import InputError
 from scoring.http import ServiceError
+from scoring.progress import Progress, no_progress
 from survey.imagery.coverage import Outcome, kind_of_reason
 from survey.imagery.looking import Looker
 from survey.imagery.points import evenly_ordered, grid_points, street_points
 from survey.imagery.shots import Point, Source
 from survey.importing.images import ImageRecord, add_images
-from survey.importing.summary import Progress, no_progress
 from survey.models import FetchedPhoto, OnceSetAside, Sampling
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from scoring.errors import InputError
-from survey.importing.summary import Progress, no_progress
+from scoring.progress import Progress, no_progress
 from survey.models import Image, Import, Study, Vote, Voter
 
 BATCH_ROWS = 5000

@@ -14,8 +14,8 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from models_ml.photos import SUFFIXES
 from scoring import archives
 from scoring.errors import InputError
+from scoring.progress import Progress
 from survey.importing.batches import scratch_folder
-from survey.importing.summary import Progress
 from survey.tables import limits
 from survey.tables.mistakes import quoted
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from scoring.errors import InputError
+from scoring.progress import Progress
 from survey.importing.folders import Folder, is_photo, unpacked
 from survey.importing.image_tables import (
     CITY_SAFE_POINTS,
@@ -22,7 +23,7 @@ from survey.importing.image_tables import (
 )
 from survey.importing.records import ImageRecord
 from survey.importing.skipping import BadPhotos
-from survey.importing.summary import Progress, counted
+from survey.importing.summary import counted
 from survey.tables.columns import Parsed
 from survey.tables.mistakes import OtherTableError, quoted
 from survey.tables.reading import read_table

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models_ml.photos import PhotoError
+from scoring.progress import Progress, no_progress
 from survey.importing.batches import open_import
 from survey.importing.photos import PhotoSpool, WaitingPhoto, map_in_order
 from survey.importing.positions import Position
 from survey.importing.records import ImageRecord
 from survey.importing.sharing import Helpers, prepare_together
 from survey.importing.skipping import BadPhotos
-from survey.importing.summary import ImportSummary, Progress, counted, no_progress
+from survey.importing.summary import ImportSummary, counted
 from survey.models import Study
 from survey.tables.mistakes import Mistakes, quoted
 

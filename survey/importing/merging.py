@@ -10,13 +10,13 @@ import polars as pl
 from django.db.models import Q
 
 from scoring.errors import InputError
+from scoring.progress import Progress
 from survey.exporting.pages import read_pages
 from survey.importing.batches import OpenImport
 from survey.importing.photos import WaitingPhoto, photo_ids
 from survey.importing.positions import Position, looks_swapped
 from survey.importing.records import ImageRecord
 from survey.importing.rows import insert_rows, update_rows
-from survey.importing.summary import Progress
 from survey.models import Image, Photo, Study, Vote
 from survey.tables.mistakes import SHOWN, Mistakes
 from survey.tables.remedies import KEEP, SWAP

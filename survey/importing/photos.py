@@ -4,9 +4,7 @@ import io
 import os
 import tempfile
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, TypeVar
@@ -14,9 +12,10 @@ from typing import Self, TypeVar
 from django.conf import settings
 
 from models_ml.photos import MAX_BYTES, PhotoError, StoredPhoto, prepare_for_storage
+from scoring.progress import Progress
+from scoring.threads import ahead
 from survey import files
 from survey.importing.batches import OpenImport, scratch_folder
-from survey.importing.summary import Progress
 from survey.models import Photo
 
 Item = TypeVar("Item")
@@ -98,18 +97,7 @@ def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Threads suffice, as Pillow works outside the GIL. Only a few items are taken ahead."""
-    threads = threads or settings.CORES
-    running: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) >= 4 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)  # after a failure, each might wait out the same dead storage
+    return ahead(function, items, threads or settings.CORES, per_thread=4)
 
 
 def read_original(path: Path) -> bytes:

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 from django.db import connection, connections, models
 
+from scoring.progress import Progress, no_progress
 from survey.importing.batches import BATCH_ROWS, OpenImport
-from survey.importing.summary import Progress, no_progress
 
 BATCH_SECONDS = 0.1
 SQLITE_CACHE_KB = 256 * 1024

@@ -17,9 +17,9 @@ from typing import IO, Protocol
 import orjson
 
 from models_ml.photos import PhotoError, StoredPhoto, prepare_for_storage
+from scoring.progress import Progress
 from survey.importing.batches import scratch_folder
 from survey.importing.photos import PhotoSpool, map_in_order, read_original
-from survey.importing.summary import Progress
 
 PARTS_WANTED = 64
 FEWEST_PHOTOS, MOST_PHOTOS = 50, 500

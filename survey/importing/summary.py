@@ -1,13 +1,6 @@
-"""What an import reports, while it runs and when it ends."""
+"""What an import reports when it ends."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-
-Progress = Callable[[str, float], None]  # the step, and the share of it that is done
-
-
-def no_progress(step: str, share: float) -> None:
-    """For callers that show none."""
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 from django.db.models import QuerySet
 
+from scoring.progress import Progress
 from survey.exporting.pages import read_pages
 from survey.importing.batches import OpenImport
 from survey.importing.rows import insert_rows, update_rows
-from survey.importing.summary import Progress
 from survey.importing.vote_tables import CHOICES, identity, vote_names
 from survey.models import Study, Vote, Voter
 from survey.tables.reading import Rows

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from scoring.progress import Progress, no_progress
 from survey.importing.batches import open_import
 from survey.importing.positions import Position
-from survey.importing.summary import ImportSummary, Progress, counted, no_progress
+from survey.importing.summary import ImportSummary, counted
 from survey.models import Question, Study
 
 

@@ -17,9 +17,9 @@ from citysafe.jobs.running import run_job
 from citysafe.models import Job
 from citysafe.predictor import embedding_jobs, embeddings
 from scoring.errors import InputError
+from scoring.progress import no_progress
 from survey.importing import sharing
 from survey.importing.images import import_images
-from survey.importing.summary import no_progress
 from survey.models import Photo
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg, settle

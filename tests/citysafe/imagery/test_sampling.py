@@ -11,10 +11,10 @@ from PIL import ImageFilter
 from citysafe.imagery.sampling import plan_sampling, run_sampling
 from citysafe.scores.streets import import_streets
 from scoring.errors import InputError
+from scoring.progress import no_progress
 from survey.imagery import sampling as running
 from survey.imagery.plans import Plan, area_with_corners
 from survey.imagery.shots import Point
-from survey.importing.summary import no_progress
 from survey.models import FetchedPhoto, Sampling
 from survey.studies import retire_images
 from tests.builders import add_images, jpeg, stored_photo
