@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -118,20 +119,36 @@ def latency(site: Site, broker: str, seconds: float) -> dict[str, str]:
     pace = "--rate", RATE, "--people", 100
     with serving(site, broker) as target:
         drive(target, 2)
-        idle = drive(target, seconds, *pace)[:, 1]
+        with ThreadPoolExecutor() as threads:
+            idle_disk = threads.submit(slowest_flushes, site.folder, seconds)
+            idle = drive(target, seconds, *pace)[:, 1]
     with serving(site) as target, ThreadPoolExecutor() as threads, exporting(target):
         drive(target, 2)
         moments = threads.submit(backstage, site, "keep_busy", "city", "town", seconds + 8)
         time.sleep(5)
+        busy_disk = threads.submit(slowest_flushes, site.folder, seconds)
         sent, took = drive(target, seconds, *pace).T
         busy = took[np.abs(sent[:, None] - moments.result()).min(axis=1) < 0.2]
-    at_rest, at_work = (1000 * np.percentile(times, [50, 99]) for times in (idle, busy))
+    at_rest, at_work = (1000 * np.percentile(times, [50, 95, 99]) for times in (idle, busy))
     return {
-        f"At {RATE} votes a second, idle: median, p99": "{:.1f}, {:.1f} ms".format(*at_rest),
-        "While scoring, training and exporting": "{:.1f}, {:.1f} ms".format(*at_work),
-        "p99, against idle": f"{at_work[1] / at_rest[1]:.1f}x",
+        f"At {RATE} votes a second, idle: median, p95, p99": "{:.1f}, {:.1f}, {:.1f} ms".format(*at_rest),
+        "While scoring, training and exporting": "{:.1f}, {:.1f}, {:.1f} ms".format(*at_work),
+        "p99, against idle": f"{at_work[2] / at_rest[2]:.1f}x",
+        "A bare flush, p99: idle, busy": f"{idle_disk.result():.1f}, {busy_disk.result():.1f} ms",
         "Votes timed, idle and busy": f"{len(idle):,}, {len(busy):,}",
     }
+
+
+def slowest_flushes(folder: Path, seconds: float) -> float:
+    """The 99th percentile, in ms, of a small durable write that is due every 50 ms: no vote can beat it."""
+    delays, start = [], time.time()
+    with (folder / "flushes").open("wb", buffering=0) as file:
+        for due in np.arange(start, start + seconds, 0.05):
+            time.sleep(max(0, due - time.time()))
+            os.pwrite(file.fileno(), bytes(4096), 0)
+            os.fdatasync(file.fileno())
+            delays.append(time.time() - due)
+    return 1000 * float(np.percentile(delays, 99))
 
 
 @contextmanager

@@ -77,7 +77,6 @@ def serials_since(table: str, row: int) -> list[int]:
 
 def keep_busy(scored: str, trained: str, seconds: float) -> list[float]:
     """Queues scoring and training again and again. Gives the moments at which both were running."""
-    os.nice(5)
     city, town, moments = find_study(scored), find_study(trained), []
     question = city.question().pk
     scoring = Work("scores.refresh", city, {"question_id": question}, str(question))
@@ -86,8 +85,7 @@ def keep_busy(scored: str, trained: str, seconds: float) -> list[float]:
         running = set(Job.objects.filter(state=Job.State.RUNNING).values_list("queue", "kind"))
         if ("cpu", scoring.kind) in running and any(queue == "gpu" for queue, _ in running):
             moments.append(time.time())
-        if enqueue(scoring).created_at.timestamp() > time.time() - 0.2:
-            city.mark_changed()
+        enqueue(scoring)
         enqueue(training)
         time.sleep(0.25)
     return moments

@@ -21,7 +21,7 @@ from survey.models import Photo
 
 logger = logging.getLogger(__name__)
 
-OK = "ok"
+OK, SILENT, UNREACHABLE = "ok", "does not answer", "cannot be reached"
 FRESH_SECONDS = 2  # anyone may ask, so answers are shared
 STORAGE_SECONDS = 3
 LEAST_FREE_BYTES = 2**20
@@ -33,6 +33,14 @@ _findings: Latest[dict[str, str]] = Latest(1)
 def findings() -> dict[str, str]:
     """For each check, `ok` or what is wrong, in words that anyone may read."""
     return _findings.get(None, time.monotonic() // FRESH_SECONDS, _check_all)
+
+
+def can_take_votes(checks: dict[str, str]) -> bool:
+    """Votes go on while the storage is down, and it is down for every server at once."""
+    return all(
+        outcome == OK or (name == "storage" and outcome in (SILENT, UNREACHABLE))
+        for name, outcome in checks.items()
+    )
 
 
 def _check_all() -> dict[str, str]:
@@ -48,7 +56,7 @@ def _outcome(check: Callable[[], str]) -> str:
         return check()
     except Exception as error:  # each storage backend has errors of its own
         logger.error("The check of the %s failed: %s", check.__name__.strip("_"), error)
-        return "cannot be reached"
+        return UNREACHABLE
 
 
 def _database() -> str:
@@ -80,7 +88,7 @@ def _storage() -> str:
     keys = Photo.objects.order_by("-pk").values_list("key", flat=True)[:PHOTOS_TRIED]
     search = _finder.search([files.photo_name(key) for key in keys])
     if not wait([search], STORAGE_SECONDS).done:
-        return "does not answer"
+        return SILENT
     return OK if search.result() else "lacks the photos"
 
 

@@ -36,7 +36,7 @@ def health(_request: HttpRequest) -> JsonResponse:
 @never_cache
 def ready(_request: HttpRequest) -> JsonResponse:
     checks = readiness.findings()
-    if set(checks.values()) == {readiness.OK}:
+    if readiness.can_take_votes(checks):
         return JsonResponse({"status": "ok", "checks": checks})
     return JsonResponse({"status": "not ready", "checks": checks}, status=503)
 

@@ -34,10 +34,10 @@ def scrape(client=None, headers=OPERATOR):
     return samples(response.text)
 
 
-def faults():
+def faults(status=None):
     response = Client().get("/readyz")
     found = {check: words for check, words in response.json()["checks"].items() if words != "ok"}
-    assert response.status_code == (503 if found else 200)
+    assert response.status_code == (status or (503 if found else 200))
     return found
 
 
@@ -69,7 +69,7 @@ def test_a_storage_that_hangs_is_asked_once_and_not_waited_for(study, monkeypatc
     monkeypatch.setattr(
         readiness.default_storage, "exists", lambda name: asked.append(name) or answers.wait()
     )
-    assert faults() == faults() == {"storage": "does not answer"}
+    assert faults(200) == faults(200) == {"storage": "does not answer"}
     answers.set()
     readiness._finder.search([]).result()
     assert len(asked) <= 2
