@@ -19,8 +19,6 @@ from models_ml.frame.training import train
 from models_ml.paper.names import PAPER_MODELS
 from scoring.errors import InputError
 
-DEFAULT_MODEL = "rcnn"
-
 # Each value is "module:attribute", naming a `frame.interface.Model`.
 MODELS: dict[str, str] = {
     "rcnn": "models_ml.rcnn.model:RCNN",

@@ -20,3 +20,11 @@ def download(name: str, needed: Sequence[str], *, also: Sequence[str] = (), fail
         return Path(snapshot_download(name, allow_patterns=[*needed, *also]))
     except Exception as error:  # the hub and its HTTP client raise many kinds
         raise failure from error
+
+
+def quieten_transformers() -> None:
+    """It would draw progress bars in the log, and list each weight of a checkpoint that we do not use."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()

@@ -56,8 +56,7 @@ class Tagger:
 
         from models_ml.frame.layers import torch_device
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        hub.quieten_transformers()
         try:
             model: Any = transformers.SiglipModel.from_pretrained(self._folder, use_safetensors=True)
         except Exception as error:  # transformers and safetensors raise many kinds

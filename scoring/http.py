@@ -1,6 +1,7 @@
 """Asking an outside service politely: we say who we are, wait when told to, and give up in the end."""
 
 import json
+import logging
 import random
 import time
 from collections.abc import Callable, Container, Mapping
@@ -18,6 +19,8 @@ USER_AGENT = "CitySAFE (a survey tool for street perception research)"
 LONGEST_WAIT_S = 300.0
 MOST_REPLY_BYTES = 2**30  # Overpass sends a few hundred MB for a large city
 _PASSING = {408, 429, 500, 502, 503, 504}
+
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole addresses, which hold keys and places
 
 
 class ServiceError(InputError):

@@ -19,6 +19,10 @@ class Places:
     def __len__(self) -> int:
         return len(self.lat)
 
+    @property
+    def has_position(self) -> np.ndarray:
+        return np.isfinite(self.lat) & np.isfinite(self.lon)
+
     @classmethod
     def unknown(cls, images: int) -> Places:
         return cls(*np.full((3, images), np.nan))

@@ -90,9 +90,8 @@ def _earlier_outcomes(responses: Responses, voter: np.ndarray) -> tuple[np.ndarr
 
 def _numbered(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The same small number for the same two values."""
-    return np.unique(first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second, return_inverse=True)[
-        1
-    ]
+    both = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
+    return np.unique(both, return_inverse=True)[1]
 
 
 def _medians(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:

@@ -26,7 +26,7 @@ class Surface:
     """One run's scores, between its images. All arguments list the images in the order of the fit."""
 
     def __init__(self, places: Places, fit_state: State, score: np.ndarray, calibration: Calibration) -> None:
-        self._placed = np.flatnonzero(np.isfinite(places.lat) & np.isfinite(places.lon))
+        self._placed = np.flatnonzero(places.has_position)
         self._state, self._score, self._calibration = fit_state, np.asarray(score), calibration
         positions = places.lat[self._placed] + 1j * places.lon[self._placed]
         # Photos of one spot count as one, so that a crowd of them cannot hide every other neighbour.

@@ -21,7 +21,7 @@ def study_event_features(study: Study) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     images = read_images(study)
     places = images.places
-    placed = np.isfinite(places.lat) & np.isfinite(places.lon)
+    placed = places.has_position
     if not placed.any():
         return None
     photos = Points(places.lat, places.lon, (places.year - 1970) * SECONDS_A_YEAR).take(placed)

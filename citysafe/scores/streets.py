@@ -95,7 +95,7 @@ def _add(study: Study, network: "StreetNetwork", source: str, replace: bool) -> 
 
 def _placed_images(study: Study) -> Places:
     places = read_images(study).places
-    placed = np.isfinite(places.lat) & np.isfinite(places.lon)
+    placed = places.has_position
     return Places(places.lat[placed], places.lon[placed], places.year[placed])
 
 

@@ -1,6 +1,5 @@
 """Geotagged Flickr photos with their favourites and views. Only counts, positions and times are kept."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -15,8 +14,6 @@ from models_ml.appeal.timeline import iso_seconds
 from scoring.errors import InputError
 from scoring.http import Patience, ServiceError, check_address, request_json
 from scoring.progress import Progress, no_progress
-
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole addresses, which hold the key
 
 URL = "https://api.flickr.com/services/rest/"
 NOTICE = "This uses the Flickr API, but is not endorsed or certified by SmugMug, Inc."

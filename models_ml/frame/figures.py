@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from scoring.evaluation.accuracy import wilson_interval
 from scoring.scale import Calibration
 from scoring.votes import EQUAL, Votes
 
@@ -39,7 +40,7 @@ def accuracy_figures(held_out: HeldOutVotes, calibration: Calibration) -> dict[s
         unknown = dict.fromkeys(["accuracy", "low", "high", "log_loss", "calibration_error"])
         return {**figures, **unknown, "calibration": []}
     correct = held_out.correct()[decided]
-    low, high = _wilson_interval(correct, held_out.votes.take(decided))
+    low, high = _accuracy_interval(correct, held_out.votes.take(decided))
     bins = _reliability(np.abs(calibration.slope * held_out.difference[decided]), correct, calibration)
     return {
         **figures,
@@ -73,12 +74,11 @@ def unexplained_spread(held_out: HeldOutVotes, calibration: Calibration) -> floa
     return float(np.sqrt(variance / (1 - np.pi * variance / 4)))
 
 
-def _wilson_interval(correct: np.ndarray, votes: Votes) -> tuple[float, float]:
+def _accuracy_interval(correct: np.ndarray, votes: Votes) -> tuple[float, float]:
     share, error = float(correct.mean()), standard_error(correct, votes)
     count = min(len(correct), share * (1 - share) / error**2) if error else len(correct)
-    pull = Z_90**2 / count
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return float((share + pull / 2 - half) / (1 + pull)), float((share + pull / 2 + half) / (1 + pull))
+    low, high = wilson_interval(share, count, Z_90)
+    return float(low), float(high)
 
 
 def _reliability(lead: np.ndarray, correct: np.ndarray, calibration: Calibration) -> list[dict[str, Any]]:

@@ -88,9 +88,8 @@ class Task:
     options: TrainOptions
     workspace: Workspace
     checkpoints: Checkpoints = field(repr=False)
-    testing: np.ndarray | None = (
-        None  # marks the photos that `choose` must learn nothing from, even unlabelled
-    )
+    # Marks the photos that `choose` must learn nothing from, even unlabelled.
+    testing: np.ndarray | None = None
 
 
 class Model(Protocol):

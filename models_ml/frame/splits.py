@@ -41,7 +41,7 @@ def photo_folds(fingerprints: Sequence[bytes]) -> np.ndarray:
 
 def area_folds(places: Places, fingerprints: Sequence[bytes]) -> np.ndarray:
     """Folds that are compact areas with equal numbers of photos. The test folds lie together."""
-    placed = np.flatnonzero(np.isfinite(places.lat) & np.isfinite(places.lon))
+    placed = np.flatnonzero(places.has_position)
     if len(placed) < FOLDS:
         raise InputError(f"A split by area needs at least {FOLDS} photos with a position.")
     points = np.column_stack([places.lat, places.lon * np.cos(np.radians(places.lat[placed].mean()))])

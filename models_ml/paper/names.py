@@ -21,4 +21,3 @@ PAPER_MODELS: dict[str, str] = {
 
 TABLE_2 = ("rcnn2-24-a", "rcnn3-24-max", "alexnet-noinit", "alexnet", *(f"ranksvm-{f}" for f in FEATURES))
 TABLE_3 = tuple(f"svr-{features}" for features in FEATURES)
-TABLE_4 = tuple(name for name, (layers, _, pooling) in RCNNS.items() if layers == 2 or pooling == "max")

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models_ml import hub
 from models_ml.contract import Workspace
 from models_ml.frame.files import read_header, read_tensors, write_tensors
 from models_ml.frame.layers import torch_device
@@ -120,8 +121,7 @@ def load_backbone(path: Path, size: Size) -> Backbone:
 
 
 def _from_folder(folder: Path) -> Any:
-    transformers.logging.set_verbosity_error()  # it lists the classifier weights that we do not use
-    transformers.logging.disable_progress_bar()
+    hub.quieten_transformers()
     model, loaded = transformers.AutoModel.from_pretrained(
         folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )

@@ -63,11 +63,8 @@ class Descent:
     def __init__(self, network: WholeNetwork, photos: Sequence[Photo], workspace: Workspace) -> None:
         self._device = torch_device(workspace)
         self._cuda = self._device.type == "cuda"
-        self.network, self._photos, self._threads = (
-            network.to(self._device),
-            photos,
-            max(workspace.threads, 2),
-        )
+        self.network, self._photos = network.to(self._device), photos
+        self._threads = max(workspace.threads, 2)
         self._size = network.backbone.layout.size
         self._cache = FeatureCache(workspace, f"pixels {self._size}")
         trained = [parameter for parameter in network.parameters() if parameter.requires_grad]

@@ -65,8 +65,7 @@ def _load(source: str, called: str) -> tuple[Any, Any]:
     import transformers
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    hub.quieten_transformers()
     try:
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         per_pixel = type(config) in transformers.MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING

@@ -49,9 +49,8 @@ def _file_name(key: object) -> str:
 
 
 def _prune(folder: Path) -> None:
-    for path in sorted(folder.glob("distances-*.npz"), key=lambda path: path.stat().st_mtime_ns)[
-        :-FILES_KEPT
-    ]:
+    oldest_first = sorted(folder.glob("distances-*.npz"), key=lambda path: path.stat().st_mtime_ns)
+    for path in oldest_first[:-FILES_KEPT]:
         path.unlink()
     for path in folder.glob("distances-*.part"):
         if path.stat().st_mtime < time.time() - ABANDONED_AFTER_S:

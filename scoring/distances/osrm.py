@@ -28,9 +28,8 @@ def osrm_table(
     answer = request_json(
         "OSRM", _table_url(url, sources, destinations), patience=patience, answers=(200, 400)
     )
-    if (
-        answer.get("code") == "TooBig" and max(len(sources), len(destinations)) > 1
-    ):  # a server with a lower cap
+    # The server may have a lower cap than the default.
+    if answer.get("code") == "TooBig" and max(len(sources), len(destinations)) > 1:
         axis = int(len(destinations) > len(sources))
         halves = np.array_split((sources, destinations)[axis], 2)
         tables = [(sources, half) if axis else (half, destinations) for half in halves]

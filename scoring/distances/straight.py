@@ -28,7 +28,7 @@ def straight_neighbours(places: Places, *, radius_m: float, count: int) -> Neigh
 
 def in_position_order(places: Places) -> np.ndarray:
     """The images with a position, by position and date, so that their numbers settle no tie in distance."""
-    placed = np.flatnonzero(np.isfinite(places.lat) & np.isfinite(places.lon))
+    placed = np.flatnonzero(places.has_position)
     return placed[np.lexsort((places.year[placed], places.lon[placed], places.lat[placed]))]
 
 

@@ -33,8 +33,10 @@ def accuracy(difference: np.ndarray, outcome: np.ndarray) -> Estimate:
     return Estimate(share, *map(float, wilson_interval(share, len(hits))))
 
 
-def wilson_interval(share: float | np.ndarray, count: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    widening = _Z**2 / count
+def wilson_interval(
+    share: float | np.ndarray, count: float | np.ndarray, z: float = _Z
+) -> tuple[np.ndarray, np.ndarray]:
+    widening = z**2 / count
     centre = (share + widening / 2) / (1 + widening)
     margin = np.sqrt(widening * share * (1 - share) + widening**2 / 4) / (1 + widening)
     return np.maximum(centre - margin, 0.0), np.minimum(centre + margin, 1.0)

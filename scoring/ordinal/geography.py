@@ -35,7 +35,7 @@ class Geography:
 
 def plan_search(places: Places) -> Search:
     """Size the search and the finest knots from how the images are spaced."""
-    placed = np.isfinite(places.lat) & np.isfinite(places.lon)
+    placed = places.has_position
     sites = np.unique(places.lat[placed] + 1j * places.lon[placed])
     if len(sites) < 2:
         return Search(0.0, 0, 0.0)

@@ -59,9 +59,8 @@ class Posterior:
     def converge(self, tolerance: float, *, adjust_voters: bool = True) -> None:
         """Step until no score moves by more than `tolerance` logits."""
         for _ in range(MAX_NEWTON_STEPS):
-            if (
-                adjust_voters
-            ):  # from the same derivatives as the scores' step, which halves the passes over votes
+            if adjust_voters:
+                # From the same derivatives as the scores' step, which halves the passes over votes.
                 self.voters = self.crowd.adjust(self.voters, self.derivatives)
             if self._step_scores() < tolerance:
                 return

@@ -1,7 +1,6 @@
 """What imagery adds to `scoring.http`: a pace, caps on replies, and links followed with care."""
 
 import json
-import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -28,8 +27,6 @@ PATIENCE = Patience(attempts=5, timeout_s=40)  # Panoramax gives a query 30 s
 MOST_JSON_BYTES = 16 * 2**20
 MOST_REDIRECTS = 5
 LONGEST_REPLY_S = 180
-
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole addresses, and Google's hold the key
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,8 @@ def unpacked(path: Path, progress: Progress) -> Iterator[Path]:
 
 
 def _unpack(archive: zipfile.ZipFile, path: Path, folder: Path, progress: Progress) -> None:
+    _check_zip(archive, path, folder)
     entries = archive.infolist()
-    _check_zip(path, entries, folder)
     for done, entry in enumerate(entries):
         progress("Unpacking", done / len(entries))
         name = entry.filename.replace("\\", "/")
@@ -138,11 +138,11 @@ def _unpack(archive: zipfile.ZipFile, path: Path, folder: Path, progress: Progre
             raise InputError(f"{path.name} holds {quoted(name)} twice. Pack the folder again.") from error
 
 
-def _check_zip(path: Path, entries: list[zipfile.ZipInfo], folder: Path) -> None:
-    expanded = sum(entry.file_size for entry in entries)
+def _check_zip(archive: zipfile.ZipFile, path: Path, folder: Path) -> None:
+    expanded = archives.expanded_bytes(archive)
     if expanded > shutil.disk_usage(folder).free:
         raise InputError(f"The data folder's disk has no room to unpack {path.name} ({expanded:,} bytes).")
-    for entry in entries:
+    for entry in archive.infolist():
         if leaves_folder(entry.filename):
             raise InputError(f"{path.name} names {quoted(entry.filename)}, which is outside the zip.")
         check_length(entry.filename.replace("\\", "/"))

@@ -10,7 +10,6 @@ from survey.tables.columns import Fault, Parsed
 from survey.tables.remedies import DATE_ORDER
 from survey.tables.values import without_null_words
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 UTC_TIME = pl.Datetime("us", "UTC")
 YEARS = range(1826, 2200)  # from the first photograph
 
@@ -26,7 +25,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def timestamp(cells: pl.Series, order: str | None = None) -> Parsed:
-    """`order`, one of DATE_ORDERS, settles dates such as 01/02/2024 where no other cell does."""
+    """`order` ("dmy", "mdy" or "ymd") settles dates such as 01/02/2024 where no other cell does."""
     cells = without_null_words(cells)
     plain = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
     values = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", time_zone="UTC", strict=False)

@@ -1,3 +1,4 @@
+import logging
 import threading
 
 import pytest
@@ -46,6 +47,13 @@ def test_lasting_faults_are_not_retried_and_give_no_key_away(reply):
         request_json("test", server.url.replace("//", "//me:secret@") + "/secret?key=secret", patience=HASTY)
     assert len(server.requests) == 1
     assert "secret" not in str(error.value)
+
+
+def test_no_address_is_logged(caplog):
+    caplog.set_level(logging.INFO)
+    with serving(in_turn(OK)) as server:
+        request_json("test", f"{server.url}/?key=secret", patience=HASTY)
+    assert "secret" not in caplog.text
 
 
 def test_a_silent_server_times_out():

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from models_ml.paper.alexnet import AlexNet
-from models_ml.paper.names import PAPER_MODELS, RCNNS, TABLE_2, TABLE_3, TABLE_4
+from models_ml.paper.names import PAPER_MODELS, RCNNS, TABLE_2, TABLE_3
 from models_ml.paper.schedule import Schedule, chained_order
 from scoring.simulation.voters import simulate_votes
 
@@ -18,7 +18,7 @@ def ranker(name, side=227):
 
 
 def test_the_papers_tables_name_models():
-    assert (len(TABLE_2), len(TABLE_3), len(TABLE_4)) == (8, 4, 8)
+    assert (len(TABLE_2), len(TABLE_3)) == (8, 4)
     assert all(resolve_name(PAPER_MODELS[name]).learner for name in (*TABLE_2, *TABLE_3, *RCNNS))
 
 
