@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from django.conf import settings
 
 from citysafe.analysis.classes import Classes, store_classes
 from citysafe.models import Description
-from citysafe.predictor.workspace import readable, workspace
+from citysafe.predictor.workspace import configured_tagger, readable, workspace
 from models_ml.contract import Photo, Progress
 from models_ml.frame.cache import batches
 from models_ml.semantics.interface import Describer
 from models_ml.semantics.segmenter import Segmenter
 from models_ml.semantics.tags import SceneAttributes, StreetTags
-from models_ml.tagging import DEFAULT_TAGGER, Tagger, TaggerUnavailableError
+from models_ml.tagging import Tagger, TaggerUnavailableError
 from scoring.errors import InputError
 from survey.importing.summary import counted
 from survey.models import Study
@@ -53,11 +52,11 @@ def describe_all(
 def _describers(segmenter: str) -> dict[str, Describer]:
     if segmenter:
         return {Description.Kind.CLASSES: Segmenter(workspace(), segmenter)}
-    if settings.TAGGER.lower() == "none":
+    if (source := configured_tagger()) is None:
         raise TaggerUnavailableError(
             "The tagger is turned off on this site (CITYSAFE_TAGGER). Name a segmenter, or import classes."
         )
-    tagger = Tagger(workspace(), settings.TAGGER or DEFAULT_TAGGER)
+    tagger = Tagger(workspace(), source)
     return {
         Description.Kind.CLASSES: StreetTags(tagger),
         Description.Kind.ATTRIBUTES: SceneAttributes(tagger),

@@ -57,7 +57,8 @@ def rank(*, study_id: int, source: str, progress: Progress) -> dict[str, object]
         photos = candidates.from_flickr(candidates.flickr_client(), read_events(stored), AS_WRITTEN, progress)
     else:
         photos = candidates.from_study(study)
-    return vars(storing.rank_and_keep(stored, photos, progress))
+    summary = storing.rank_and_keep(stored, photos, progress)
+    return {"summary": summary.text, "notes": summary.notes}
 
 
 def _one_table(path: Path) -> Path:

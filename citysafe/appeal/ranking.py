@@ -8,13 +8,13 @@ import numpy as np
 from PIL import ImageOps
 
 from citysafe.appeal.candidates import Candidates
-from citysafe.appeal.traces import counted
 from models_ml.appeal import event_features, pictures, ranking
 from models_ml.appeal.events import Events
 from models_ml.appeal.visual import NAMES, visual_features
 from models_ml.contract import Workspace
 from models_ml.figures import Figure
 from models_ml.photos import PhotoError, decode_photo
+from survey.importing.summary import counted
 from survey.tables.table import Table
 
 SHOWN = 8  # photos from each end of the ranking

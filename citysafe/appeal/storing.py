@@ -1,9 +1,9 @@
 """Keeping a study's events, and its last ranking."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from django.db import IntegrityError, transaction
@@ -14,24 +14,17 @@ from citysafe.appeal.columns import AS_WRITTEN, Reading
 from citysafe.appeal.features import read_events
 from citysafe.models.appeal import AppealRanking, TraceEvents
 from citysafe.predictor.workspace import workspace
+from citysafe.summary import Summary
 from models_ml.appeal.events import merge_events
 from models_ml.appeal.pictures import event_figures
 from models_ml.contract import Progress, no_progress
 from scoring.errors import InputError
 from survey import files
+from survey.importing.summary import counted
 from survey.models import Study
 from survey.tables.writing import stream_table
 
 CHANGED = "The study's events changed meanwhile, so nothing was saved. Try again."
-
-
-@dataclass(frozen=True)
-class Outcome:
-    summary: str
-    notes: Sequence[str]
-
-    def __str__(self) -> str:
-        return self.summary
 
 
 def import_traces(
@@ -42,7 +35,7 @@ def import_traces(
     reading: Reading = AS_WRITTEN,
     replace: bool = False,
     progress: Progress = no_progress,
-) -> Outcome:
+) -> Summary:
     """Adds to the study's events, unless `replace`. A ranking made with the old ones goes."""
     found = traces.read_events(path, photo_table, reading, progress)
     progress("Saving events", 1)
@@ -53,7 +46,7 @@ def import_traces(
         if old and not TraceEvents.objects.filter(file=old.file).delete()[0]:
             raise InputError(CHANGED)
         TraceEvents.objects.create(study=study, file=file, summary=summary, figures=figures)
-    return Outcome(f"Read {traces.counted(found.points, 'point')}. The study has {summary}.", found.notes)
+    return Summary(f"Read {counted(found.points, 'point')}. The study has {summary}.", found.notes)
 
 
 def events_of(study: Study) -> TraceEvents:
@@ -62,7 +55,7 @@ def events_of(study: Study) -> TraceEvents:
     raise InputError("This study has no events yet. Import traces first.")
 
 
-def rank_and_keep(stored: TraceEvents, photos: Candidates, progress: Progress = no_progress) -> Outcome:
+def rank_and_keep(stored: TraceEvents, photos: Candidates, progress: Progress = no_progress) -> Summary:
     ranked = ranking.rank_photos(read_events(stored), photos, workspace(progress))
     figures = [asdict(figure) for figure in ranking.figures_of(ranked, workspace(progress))]
     notes, table = ranking.notes_on(ranked), io.BytesIO(b"".join(stream_table(ranked.table(), "csv")))
@@ -73,17 +66,14 @@ def rank_and_keep(stored: TraceEvents, photos: Candidates, progress: Progress = 
         AppealRanking.objects.create(
             events=stored, file=file, summary=ranked.summary, notes=notes, figures=figures
         )
-    return Outcome(ranked.summary, notes)
+    return Summary(ranked.summary, notes)
 
 
 @contextmanager
 def _publishing(file: str) -> Iterator[str]:
     """A file that gets no row is not left behind."""
     try:
-        with transaction.atomic():
+        with files.deleted_on_failure(file), transaction.atomic():
             yield file
-    except BaseException as error:
-        files.delete(file)
-        if isinstance(error, IntegrityError):
-            raise InputError(CHANGED) from error
-        raise
+    except IntegrityError as error:
+        raise InputError(CHANGED) from error

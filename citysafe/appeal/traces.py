@@ -19,6 +19,7 @@ from models_ml.contract import Progress, no_progress
 from scoring import archives
 from scoring.errors import InputError
 from survey.importing.folders import Folder, opened_zip, unpacked
+from survey.importing.summary import counted
 from survey.tables import limits
 from survey.tables import reading as tables
 from survey.tables.mistakes import OtherTableError, quoted
@@ -80,10 +81,6 @@ def read_events(
 def describe(events: Events) -> str:
     people = "1 person" if events.people == 1 else f"{events.people:,} people"
     return f"{counted(len(events), 'event')} of {people}, {(events.photos > 0).sum():,} of them with photos"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _listed(path: Path, scratch: ExitStack, progress: Progress) -> list[Named]:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from citysafe.cli.data import PATH, import_group, write_whole
-from citysafe.cli.running import open_question, open_study, progress_bar, question_option, seed_option
+from citysafe.cli.data import import_group
+from citysafe.cli.output import write_whole
+from citysafe.cli.running import PATH, open_question, open_study, progress_bar, question_option, seed_option
 
 
 @click.command()

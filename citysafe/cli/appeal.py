@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from citysafe.cli.data import PATH, date_order_option, import_group, write_whole
-from citysafe.cli.running import open_study, progress_bar, seed_option, tell
+from citysafe.cli.data import date_order_option, import_group
+from citysafe.cli.output import print_summary, write_stdout, write_whole
+from citysafe.cli.running import PATH, open_study, progress_bar, seed_option, tell
 
 trace_photos_option = click.option(
     "--trace-photos",
@@ -43,7 +44,7 @@ def traces(slug: str, path: Path, trace_photos: Path | None, replace: bool, **op
     from citysafe.appeal.storing import import_traces
 
     with progress_bar() as progress:
-        outcome = import_traces(
+        summary = import_traces(
             study,
             path,
             photo_table=trace_photos,
@@ -51,9 +52,7 @@ def traces(slug: str, path: Path, trace_photos: Path | None, replace: bool, **op
             replace=replace,
             progress=progress,
         )
-    for note in outcome.notes:
-        tell(note)
-    click.echo(outcome)
+    print_summary(summary)
 
 
 @click.command()
@@ -127,9 +126,7 @@ def appeal(
             write_whole(report, [appeal_report((ranked.summary, figures, notes), on_events).encode()])
     for line in (*found.notes, f"Found {describe(found.events)}.", *notes, ranked.summary):
         tell(line)
-    with click.open_file("-", "wb") as stdout:
-        stdout.writelines(stream_table(ranked.table(), "csv"))
-        stdout.flush()
+    write_stdout(stream_table(ranked.table(), "csv"))
 
 
 COMMANDS: list[click.Command] = [appeal]

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from citysafe.cli.data import PATH
-from citysafe.cli.running import open_site, progress_bar, tell
+from citysafe.cli.running import PATH, open_site, progress_bar, tell
 
 if TYPE_CHECKING:
     from citysafe.backups.archive import Manifest

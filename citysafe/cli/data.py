@@ -1,20 +1,14 @@
 """Importing and exporting. Other modules add their own commands to `import_group`."""
 
-import os
-import secrets
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from citysafe.cli.running import open_study, progress_bar, tell
+from citysafe.cli.output import print_summary, write_stdout, write_whole
+from citysafe.cli.running import PATH, open_study, progress_bar, tell
 from scoring.errors import InputError
 
-if TYPE_CHECKING:
-    from survey.importing.summary import ImportSummary
-
-PATH = click.Path(path_type=Path)
 FORMAT_NAMES = ("csv", "xlsx", "parquet", "geojson", "gpkg")
 
 date_order_option = click.option(
@@ -53,7 +47,7 @@ def import_images(slug: str, path: Path, **options: Any) -> None:
         summary = images.import_images(
             study, path, landmarks=landmarks(study), helpers=helpers, progress=progress, **options
         )
-    report(summary)
+    print_summary(summary)
 
 
 def _winner_codes(_context: click.Context, _option: click.Parameter, text: str | None) -> dict[str, str]:
@@ -89,7 +83,7 @@ def import_votes(slug: str, file: Path, question_key: str | None, **options: Any
         summary = votes.import_votes(
             study, file, question=question, landmarks=landmarks(study), progress=progress, **options
         )
-    report(summary)
+    print_summary(summary)
 
 
 @import_group.command("voters")
@@ -103,13 +97,7 @@ def import_voters(slug: str, file: Path, date_order: str | None) -> None:
 
     with progress_bar() as progress:
         summary = voters.import_voters(study, file, date_order=date_order, progress=progress)
-    report(summary)
-
-
-def report(summary: "ImportSummary") -> None:
-    for note in summary.notes:
-        tell(note)
-    click.echo(summary)
+    print_summary(summary)
 
 
 @click.command()
@@ -138,9 +126,7 @@ def export(slug: str, kind: str, output: Path | None, format_name: str | None, *
     if output:
         write_whole(output, chunks)
     else:
-        with click.open_file("-", "wb") as stdout:
-            stdout.writelines(chunks)
-            stdout.flush()
+        write_stdout(chunks)
 
 
 def _format_of(output: Path | None) -> str:
@@ -149,26 +135,6 @@ def _format_of(output: Path | None) -> str:
         endings = ", ".join(f".{known}" for known in FORMAT_NAMES)
         raise InputError(f"The format of {output} is not known. End its name in {endings}, or give --format.")
     return name
-
-
-def write_whole(output: Path, chunks: Iterable[bytes]) -> None:
-    """A failure leaves no file, or the one that was there."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"{output} cannot be written. Name a file in a folder that exists.")
-    if output.exists() and not output.is_file():  # a pipe or a device must not be replaced
-        with output.open("wb") as stream:
-            return stream.writelines(chunks)
-    target = output.resolve()
-    draft = target.with_name(f".citysafe-{secrets.token_hex(4)}.part")
-    try:
-        draft.touch(target.stat().st_mode if target.exists() else 0o666, exist_ok=False)
-        with draft.open("wb") as file:
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 COMMANDS: list[click.Command] = [import_group, export]

@@ -1,15 +1,16 @@
 """Planning a study, and comparing methods and models on it."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from citysafe.cli.evaluation_tables import print_methods, print_results, print_table
 from citysafe.cli.models import chosen_options, training_options
-from citysafe.cli.reports import pictures_option, write_pictures
+from citysafe.cli.output import pictures_option, write_pictures
 from citysafe.cli.running import json_option, open_question, progress_bar, question_option
 from models_ml.estimator.names import ESTIMATORS
 from scoring.errors import InputError
@@ -87,7 +88,7 @@ def evaluate(
     if as_json:
         click.echo(json.dumps(results))
     elif results["models"]:
-        _print_results(results["models"])
+        print_results(results["models"])
         if not paper_cnns and not estimators:
             click.echo("For the CNN rows of Porzi's Table 2, add --paper-cnns. On a CPU they take hours.")
     if "models_error" in results and not as_json:
@@ -104,7 +105,7 @@ def _evaluate_methods(question: "Question", seed: int, as_json: bool) -> dict[st
         embed_for_prior(question, progress)
         results = evaluate_methods(question, seed, progress)
     if not as_json:
-        _print_methods(results)
+        print_methods(results)
     return results
 
 
@@ -155,71 +156,7 @@ def _evaluate_simulation(picture: Path, roughness: float, seed: int, as_json: bo
         click.echo(json.dumps({"mean_rank_error": errors}))
     else:
         cells = ([title, *(f"{error:.0f}" for error in each.values())] for title, each in errors.items())
-        _print_table("Mean rank error, in places", ["", *next(iter(errors.values()))], cells)
-
-
-def _print_methods(results: dict[str, Any]) -> None:
-    def cells(row: dict[str, Any]) -> list[str]:
-        accuracy = "{accuracy:.1%} ({accuracy_low:.1%} to {accuracy_high:.1%})".format(**row)
-        gain = (
-            "" if row["gain"] is None else "{gain:+.1%} ({gain_low:+.1%} to {gain_high:+.1%})".format(**row)
-        )
-        return [row["method"], accuracy, gain, f"{row['log_loss']:.3f}"]
-
-    rows = results["methods"]
-    title = f"Methods, on {rows[0]['decided']:,} decided held-out votes ({results['tested']}; 95% intervals)"
-    _print_table(title, ["Method", "Accuracy", "Against trueskill", "Log loss"], map(cells, rows))
-
-
-def _print_results(rows: list[dict[str, Any]]) -> None:
-    if on_votes := [row for row in rows if row.get("target") != "ratings"]:
-        _print_models(on_votes)
-    cells = [
-        [
-            row["model"],
-            " + ".join(each["kernels"]),
-            each["split"],
-            "{spearman:.2f} ({low:.2f} to {high:.2f})".format(**each),
-            f"{each['mean_rank_error']:.1%}",
-            f"{each['photos']:,} by {row['target']}",
-        ]
-        for row in rows
-        for each in row.get("cross_validation", {}).get("rows", [])
-    ]
-    if cells:
-        header = ["Model", "Inputs", "Split by", "Spearman", "Rank error", "Photos"]
-        _print_table(
-            "Estimators, cross-validated (90% intervals; chance gives a rank error of 33%)", header, cells
-        )
-
-
-def _print_models(rows: list[dict[str, Any]]) -> None:
-    def cells(row: dict[str, Any]) -> list[str]:
-        if row["error"] or row["accuracy"] is None:
-            return [row["model"], row["split"], row["error"] or "Too few votes among the test photos."]
-        accuracy = "{accuracy:.1%} ({low:.1%} to {high:.1%})".format(**row)
-        untrained = " (no AlexNet weights)" if row["chosen"].get("alexnet_weights") == "untrained" else ""
-        return [
-            row["model"] + untrained,
-            row["split"],
-            accuracy,
-            f"{row['calibration_error']:.1%}",
-            f"{row['decided_votes']:,}",
-        ]
-
-    header = ["Model", "Split by", "Accuracy", "Calibration error", "Test votes"]
-    _print_table("Models, on votes between unseen photos (90% intervals)", header, map(cells, rows))
-
-
-def _print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(*header, box=None, pad_edge=False)
-    table.columns[0].no_wrap = True
-    for row in rows:
-        table.add_row(*row)
-    Console(width=110, markup=False, highlight=False).print(title, table, "")
+        print_table("Mean rank error, in places", ["", *next(iter(errors.values()))], cells)
 
 
 COMMANDS = [plan, evaluate]

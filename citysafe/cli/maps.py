@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from citysafe.cli.data import PATH, import_group
-from citysafe.cli.running import open_study
+from citysafe.cli.data import import_group
+from citysafe.cli.running import PATH, open_study
 
 
 @import_group.command("districts")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from citysafe.cli.data import PATH, write_whole
-from citysafe.cli.running import open_study, progress_bar, tell
+from citysafe.cli.output import write_whole
+from citysafe.cli.running import PATH, open_study, progress_bar, tell
 
 
 @click.command()

@@ -1,36 +1,14 @@
 """Citizen reports and outside ratings."""
 
-from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from citysafe.cli.data import PATH, date_order_option, import_group, swap_option, write_whole
-from citysafe.cli.running import open_question, open_study, progress_bar, question_option, tell
+from citysafe.cli.data import date_order_option, import_group, swap_option
+from citysafe.cli.output import pictures_option, print_summary, write_pictures
+from citysafe.cli.running import PATH, open_question, open_study, progress_bar, question_option
 from scoring.errors import InputError
-
-if TYPE_CHECKING:
-    from citysafe.reports.stored import Summary
-    from models_ml.figures import Figure
-
-
-def _html_file(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    """Checked before the work, which may be long."""
-    if path and (path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir()):
-        raise click.BadParameter("name an .html file in a folder that exists")
-    return path
-
-
-def pictures_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option("-o", "--output", type=PATH, metavar="FILE.html", callback=_html_file, help=help)
-
-
-def write_pictures(output: Path, title: str, figures: Sequence["Figure"]) -> None:
-    from citysafe.analysis.document import Section, html_document
-
-    write_whole(output, [html_document(title, [Section(title, figures)]).encode()])
 
 
 @import_group.command("reports")
@@ -67,7 +45,7 @@ def import_reports(
         else:
             table = tables.read_reports(study, Path(source), swap_coordinates, date_order)
         summary = importing.add_reports(study, table, progress, count=topics, min_word_count=min_word_count)
-    _report(summary)
+    print_summary(summary)
 
 
 @import_group.command("scores")
@@ -83,7 +61,7 @@ def import_scores(
     question = open_question(slug, question_key)
     from citysafe.reports.rating_tables import import_ratings
 
-    _report(import_ratings(question, path, column=column, swap_coordinates=swap_coordinates))
+    print_summary(import_ratings(question, path, column=column, swap_coordinates=swap_coordinates))
 
 
 @click.command()
@@ -101,12 +79,6 @@ def topics(slug: str, output: Path | None) -> None:
         click.echo(f"{number}\t{topic['share']:.1%}\t{', '.join(word for word, _ in topic['words'])}")
     if output:
         write_pictures(output, f"Citizen reports of {study.title}", topic_figures(study))
-
-
-def _report(summary: "Summary") -> None:
-    for note in summary.notes:
-        tell(note)
-    click.echo(summary)
 
 
 COMMANDS = [topics]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,6 +12,7 @@ from scoring.errors import InputError
 if TYPE_CHECKING:
     from survey.models import Question, Study
 
+PATH = click.Path(path_type=Path)
 question_option = click.option(
     "--question", "question_key", metavar="KEY", help="Default: the study's first."
 )

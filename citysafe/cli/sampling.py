@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from citysafe.cli.running import open_study, progress_bar
+from citysafe.cli.running import PATH, open_study, progress_bar
 
 
 @click.command()
@@ -11,7 +11,7 @@ from citysafe.cli.running import open_study, progress_bar
 @click.option(
     "--area",
     required=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="FILE",
     help="The boundary: GeoPackage, GeoJSON or shapefile.",
 )

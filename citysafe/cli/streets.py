@@ -3,12 +3,12 @@ from pathlib import Path
 import click
 
 from citysafe.cli.data import import_group
-from citysafe.cli.running import open_study
+from citysafe.cli.running import PATH, open_study
 
 
 @import_group.command()
 @click.argument("slug")
-@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.argument("path", required=False, type=PATH)
 @click.option(
     "--overpass", is_flag=True, help="In place of a file: fetch OpenStreetMap's streets around the images."
 )

@@ -18,7 +18,7 @@ def checklist(study: Study) -> list[Step]:
     url_names = {section.title: section.url_name for section in all_sections()}
 
     def step(title: str, hint: str, done: bool | None, *sections: str) -> Step:
-        return Step(title, hint, done, [(name, url_names[name]) for name in sections if name in url_names])
+        return Step(title, hint, done, [(name, url_names[name]) for name in sections])
 
     has_photos, is_draft = study.images.showable()[1:2].exists(), study.state == Study.State.DRAFT
     has_panel = bool(panel_of(study))

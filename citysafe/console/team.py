@@ -17,7 +17,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from citysafe.console.access import editor_page, public_link, render_page, signed_in
+from citysafe.console.access import editor_page, may_edit, public_link, render_page, signed_in
 from citysafe.models import Invitation, Token
 from citysafe.studies import studies_of
 from scoring.errors import InputError
@@ -69,7 +69,7 @@ def change_member(request: HttpRequest, study: Study, member_id: int) -> HttpRes
     elif "remove" in request.POST:
         member.delete()
         messages.success(request, f"{member.user} no longer has this study.")
-    if studies_of(request.user, to_edit=True).filter(pk=study.pk).exists():
+    if may_edit(request, study):
         return redirect("console:team", study.slug)
     return redirect("console:home")
 

@@ -1,7 +1,6 @@
 """The console's Imagery section."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -13,7 +12,7 @@ from citysafe.console.access import render_page, signed_in, study_page
 from citysafe.imagery import jobs
 from citysafe.imagery.forms import SamplingForm
 from citysafe.imagery.sampling import plan_sampling
-from citysafe.maps.access import basemap_url
+from citysafe.maps.basemap import basemap_sources, basemap_url
 from citysafe.models import Streets
 from citysafe.site.policy import HEADER, policy
 from citysafe.site.uploads import takes_uploads
@@ -44,9 +43,7 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
             form.add_error(None, str(error))
     shown = _sampling_state(study, last) | _screening_state(study) | {"drawing": _drawing(study, last)}
     response = render_page(request, study, "Imagery", "imagery.html", form=form, **shown)
-    if (basemap := urlsplit(basemap_url())).netloc:  # a style names the hosts of its tiles itself
-        origin = f"{basemap.scheme}://{basemap.netloc.rpartition('@')[2]}"
-        response[HEADER] = policy({"connect-src": f"'self' https: {origin}"})
+    response[HEADER] = policy(basemap_sources())
     return response
 
 

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from citysafe.predictor.workspace import readable, workspace
+from citysafe.predictor.workspace import configured_tagger, readable, workspace
 from models_ml.contract import Photo
 from models_ml.frame.cache import batches
 from models_ml.screening import Screen
-from models_ml.tagging import DEFAULT_TAGGER
 from scoring.progress import Progress
 from survey import files
 from survey.imagery.coverage import by_reason, kind_of_reason
@@ -44,9 +42,7 @@ def screen_study(study: Study, progress: Progress) -> tuple[str, list[str]]:
 
 def screen_beside(kept: QuerySet[Image]) -> Screen:
     marks = {name: bytes(mark) for name, mark in kept.values_list("name", "photo__fingerprint")}
-    return Screen(
-        workspace(), marks, None if settings.TAGGER.lower() == "none" else settings.TAGGER or DEFAULT_TAGGER
-    )
+    return Screen(workspace(), marks, configured_tagger())
 
 
 def screen_jpegs(screen: Screen, names: Sequence[str], jpegs: Sequence[bytes]) -> list[str]:

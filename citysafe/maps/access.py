@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
-from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
 from citysafe.console.access import chosen_question
+from citysafe.maps.basemap import basemap_sources
 from citysafe.site.policy import HEADER, policy
 from citysafe.site.views import error_page
 from citysafe.studies import studies_of
@@ -23,11 +22,6 @@ View = Callable[..., HttpResponse]
 
 def is_member(request: HttpRequest, study: Study) -> bool:
     return studies_of(request.user).filter(pk=study.pk).exists()
-
-
-def basemap_url() -> str:
-    """Empty for none. The demo's city is not on any real map."""
-    return "" if settings.DEMO or settings.BASEMAP_URL.lower() == "none" else settings.BASEMAP_URL
 
 
 def map_page(view: View) -> View:
@@ -55,7 +49,4 @@ def map_page(view: View) -> View:
 
 def _policy(study: Study) -> str:
     changes = {"frame-ancestors": "*"} if study.results_public else {}
-    if (basemap := urlsplit(basemap_url())).netloc:
-        # A style names the hosts of its tiles and fonts itself.
-        changes["connect-src"] = f"'self' https: {basemap.scheme}://{basemap.netloc.rpartition('@')[2]}"
-    return policy(changes)
+    return policy(changes | basemap_sources())

@@ -9,7 +9,8 @@ from django.shortcuts import render
 from django.utils.cache import get_conditional_response
 
 from citysafe.maps import places
-from citysafe.maps.access import basemap_url, is_member, map_page
+from citysafe.maps.access import is_member, map_page
+from citysafe.maps.basemap import basemap_url
 from citysafe.maps.districts import district_rows
 from citysafe.maps.hexagons import COARSEST, FINEST
 from citysafe.maps.layers import Packet, find_outline, layer_packet, outline_packet

@@ -21,6 +21,13 @@ def configured_extractor() -> str:
     return settings.EXTRACTOR or DEFAULT_EXTRACTOR
 
 
+def configured_tagger() -> str | None:
+    """None where the operator has turned it off."""
+    from models_ml.tagging import DEFAULT_TAGGER
+
+    return None if settings.TAGGER.lower() == "none" else settings.TAGGER or DEFAULT_TAGGER
+
+
 def readable(keys: Iterable[str]) -> list[Photo]:
     return [Photo(key, partial(files.read, files.photo_name(key))) for key in keys]
 

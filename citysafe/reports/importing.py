@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from citysafe.models import Reports
 from citysafe.reports.figures import draw_topics, pack_figures
-from citysafe.reports.stored import Summary, pack_texts, study_reports, unpack_texts
+from citysafe.reports.stored import pack_texts, study_reports, unpack_texts
+from citysafe.summary import Summary
 from models_ml.contract import Progress
 from models_ml.topics.model import MIN_WORD_COUNT, TOPICS, Topics, find_topics
 from models_ml.topics.nearby import RADIUS_M, PlacedTopics

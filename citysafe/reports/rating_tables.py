@@ -11,7 +11,8 @@ from citysafe.models import Ratings
 from citysafe.reports.figures import draw_ratings, pack_figures
 from citysafe.reports.positions import settled
 from citysafe.reports.ratings import NEAR_M, image_ratings
-from citysafe.reports.stored import Summary, pack_texts
+from citysafe.reports.stored import pack_texts
+from citysafe.summary import Summary
 from scoring.errors import InputError
 from survey import files
 from survey.arrays import read_images

@@ -1,7 +1,6 @@
 """Reading a study's reports and ratings back. Web processes use this, so it imports nothing heavy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import orjson
@@ -10,17 +9,6 @@ from citysafe.models import Reports
 from models_ml.topics.nearby import PlacedTopics
 from survey import files
 from survey.models import Study
-
-
-@dataclass(frozen=True)
-class Summary:
-    """Of an import."""
-
-    text: str
-    notes: Sequence[str]
-
-    def __str__(self) -> str:
-        return self.text
 
 
 def study_reports(study: Study) -> Reports | None:
