@@ -1,4 +1,4 @@
-"""Who may do what with a study, and saving its settings."""
+"""Who may do what with a study, whether it can open, and saving its settings."""
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
@@ -15,6 +15,11 @@ def studies_of(user: User | AnonymousUser, *, to_edit: bool = False) -> QuerySet
         return Study.objects.all()
     roles = [Member.Role.EDITOR] if to_edit else Member.Role.values
     return Study.objects.filter(members__user=user, members__role__in=roles)
+
+
+def has_two_photos(study: Study) -> bool:
+    """Enough to vote on. Images that share a photo make no pair."""
+    return len(study.images.showable().values("photo").distinct()[:2]) == 2
 
 
 def model_choices() -> list[tuple[str, str]]:

@@ -10,8 +10,8 @@ from django.utils.html import format_html
 
 from citysafe.admin.bases import NeverDeleted, ReadOnly
 from citysafe.console.deletion import start_deletion
-from citysafe.exports import export_table
-from citysafe.site.downloads import download
+from citysafe.console.selection import EXCLUDED_BY_STAFF, RETIRED_BY_STAFF
+from citysafe.site.downloads import download, download_export
 from citysafe.studies import model_choices, save_settings
 from survey import studies
 from survey.exporting.tables import votes_table
@@ -72,7 +72,7 @@ class StudyAdmin(admin.ModelAdmin):
         if len(chosen) > 1:
             self.message_user(request, "Select one study at a time.", messages.ERROR)
             return None
-        return download(export_table(chosen[0], "votes"), f"{chosen[0].slug}-votes", "csv")
+        return download_export(chosen[0], "votes", "csv")
 
 
 @admin.register(Question)
@@ -109,7 +109,7 @@ class ImageAdmin(NeverDeleted):
 
     @admin.action(description="Retire the selected images")
     def retire(self, request: HttpRequest, chosen: QuerySet[Image]) -> None:
-        studies.retire_images(chosen, "Retired by staff")
+        studies.retire_images(chosen, RETIRED_BY_STAFF)
 
     @admin.action(description="Restore the selected images")
     def restore(self, request: HttpRequest, chosen: QuerySet[Image]) -> None:
@@ -128,7 +128,7 @@ class VoterAdmin(ReadOnly):
 
     @admin.action(description="Exclude the selected voters")
     def exclude_votes(self, request: HttpRequest, chosen: QuerySet[Voter]) -> None:
-        studies.exclude_voters(chosen, "Excluded by staff")
+        studies.exclude_voters(chosen, EXCLUDED_BY_STAFF)
 
     @admin.action(description="Count the selected voters again")
     def count_votes(self, request: HttpRequest, chosen: QuerySet[Voter]) -> None:

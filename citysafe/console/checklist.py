@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from citysafe.site.routes import all_sections
+from citysafe.studies import has_two_photos
 from survey.models import Study
 from survey.voting.panels import panel_of
 
@@ -20,7 +21,7 @@ def checklist(study: Study) -> list[Step]:
     def step(title: str, hint: str, done: bool | None, *sections: str) -> Step:
         return Step(title, hint, done, [(name, url_names[name]) for name in sections])
 
-    has_photos, is_draft = study.images.showable()[1:2].exists(), study.state == Study.State.DRAFT
+    has_photos, is_draft = has_two_photos(study), study.state == Study.State.DRAFT
     has_panel = bool(panel_of(study))
     return [
         step("Add photos", "Drop your own, or draw an area to sample.", has_photos, "Photos", "Imagery"),

@@ -13,6 +13,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from citysafe.console.access import render_page, study_page
+from citysafe.console.selection import RETIRED_BY_STAFF, given_reason, ticked_ids
 from citysafe.models import Job
 from citysafe.site.storage import viewed_photo
 from models_ml.photos import decode_photo
@@ -24,7 +25,6 @@ from survey.studies import retire_images
 
 PER_PAGE = 60
 THUMBNAIL_PX = (400, 300)
-RETIRED_BY_STAFF = "Retired by staff"
 VIEWS = {
     "active": ("Active", "No photo is active."),
     "flagged": ("Flagged by voters", "No voter has flagged an active photo."),
@@ -96,14 +96,14 @@ def _tiles(images: Sequence[Image]) -> list[dict[str, Any]]:
 
 
 def _retire_or_restore(request: HttpRequest, study: Study) -> HttpResponse:
-    ids = [int(pk) for pk in request.POST.getlist("image") if pk.isdecimal() and len(pk) < 19]
+    ids = ticked_ids(request, "image")
     if not ids:
         raise InputError("Tick some photos first.")
     chosen = study.images.visible().filter(pk__in=ids)
     if "restore" in request.POST:
         done = f"Restored {counted(retire_images(chosen.exclude(retired=''), ''), 'image')}."
     else:
-        reason = request.POST.get("reason", "").replace("\0", "").strip()[:200] or RETIRED_BY_STAFF
+        reason = given_reason(request) or RETIRED_BY_STAFF
         retired = counted(retire_images(chosen.filter(retired=""), reason), "image")
         done = f"Set aside {retired}. Their votes are kept, and count again if you restore them."
     messages.success(request, done)

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from citysafe.console import deletion
 from citysafe.console.access import editor_page, render_page, signed_in
-from citysafe.studies import model_choices, save_settings, studies_of
+from citysafe.studies import has_two_photos, model_choices, save_settings, studies_of
 from scoring.errors import InputError
 from survey.models import Study
 from survey.studies import create_study
@@ -85,7 +85,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
 def change_state(request: HttpRequest, study: Study) -> HttpResponse:
     if (state := request.POST.get("state", "")) not in NEW_STATES:
         raise InputError("A study can be opened, paused or closed.")
-    if state == Study.State.OPEN and not study.images.showable()[1:2].exists():
+    if state == Study.State.OPEN and not has_two_photos(study):
         raise InputError("Add at least two photos before you open the study.")
     Study.objects.filter(pk=study.pk).update(state=state)
     messages.success(request, NEW_STATES[state])

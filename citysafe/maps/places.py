@@ -8,7 +8,7 @@ from citysafe.maps import wire
 from citysafe.maps.estimates import Estimates
 from citysafe.maps.measures import TITLES, Measure, Scores
 from survey.models import Image
-from survey.models.images import credit_line
+from survey.models.images import credit_line, source_link
 
 MOST_AT_A_SPOT = 8
 RANKED = 25
@@ -53,7 +53,7 @@ def _about(image: Image) -> dict[str, Any]:
         "photo": image.photo.url if image.photo else None,
         "year": image.captured_at.year if image.captured_at else None,
         "credit": credit_line(image.author, image.licence),
-        "source": image.source_url if image.source_url.lower().startswith(("http://", "https://")) else None,
+        "source": source_link(image.source_url),
     }
 
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from citysafe.participants.languages import active_language, participant_page
 from citysafe.participants.views import show
 from survey.models import Study, Vote, Voter
-from survey.models.images import credit_line
+from survey.models.images import credit_line, source_link
 from survey.voting import erasure, voters
 from survey.voting.consent import as_shown
 from survey.voting.enrolment import recognise
@@ -68,7 +68,7 @@ def photo_credits(request: HttpRequest, study: Study) -> HttpResponse:
         {
             "url": image.photo and image.photo.url,
             "credit": credit_line(image.author, image.licence),
-            "source": image.source_url if image.source_url.startswith(("https://", "http://")) else "",
+            "source": source_link(image.source_url),
         }
         for image in images.select_related("photo")
     ]

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import editor_page, render_page
+from citysafe.console.selection import EXCLUDED_BY_STAFF, given_reason, ticked_ids
 from citysafe.participants.assessing import refresh_if_stale
 from citysafe.participants.my_data import data_file
 from scoring.errors import InputError
@@ -56,16 +57,14 @@ def voters(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 @editor_page
 def exclude(request: HttpRequest, study: Study) -> HttpResponse:
-    pks = [pk for pk in request.POST.getlist("voter") if pk.isdecimal() and len(pk) < 19]
+    pks = ticked_ids(request, "voter")
     if not pks:
         raise InputError("Tick the voters first.")
     chosen = study.voters.filter(pk__in=pks)
     if "restore" in request.POST:
         done = f"Voters who count again: {exclude_voters(chosen.exclude(excluded=''), '')}."
     else:
-        reason = (
-            " ".join(request.POST.get("reason", "").replace("\0", "").split())[:200] or "Excluded by staff"
-        )
+        reason = given_reason(request) or EXCLUDED_BY_STAFF
         done = f"Voters excluded: {exclude_voters(chosen.filter(excluded=''), reason)}."
     messages.success(request, f"{done} Scores and models follow by themselves.")
     return redirect(f"{reverse('console:voters', args=[study.slug])}?{request.GET.urlencode()}")

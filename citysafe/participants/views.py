@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_safe
 
 from citysafe.participants.languages import active_language, language_links, participant_page, query_with
+from citysafe.studies import has_two_photos
 from survey.models import Study, Voter
 from survey.voting import panels
 from survey.voting.consent import as_shown, current_consent
@@ -97,8 +98,7 @@ def _reason_to_stop(study: Study, voter: Voter | None, ids: panels.PanelIds | No
         return ""  # what was earned can be collected after the study has closed
     if study.state != Study.State.OPEN:
         return study.state
-    has_photos = len(study.images.showable().values("photo").distinct()[:2]) == 2
-    if not (has_photos and study.questions.filter(retired=False).exists()):
+    if not (has_two_photos(study) and study.questions.filter(retired=False).exists()):
         return Study.State.DRAFT
     panel = panels.panel_of(study)
     return "link" if panel and panel.required and not (voter or ids) else ""

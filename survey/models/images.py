@@ -65,5 +65,10 @@ class Image(Importable):
         return self.name
 
 
+def source_link(source_url: str) -> str | None:
+    """Only a web address may be linked to: one of another scheme could run a script."""
+    return source_url if source_url.lower().startswith(("http://", "https://")) else None
+
+
 def credit_line(author: str, licence: str) -> str:
     return ", ".join(filter(None, (author, licence)))

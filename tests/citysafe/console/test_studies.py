@@ -53,8 +53,12 @@ def test_staff_create_drafts_of_their_own(study):
 def test_a_study_opens_only_with_two_photos(study, editor):
     Study.objects.update(state="draft")
     assert "two photos" in said(editor.post(url(study, "state"), {"state": "open"}))
-    assert Study.objects.get().state == "draft"
     add_images(study, 2)
+    study.images.update(photo=Photo.objects.first())
+    assert "two photos" in said(editor.post(url(study, "state"), {"state": "open"}))
+    assert not editor.get(url(study, "overview")).context["steps"][0].done
+    assert Study.objects.get().state == "draft"
+    add_images(study, 1)
     for state in ("open", "paused", "closed"):
         editor.post(url(study, "state"), {"state": state})
         assert Study.objects.get().state == state

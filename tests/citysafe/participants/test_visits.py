@@ -204,5 +204,7 @@ def test_sources_are_linked_only_once_their_photos_are_judged(study):
     assert "photos.test" not in str(pair) + voter.client.get("/s/town/credits/").text
     voter.vote(pair)
     assert voter.client.get("/s/town/credits/").text.count('href="https://photos.test/') == 2
+    study.images.update(source_url="HTTPS://photos.test/")
+    assert voter.client.get("/s/town/credits/").text.count('href="HTTPS://photos.test/') == 2
     study.images.update(source_url="javascript:alert(1)")
     assert "javascript:" not in voter.client.get("/s/town/credits/").text

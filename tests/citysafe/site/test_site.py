@@ -176,6 +176,15 @@ def test_the_admin_exports_votes_and_deletes_no_judged_image(study, admin_client
     assert (Study.objects.count(), Vote.objects.count()) == (0, 0)
 
 
+def test_the_admin_exports_a_large_study_outside_the_web_process(study, admin_client, monkeypatch):
+    add_images(study, 4, photos=False)
+    add_votes(study, 10)
+    monkeypatch.setattr("citysafe.site.downloads.MOST_ROWS_IN_PLACE", 5)
+    monkeypatch.setattr("citysafe.site.downloads.stream_from_process", lambda *_: iter([b"from a process"]))
+    export = {"action": "export_votes", "_selected_action": study.pk}
+    assert admin_client.post("/admin/survey/study/", export).getvalue() == b"from a process"
+
+
 def test_saving_a_stale_study_keeps_its_counters(study):
     stale = Study.objects.get()
     study.mark_changed(images=True)
