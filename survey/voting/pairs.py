@@ -110,14 +110,13 @@ def _unjudged(seat: Seat, dealer: Dealer) -> Iterator[tuple[int, int, bool]]:
         if is_fresh and dealer.pool.still_shows(seat, one, other):
             yield left, right, is_random
 
-    # Only a small study gets here, once this voter has judged most of its pairs.
+    # This voter has judged most of a small study's pairs, or most of the pool has just been set aside.
     votes = Vote.objects.filter(voter=seat.voter_id, question=seat.question_id, void="")
     judged = set(map(frozenset, votes.values_list("left", "right")))
     flagged = set(Flag.objects.filter(voter=seat.voter_id).values_list("image", flat=True))
-    for left, right in _every_pair([index for index, pk in enumerate(ids.tolist()) if pk not in flagged]):
-        one, other = int(ids[left]), int(ids[right])
-        is_fresh = photos[left] != photos[right] and frozenset((one, other)) not in judged
-        if is_fresh and dealer.pool.still_shows(seat, one, other):
+    barred = flagged | dealer.pool.no_longer_shows(seat)
+    for left, right in _every_pair([index for index, pk in enumerate(ids.tolist()) if pk not in barred]):
+        if photos[left] != photos[right] and frozenset((int(ids[left]), int(ids[right]))) not in judged:
             yield left, right, False
 
 

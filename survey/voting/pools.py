@@ -31,6 +31,12 @@ class Pool:
             return True
         return Image.objects.filter(pk__in=image_ids).showable().count() == len(image_ids)
 
+    def no_longer_shows(self, seat: Seat) -> set[int]:
+        if self.images_revision == seat.images_revision:
+            return set()
+        shown = Image.objects.filter(study=seat.study_id).showable().values_list("pk", flat=True)
+        return set(self.ids.tolist()).difference(shown)
+
 
 class Dealer:
     def __init__(self, pool: Pool, scores_file: str) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, TypeVar
 
-from django.db import Error
-
 Ask = TypeVar("Ask")
 Answer = TypeVar("Answer")
 
@@ -57,7 +55,7 @@ class SharedTrip(Generic[Ask, Answer]):
             waiter.is_taken = True
         try:
             answers = self._answer_all([waiter.ask for waiter in party])
-        except Error:
+        except Exception:
             if len(party) == 1:
                 raise
         else:

@@ -8,8 +8,9 @@ from django.db import IntegrityError, connection
 
 from survey import studies
 from survey.models import Vote
-from survey.voting import ballots, pools, statements
+from survey.voting import ballots, pairs, pools, statements
 from survey.voting.ballots import Ballot, deposit
+from survey.voting.sharing import SharedTrip
 from tests.builders import add_images, jpeg
 from tests.citysafe.api.calls import Api
 from tests.servers import wait_for
@@ -114,3 +115,33 @@ def test_voters_who_share_trips_to_postgresql_each_get_their_own_answers(new_sit
 
     with ThreadPoolExecutor(12) as threads:
         assert set(threads.map(visit, range(24))) == {(10, 10, 10)}
+
+
+def test_a_pool_whose_images_have_gone_is_not_searched_with_a_query_for_each_pair(
+    study, monkeypatch, django_assert_max_num_queries
+):
+    kept = add_images(study, 40)[:2]
+    voter = Api.voter(study)
+    voter.pair()
+    last = pools.dealers._kept[study.questions.get().pk][1]
+    monkeypatch.setattr(pairs, "dealer_for", lambda _: last)  # as while another thread reads the new pool
+    study.images.exclude(pk__in=[image.pk for image in kept]).update(retired="blurred")
+    study.mark_changed(images=True)
+    with django_assert_max_num_queries(30):
+        pair = voter.pair()
+    assert {pair["left"]["url"], pair["right"]["url"]} == {image.photo.url for image in kept}
+    voter.vote(pair)
+    with django_assert_max_num_queries(30):
+        assert voter.get("pair/").status_code == 204
+
+
+def test_an_ask_that_cannot_be_sent_fails_nobody_else():
+    trip = SharedTrip(lambda asks: [int(ask) for ask in asks])
+    with ThreadPoolExecutor(2) as threads:
+        with trip._under_way:
+            good = threads.submit(trip.ask, "1")
+            wait_for(lambda: len(trip._queue) == 1, "the first ask")
+            bad = threads.submit(trip.ask, "one")
+            wait_for(lambda: len(trip._queue) == 2, "the second ask")
+        assert good.result() == 1
+        assert isinstance(bad.exception(), ValueError)
