@@ -2,6 +2,7 @@
 
 const TIMEOUT_MS = 15000;
 const LONGEST_WAIT_MS = 8000;
+const LIMITED = Symbol();
 
 export class Refusal extends Error {
   constructor({ code, message }) {
@@ -10,13 +11,14 @@ export class Refusal extends Error {
   }
 }
 
-export function connect(base, onReachable) {
+export function connect(base, onReachable, onLimited) {
   return async function call(path, body) {
     for (let wait = 400; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
       const reply = await attempt(base + path, body);
       onReachable(reply !== null);
+      onLimited(reply === LIMITED);
       if (reply?.content?.error) throw new Refusal(reply.content.error);
-      if (reply) return reply.content;
+      if (reply && reply !== LIMITED) return reply.content;
       await pause(wait * (1 + Math.random() / 2));
     }
   };
@@ -31,7 +33,8 @@ async function attempt(url, body) {
   };
   try {
     const response = await fetch(url, { ...posting, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (response.status >= 500 || response.status === 429) return null;
+    if (response.status === 429) return LIMITED;
+    if (response.status >= 500) return null;
     return { content: response.status === 204 ? null : await response.json() };
   } catch {
     return null;

@@ -16,7 +16,7 @@ const { api, study } = screen.element("survey").dataset;
 const place = settings.preview ? `preview/${study}/${Math.random()}` : study;
 const call = settings.preview
   ? (await import("./preview.js")).pretend(settings.preview)
-  : connect(api, screen.sayReachable);
+  : connect(api, screen.sayReachable, screen.sayLimited);
 const outbox = new Outbox(place, call);
 const tabs = new BroadcastChannel(`citysafe:${place}`);
 const judgedElsewhere = new Set(); // the pairs on which the server has another tab's vote

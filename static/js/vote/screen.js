@@ -84,6 +84,10 @@ export function sayReachable(reachable) {
   (reachable ? unsay : say)("offline");
 }
 
+export function sayLimited(limited) {
+  (limited ? say : unsay)("limited");
+}
+
 function unsay(message) {
   if (element("status").textContent === element("status").dataset[message]) say(null);
 }

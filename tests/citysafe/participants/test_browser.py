@@ -321,3 +321,13 @@ def test_the_consoles_sections_are_accessible(visit, study, live_server):
         page.goto(f"{live_server.url}/console/studies/town/{path}")
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         assert_accessible(page)
+
+
+def test_a_rate_limit_is_not_called_a_lost_connection_and_the_page_goes_on_after_it(visit):
+    page = visit(start=False, **PHONE)
+    page.route("**/voters/", lambda route: route.fulfill(status=429))
+    page.click("#start")
+    expect(page.locator("#status")).to_contain_text("The survey is busy")
+    page.unroute("**/voters/")
+    expect(page.locator(LEFT)).to_be_enabled()
+    expect(page.locator("#status")).to_be_empty()
