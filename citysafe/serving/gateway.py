@@ -47,7 +47,7 @@ def _environ(scope: Any, exchange: Any) -> dict[str, Any]:
     environ = {
         "REQUEST_METHOD": scope.method,
         "PATH_INFO": scope.path.encode().decode("latin-1"),
-        "QUERY_STRING": scope.query_string,
+        "QUERY_STRING": scope.query_string.encode().decode("latin-1"),
         "REMOTE_ADDR": scope.client.rpartition(":")[0].strip("[]"),
         "SERVER_NAME": "localhost",
         "SERVER_PORT": "80",
@@ -60,6 +60,8 @@ def _environ(scope: Any, exchange: Any) -> dict[str, Any]:
             key = key if key in WITHOUT_PREFIX else f"HTTP_{key}"
             separator = "; " if name == "cookie" else ","
             environ[key] = environ[key] + separator + value if key in environ else value
+    if "HTTP_COOKIE" not in environ and "cookie" in scope.headers:  # Granian gives no such header's value
+        logger.warning("Cookies were lost, since one has letters outside ASCII. See docs/https.md.")
     if ";" in (stated := environ.get("CONTENT_TYPE", "")):
         # Django decodes a request by any codec that is named here, and fails on many. All are read as UTF-8.
         boundary = BOUNDARY.search(stated)

@@ -70,8 +70,10 @@ class WebServer(MPServer):
         """Granian would bind its own. On the supervisor's, callers wait out a restart and are not refused."""
         self._listener.setblocking(False)
         self._listener.set_inheritable(True)
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
         self._sso = self._listener
-        self._shd = SocketHolder(self._listener.fileno(), False, self.backlog)  # type: ignore[assignment, call-arg]
+        backlog = [self.backlog] if sys.platform == "linux" else []  # its build for macOS takes none
+        self._shd = SocketHolder(self._listener.fileno(), False, *backlog)  # type: ignore[assignment, call-arg]
 
 
 def _start_process(number: int, load: Callable[[], Gateway]) -> Gateway:

@@ -1,12 +1,16 @@
 """What lies between the socket and Django, in a real server."""
 
+import json
+import select
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from citysafe.serving import gateway, web
 from tests.servers import Site, is_listening, spare_port, wait_for
 
 SERVER = """
@@ -88,3 +92,43 @@ def test_clients_that_fall_silent_in_mid_request_do_not_keep_the_threads(port):
         client.sendall(half)
     assert [client.recv(12) for client in clients] == [b"HTTP/1.1 400"] * 2
     assert call(port, "GET", "/static/icon.svg").status_code == 200
+
+
+def test_a_query_may_have_letters_that_are_not_escaped(port):
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
+        client.sendall("GET /echo/x?q=Łódź HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+        assert json.loads(client.makefile().read().partition("\n\n")[2])["query"] == {"q": "Łódź"}
+
+
+def test_cookies_that_granian_withholds_are_named_in_the_log(caplog):
+    class Headers(dict):
+        def __contains__(self, name):
+            return name == "cookie"
+
+    scope = SimpleNamespace(method="GET", path="/", query_string="", client="127.0.0.1:1", headers={})
+    gateway._environ(scope, None)
+    assert not caplog.text
+    scope.headers = Headers()
+    gateway._environ(scope, None)
+    assert "outside ASCII" in caplog.text
+
+
+def test_the_end_of_a_reply_does_not_wait_for_the_start_to_be_acknowledged():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = web.WebServer.__new__(web.WebServer)
+        server._listener, server.backlog = listener, 8
+        server._init_shared_socket()
+        with socket.create_connection(listener.getsockname()):
+            select.select([listener], [], [], 60)
+            with listener.accept()[0] as accepted:
+                assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_on_macos_granian_takes_the_socket_without_a_backlog(monkeypatch):
+    monkeypatch.setattr(web, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(web, "SocketHolder", lambda descriptor, is_unix: (descriptor, is_unix))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = web.WebServer.__new__(web.WebServer)
+        server._listener, server.backlog = listener, 8
+        server._init_shared_socket()
+        assert server._shd == (listener.fileno(), False)
