@@ -27,9 +27,8 @@ def extremes(scores: Scores, measure: Measure) -> tuple[list[dict[str, Any]], li
     scored = np.flatnonzero(np.isfinite(estimates.score))
     order = scored[np.argsort(-estimates.score[scored], kind="stable")]
     highest, lowest = np.array_split(order, 2)
-    return _described(scores, estimates, highest[:RANKED]), _described(
-        scores, estimates, lowest[::-1][:RANKED]
-    )
+    highest, lowest = highest[:RANKED], lowest[::-1][:RANKED]
+    return _described(scores, estimates, highest), _described(scores, estimates, lowest)
 
 
 def _described(scores: Scores, estimates: Estimates, rows: np.ndarray) -> list[dict[str, Any]]:

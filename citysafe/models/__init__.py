@@ -1,4 +1,4 @@
-from citysafe.models import repairs
+from citysafe.models import repairs, stored_files
 from citysafe.models.access import KeyCheck, Token
 from citysafe.models.analysis import Analysis, Description
 from citysafe.models.appeal import AppealRanking, TraceEvents
@@ -37,4 +37,5 @@ __all__ = [
     "TraceEvents",
     "UploadPart",
     "repairs",
+    "stored_files",
 ]

@@ -1,11 +1,5 @@
-from functools import partial
-from typing import Any
+from django.db import models
 
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
-
-from survey import files
 from survey.models import Question, Study
 
 
@@ -40,9 +34,3 @@ class Analysis(models.Model):
 
     def __str__(self) -> str:
         return f"analysis of {self.question}"
-
-
-@receiver(post_delete, sender=Description)
-@receiver(post_delete, sender=Analysis)
-def _delete_file(instance: Description | Analysis, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))

@@ -1,13 +1,7 @@
 """What is kept of GPS traces, and the last ranking made with it."""
 
-from functools import partial
-from typing import Any
+from django.db import models
 
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
-
-from survey import files
 from survey.models import Study
 
 
@@ -36,9 +30,3 @@ class AppealRanking(models.Model):
 
     def __str__(self) -> str:
         return f"ranking by {self.events}"
-
-
-@receiver(post_delete, sender=TraceEvents)
-@receiver(post_delete, sender=AppealRanking)
-def _delete_file(instance: TraceEvents | AppealRanking, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))

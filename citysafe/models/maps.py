@@ -1,13 +1,7 @@
 """What the map shows beside a run's scores."""
 
-from functools import partial
-from typing import Any
+from django.db import models
 
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
-
-from survey import files
 from survey.models import Question, Study
 
 
@@ -43,9 +37,3 @@ class GroupScores(models.Model):
 
     def __str__(self) -> str:
         return f"group scores of {self.question}"
-
-
-@receiver(post_delete, sender=Districts)
-@receiver(post_delete, sender=GroupScores)
-def _delete_file(instance: Districts | GroupScores, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))

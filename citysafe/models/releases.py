@@ -1,11 +1,5 @@
-from functools import partial
-from typing import Any
+from django.db import models
 
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
-
-from survey import files
 from survey.models import Study
 
 
@@ -23,8 +17,3 @@ class Release(models.Model):
 
     def __str__(self) -> str:
         return f"release {self.pk} of {self.study}"
-
-
-@receiver(post_delete, sender=Release)
-def _delete_file(instance: Release, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))

@@ -1,13 +1,7 @@
 """Citizen reports, outside ratings, and how well the estimator does with them."""
 
-from functools import partial
-from typing import Any
+from django.db import models
 
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
-
-from survey import files
 from survey.models import Question, Study
 
 
@@ -64,9 +58,3 @@ class CrossValidation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} on the {self.target} of {self.question}"
-
-
-@receiver(post_delete, sender=Reports)
-@receiver(post_delete, sender=Ratings)
-def _delete_file(instance: Reports | Ratings, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))

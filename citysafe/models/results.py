@@ -1,15 +1,8 @@
 """What is computed from a study. Arrays live in stored files, and a row's flip publishes them."""
 
-from functools import partial
-from typing import Any
-
-from django.db import models, transaction
+from django.db import models
 from django.db.models import Q
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
 
-from citysafe.models.jobs import Job
-from survey import files
 from survey.models import Question, Study
 
 
@@ -128,25 +121,3 @@ class Streets(models.Model):
 
     def __str__(self) -> str:
         return f"streets of {self.study}"
-
-
-@receiver(post_delete, sender=ScoreRun)
-@receiver(post_delete, sender=Embeddings)
-@receiver(post_delete, sender=Streets)
-def _delete_file(instance: ScoreRun | Embeddings | Streets, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))
-
-
-@receiver(post_delete, sender=Job)
-def _delete_waiting_photos(instance: Job, **_: Any) -> None:
-    """A job owns the stored files that it names as its `file` and its `output`."""
-    for name in {"file", "output"} & instance.arguments.keys():
-        transaction.on_commit(partial(files.delete, instance.arguments[name]))
-
-
-@receiver(post_delete, sender=Model)
-def _delete_unshared_files(instance: Model, **_: Any) -> None:
-    """Versions share the parts that have not changed, such as a frozen extractor."""
-    in_use = {name for parts in Model.objects.values_list("files", flat=True) for name in parts.values()}
-    for name in {*instance.files.values(), instance.predictions_file} - in_use - {""}:
-        transaction.on_commit(partial(files.delete, name))

@@ -1,11 +1,5 @@
-from functools import partial
-from typing import Any
+from django.db import models
 
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
-
-from survey import files
 from survey.models import Study
 
 
@@ -21,8 +15,3 @@ class UploadPart(models.Model):
 
     def __str__(self) -> str:
         return f"part {self.pk} of upload {self.upload}"
-
-
-@receiver(post_delete, sender=UploadPart)
-def _delete_file(instance: UploadPart, **_: Any) -> None:
-    transaction.on_commit(partial(files.delete, instance.file))

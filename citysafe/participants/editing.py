@@ -3,10 +3,10 @@
 import random
 from typing import Any
 
-from django import forms as django_forms
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Count
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.templatetags.static import static
@@ -32,7 +32,7 @@ def survey(request: HttpRequest, study: Study) -> HttpResponse:
     """Each part is a form of its own, and the one that was sent names itself."""
     sent = request.POST.get("part")
 
-    def part(kind: type[django_forms.BaseForm], prefix: str, **options: Any) -> Any:
+    def part(kind: type[BaseForm], prefix: str, **options: Any) -> Any:
         return kind(request.POST if sent == prefix else None, prefix=prefix, **options)
 
     def fresh() -> Study:  # a form writes into its instance even when it is invalid

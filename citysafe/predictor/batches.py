@@ -75,9 +75,8 @@ def predict_batch(*, model_id: int, every_file: bool, progress: Progress, file: 
 @sweeps
 def delete_scored_uploads() -> None:
     ended = Job.objects.filter(kind="predict.batch", arguments__has_key="file").exclude(state__in=Job.OPEN)
-    for batch in ended.exclude(state=Job.State.FAILED, finished_at__gt=timezone.now() - KEEP_FAILED).only(
-        "arguments"
-    ):
+    past_retrying = ended.exclude(state=Job.State.FAILED, finished_at__gt=timezone.now() - KEEP_FAILED)
+    for batch in past_retrying.only("arguments"):
         files.delete(batch.arguments.pop("file"))
         batch.save(update_fields=["arguments"])
 

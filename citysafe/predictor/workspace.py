@@ -13,6 +13,11 @@ def workspace(progress: Progress = no_progress) -> Workspace:
     return Workspace(settings.CACHE_DIR / "models", settings.CACHE_BYTES, settings.MODEL_THREADS, progress)
 
 
+def named_workspace(name: str, progress: Progress) -> Workspace:
+    """For one of several models, whose steps would otherwise look alike."""
+    return workspace(lambda step, share: progress(f"{name}: {step}", share))
+
+
 def extractor_of(study: models.Study) -> str:
     return "tiny" if study.model_name == "rcnn-tiny" else configured_extractor()
 

@@ -6,7 +6,7 @@ from typing import Any
 from citysafe.models import Model
 from citysafe.predictor.training import read_training_set
 from citysafe.predictor.versions import find_model, local_files
-from citysafe.predictor.workspace import workspace
+from citysafe.predictor.workspace import named_workspace
 from citysafe.reports.evidence import keep_cross_validation
 from models_ml.contract import Prediction, Progress, TrainOptions
 from models_ml.estimator.places import score_classes
@@ -24,11 +24,7 @@ def evaluate_estimators(
 
     data, rows = read_training_set(question, options.estimator), []
     for name in names:
-
-        def report(step: str, share: float, name: str = name) -> None:
-            progress(f"{name}: {step}", share)
-
-        rows += (own := evaluate_models([name], data, options, workspace(report)))
+        rows += (own := evaluate_models([name], data, options, named_workspace(name, progress)))
         if done := [row for row in own if not row["error"]]:
             validated = [each for row in done for each in row["cross_validation"]["rows"]]
             keep_cross_validation(question, name, done[0]["target"], validated)

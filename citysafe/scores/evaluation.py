@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from citysafe.predictor.training import read_training_set
-from citysafe.predictor.workspace import workspace
+from citysafe.predictor.workspace import named_workspace
 from citysafe.scores.inputs import Snapshot, read_snapshot
 from models_ml.contract import Progress, TrainOptions
 from scoring.evaluation.comparison import compare_methods
@@ -41,11 +41,7 @@ def evaluate_models(
 
     data, rows = read_training_set(question), []
     for name in names:
-
-        def report(step: str, share: float, name: str = name) -> None:
-            progress(f"{name}: {step}", share)
-
-        rows += catalogue.evaluate_models([name], data, options, workspace(report))
+        rows += catalogue.evaluate_models([name], data, options, named_workspace(name, progress))
     return rows
 
 

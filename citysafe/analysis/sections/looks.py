@@ -98,10 +98,7 @@ def _typical(attributes: Classes, sheet: ScoreSheet, images: np.ndarray) -> list
     score = np.where(np.isnan(columns["unsmoothed"]), columns["score"], columns["unsmoothed"])
     if described.sum() < LEAST_PHOTOS:
         return []
-    typical, names = (
-        typical_attributes(score[described], present[described]),
-        attributes.names,
-    )
+    typical, names = typical_attributes(score[described], present[described]), attributes.names
     lead, found = typical.highest - typical.lowest, typical.p_value <= FALSE_ALARMS
     order = np.argsort(-lead, kind="stable")
     drawn = order[np.isin(order, typical.commonest()) | found[order]]
@@ -125,10 +122,8 @@ def _typical(attributes: Classes, sheet: ScoreSheet, images: np.ndarray) -> list
     rows = [
         (names[at], int(typical.highest[at]), int(typical.lowest[at]), typical.p_value[at]) for at in order
     ]
-    header, svg = (
-        ("attribute", "highest", "lowest", "adjusted_p"),
-        to_svg(draw, height_in=1.2 + 0.27 * len(drawn)),
-    )
+    header = ("attribute", "highest", "lowest", "adjusted_p")
+    svg = to_svg(draw, height_in=1.2 + 0.27 * len(drawn))
     return [Figure("Typical scene attributes", sentence, svg, header, rows)]
 
 
