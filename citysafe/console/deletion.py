@@ -12,11 +12,13 @@ from citysafe.jobs.registry import Work, job
 from citysafe.models import Job
 from scoring.progress import Progress
 from survey import files
+from survey.arrays import read_integers
 from survey.importing.batches import BATCH_ROWS, POLL_SECONDS, Turns, sweep_abandoned
 from survey.models import Image, Import, Photo, Study, Vote
 
 KIND = "study.delete"
 SMALL_BATCH = 200  # of rows that take files or other rows with them
+FOUND_AT_ONCE = 1_000_000  # each search of PostgreSQL's may first pass all the rows of other studies
 
 
 @transaction.atomic
@@ -60,10 +62,11 @@ def _wait_for_import(progress: Progress) -> None:
 
 def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[list[int]]:
     total, done = rows.count(), 0
-    while ids := list(rows.values_list("pk", flat=True)[:size]):
-        progress(f"Deleting {rows.model._meta.verbose_name_plural}", done / max(total, done + 1))
-        yield ids
-        done += len(ids)
+    while len(found := read_integers(rows[:FOUND_AT_ONCE], ["pk"]).ravel()):
+        for start in range(0, len(found), size):
+            progress(f"Deleting {rows.model._meta.verbose_name_plural}", done / max(total, done + 1))
+            yield (ids := found[start : start + size].tolist())
+            done += len(ids)
 
 
 def _delete_images(ids: list[int], turns: Turns, loose_photos: Sequence[int] = ()) -> bool:

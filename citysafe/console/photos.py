@@ -21,6 +21,7 @@ from scoring.errors import InputError
 from survey.importing.summary import counted
 from survey.models import Flag, Image, Study
 from survey.models.images import credit_line
+from survey.models.subqueries import AlwaysHashed
 from survey.studies import retire_images
 
 PER_PAGE = 60
@@ -78,8 +79,8 @@ def _conditions(study: Study) -> dict[str, Q]:
     active, flags = Q(retired=""), Flag.objects.filter(voter__study=study).values("image")
     return {
         "active": active,
-        "flagged": active & Q(pk__in=flags.exclude(reason=Flag.Reason.FAILED_TO_LOAD)),
-        "failed": active & Q(pk__in=flags.filter(reason=Flag.Reason.FAILED_TO_LOAD)),
+        "flagged": active & Q(pk__in=AlwaysHashed(flags.exclude(reason=Flag.Reason.FAILED_TO_LOAD))),
+        "failed": active & Q(pk__in=AlwaysHashed(flags.filter(reason=Flag.Reason.FAILED_TO_LOAD))),
         "aside": ~active,
     }
 

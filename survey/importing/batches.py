@@ -45,6 +45,7 @@ class OpenImport:
     def __init__(self, pk: int) -> None:
         self.pk = pk
         self.last_batch_seconds = 0.0
+        self.grown_tables: set[str] = set()
         self._turns = Turns()
         self._beat_at = time.monotonic()
 
@@ -79,8 +80,10 @@ class OpenImport:
 def open_import(study: Study, source: str, progress: Progress = no_progress) -> Iterator[OpenImport]:
     """The study's one open import. Whatever is unpublished when the block ends is removed."""
     pk = _wait_for_turn(study, source[-255:], progress)
+    opened = OpenImport(pk)
     try:
-        yield OpenImport(pk)
+        yield opened
+        _analyse(opened.grown_tables)
     finally:
         with contextlib.suppress(DatabaseError):  # the next sweep takes it; the first error matters more
             _sweep(Import.objects.filter(pk=pk))
@@ -114,6 +117,13 @@ def _wait_for_turn(study: Study, source: str, progress: Progress) -> int:
         time.sleep(POLL_SECONDS)
 
 
+def _analyse(tables: set[str]) -> None:
+    """Else PostgreSQL plans as if the study were empty, until a tenth of the table has changed."""
+    if tables and connection.vendor == "postgresql":
+        with contextlib.suppress(DatabaseError), connection.cursor() as cursor:  # the import stands anyway
+            cursor.execute(f"ANALYZE {', '.join(sorted(tables))}")
+
+
 def _stale() -> QuerySet[Import]:
     return Import.objects.filter(heartbeat_at__lt=timezone.now() - STALE_AFTER)
 
@@ -134,6 +144,8 @@ def _sweep(imports: QuerySet[Import]) -> int:
 def _delete_some(table: str, origin: int, turns: Turns) -> int:
     """In SQL, because the ORM would search all votes for each batch of images."""
     with turns.take(), connection.cursor() as cursor:
-        batch = f"SELECT id FROM {table} WHERE origin_id = %s LIMIT {BATCH_ROWS}"
-        cursor.execute(f"DELETE FROM {table} WHERE id IN ({batch})", [origin])
+        # An ordered range keeps PostgreSQL to the index. For `=` it may pass all older rows each time.
+        of_import = "origin_id >= %s AND origin_id <= %s ORDER BY origin_id"
+        batch = f"SELECT id FROM {table} WHERE {of_import} LIMIT {BATCH_ROWS}"
+        cursor.execute(f"DELETE FROM {table} WHERE id IN ({batch})", [origin, origin])
         return cursor.rowcount

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any
 
 import polars as pl
-from django.db.models import Q
 
 from scoring.errors import InputError
 from scoring.progress import Progress
@@ -117,9 +116,9 @@ class ImageMerge:
         return self._images_with_votes()
 
     def _images_with_votes(self) -> set[int]:
+        """A union: given `IN … OR IN …` of so many rows, PostgreSQL reads the votes anew for each image."""
         votes = Vote.objects.filter(question__study=self.study)
-        voted = Q(pk__in=votes.values("left")) | Q(pk__in=votes.values("right"))
-        return set(self.study.images.filter(voted).values_list("pk", flat=True))
+        return set(votes.values_list("left", flat=True).union(votes.values_list("right", flat=True)))
 
 
 def _complete(positions: Iterable[tuple[float | None, float | None]]) -> list[tuple[float, float]]:

@@ -28,6 +28,8 @@ def insert_rows(
             insert(model._meta.db_table, rows.slice(start, size), opened)
             start += size
             size = _next_size(size, opened.last_batch_seconds)
+    if rows.height >= BATCH_ROWS:
+        opened.grown_tables.add(model._meta.db_table)
 
 
 def update_rows(model: type[models.Model], changes: Mapping[int, Mapping[str, Any]]) -> None:

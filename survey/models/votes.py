@@ -7,6 +7,7 @@ from scoring.votes import EQUAL, LEFT, RIGHT
 from survey.models.images import Image
 from survey.models.imports import Importable, ImportedRows
 from survey.models.studies import Question, Study
+from survey.models.subqueries import AlwaysHashed
 
 
 class Voters(ImportedRows["Voter"]):
@@ -49,8 +50,8 @@ class Voter(Importable):
 
 def _reasons_not_to_count() -> list[tuple[Q, models.F | Value]]:
     """The one rule behind scores, models, counts and the `status` of exports. The first match names it."""
-    retired = Image.objects.exclude(retired="").values("pk")
-    excluded = Voter.objects.exclude(excluded="").values("pk")
+    retired = AlwaysHashed(Image.objects.exclude(retired="").values("pk"))
+    excluded = AlwaysHashed(Voter.objects.exclude(excluded="").values("pk"))
     return [
         (~Q(void=""), models.F("void")),
         (Q(voter__in=excluded), Value("voter_excluded")),
