@@ -15,7 +15,7 @@ from benchmarks.interfaces.inputs import write_inputs
 from benchmarks.interfaces.inside import inside
 from benchmarks.interfaces.pages import Visitor
 from benchmarks.interfaces.sheet import Sheet
-from tests.servers import Redis, Site
+from tests.servers import Postgres, Redis, Site
 
 SIZES = ["tiny", "lisbon", "large"]
 JOBS = ("tick", "sweep", "console.tally", "voters.assess", "maps.groups", "scores.refresh")
@@ -47,14 +47,27 @@ def clone(source: Path, target: Path) -> None:
     shutil.copytree(source, target, copy_function=copy)
 
 
-def measure(sheet: Sheet, built: Path, *, by_cpu: bool) -> None:
+def move_to_postgres(source: Path, folder: Path, stack: ExitStack) -> dict[str, str]:
+    """Returns the settings of the site that it makes in `folder`."""
+    server, backup = Postgres(), folder / "moving.zip"
+    stack.callback(server.remove)
+    settings = {"DATABASE_URL": server.new_database()}
+    Site(source).run("backup", backup)
+    Site(folder, **settings).run("restore", backup)
+    backup.unlink()
+    return settings
+
+
+def measure(sheet: Sheet, built: Path, *, by_cpu: bool, on_postgres: bool) -> None:
     """On a copy, so that kept data stays as it was built."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(dir=built.parent)))
-        clone(built / "data", folder / "data")
+        copy = folder / "sqlite" if on_postgres else folder
+        clone(built / "data", copy / "data")
+        database = move_to_postgres(copy, folder, stack) if on_postgres else {}
         broker = Redis()  # with no workers, so that no job runs beside what is timed
         stack.callback(broker.stop)
-        served = Site(folder, BROKER_URL=broker.url, THROTTLE=0)
+        served = Site(folder, BROKER_URL=broker.url, THROTTLE=0, **database)
         stack.callback(served.stop)
         visitor = Visitor(served, sheet, by_cpu=by_cpu)
         visitor.vote_and_predict()
@@ -66,7 +79,7 @@ def measure(sheet: Sheet, built: Path, *, by_cpu: bool) -> None:
         words = commands.input_words(sheet.size, built) | inside(
             served, "filling.what_commands_name", sheet.size
         )
-        commands.time_others(Site(folder), sheet, words)
+        commands.time_others(Site(folder, **database), sheet, words)
         visitor.change_things()
 
 
@@ -77,6 +90,12 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Build the studies here, or reuse them.")
     parser.add_argument("--all", action="store_true", help="Print the quick rows too.")
     parser.add_argument("--cpu", action="store_true", help="Time requests by the server's CPU time.")
+    parser.add_argument(
+        "--postgres",
+        action="store_true",
+        help="Move each study to PostgreSQL once it is built. The commands that build it, and restore, "
+        "still run on SQLite, and CPU times leave out the database server's.",
+    )
     options = parser.parse_args()
     sheet, sizes = Sheet(options.only), options.size or SIZES
     with TemporaryDirectory() as scratch:
@@ -86,7 +105,7 @@ def main() -> None:
             if (kept / size / "built").exists():
                 sheet.leave_out("command", "those that build a study", "the study was kept")
             build(sheet, size, kept)
-            measure(sheet, kept / size, by_cpu=options.cpu)
+            measure(sheet, kept / size, by_cpu=options.cpu, on_postgres=options.postgres)
     sheet.print(sizes, fold=not options.all)
 
 
