@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/citysafe demo
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check

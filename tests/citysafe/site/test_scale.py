@@ -30,7 +30,7 @@ from tests.builders import add_images, add_votes
 from tests.citysafe.maps.mapped import add_streets, score
 from tests.citysafe.reports.inputs import reports_csv, written
 from tests.crowds import add_panel
-from tests.faults.processes import family
+from tests.faults.processes import family, in_role
 from tests.security.routes import RULES
 from tests.security.town import Town
 
@@ -156,7 +156,7 @@ def test_a_web_process_that_has_served_every_page_has_loaded_no_heavy_library(
         shown = {label: client.get(path) for label, path in addresses(town.study).items() if path}
     assert [label for label, response in shown.items() if response.is_server_error] == []
     assert "What people report" in shown["console:reports"].text
-    web = [pid for pid in family(server.pid) if "\0web\0" in Path(f"/proc/{pid}/cmdline").read_text()]
+    web = family(in_role(server, "web"))
     mapped = "".join(Path(f"/proc/{pid}/maps").read_text() for pid in web)
     assert set(re.findall(r"site-packages/(\w+)/", mapped)) & {*HEAVY, "numpy"} == {"numpy"}
 
