@@ -1,5 +1,10 @@
 """Celery carries job ids to the workers, on one queue for each role. Beat turns the clock and sends them."""
 
+import logging
+import math
+import os
+import time
+from contextlib import suppress
 from datetime import timedelta
 
 from celery import Celery
@@ -9,7 +14,8 @@ from django.db import close_old_connections
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from kombu import Connection
-from kombu.exceptions import ChannelError
+from kombu.exceptions import ChannelError, OperationalError
+from redis import RedisError
 
 from citysafe.jobs import running
 from citysafe.jobs.queue import POLL_SECONDS, ROLES, ready_jobs
@@ -24,7 +30,10 @@ from citysafe.jobs.ticking import (
 )
 from citysafe.models import Job
 
+logger = logging.getLogger(__name__)
+
 RESEND_AFTER = timedelta(seconds=5)
+DEAF_AFTER_SECONDS = 8
 
 # Without Celery's Django fix-up, which would import code from the working folder.
 app = Celery("citysafe", broker=settings.BROKER_URL, fixups=[])
@@ -39,20 +48,45 @@ app.conf.update(
 )
 
 
+class Hearing:
+    """If Redis goes down during a job, Celery swallows the error and never listens again.
+
+    An idle worker takes a message at once, so one that leaves them waiting ends, and is started anew.
+    """
+
+    def __init__(self) -> None:
+        self.idle_since = math.inf  # since its last job
+        self._nothing_waited_at = 0.0
+
+    def check(self, role: str) -> None:
+        if not _has_messages(role):
+            self._nothing_waited_at = time.monotonic()
+        elif time.monotonic() > max(self.idle_since, self._nothing_waited_at) + DEAF_AFTER_SECONDS:
+            logger.error("The %s worker no longer hears the broker.", role)
+            os._exit(1)
+
+
+_hearing = Hearing()
+
+
 @app.task(name="citysafe.run_job")
 def run_job(job_id: int) -> None:
     try:
+        _hearing.idle_since = math.inf
         with logged_failure(f"Job {job_id}"):
             close_old_connections()
             running.run_job(job_id)
     except SystemExit as stop:  # which Celery would take for the job's own, and carry on
         raise WorkerShutdown(0) from stop
+    finally:
+        _hearing.idle_since = time.monotonic()
 
 
 def work(role: str) -> None:
     """One job at a time, in this process: CUDA does not survive a fork, and the supervisor is the pool."""
     if role == "scores":
         repeat_beside(sweep, SWEEP_SECONDS)  # here, because each machine has scratch files of its own
+    repeat_beside(lambda: _hearing.check(role), TICK_SECONDS)
     alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     app.WorkController(queues=[role], pool_cls="solo", concurrency=1, **alone).start()
 
@@ -81,6 +115,13 @@ def _announce(role: str, waiting: QuerySet[Job]) -> None:
         for job_id in list(due.values_list("pk", flat=True)):
             if due.filter(pk=job_id).update(sent_at=now):
                 run_job.apply_async([job_id], queue=role, connection=broker)
+
+
+def _has_messages(role: str) -> bool:
+    with suppress(OperationalError, RedisError), app.connection_for_read() as broker:  # beat logs these
+        broker.ensure_connection(max_retries=0)
+        return _queue_length(broker, role) > 0
+    return False
 
 
 def _queue_length(broker: Connection, role: str) -> int:

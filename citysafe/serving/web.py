@@ -1,5 +1,6 @@
 """The web server: Granian's processes, on the supervisor's socket."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -78,6 +79,8 @@ class WebServer(MPServer):
 
 def _start_process(number: int, load: Callable[[], Gateway]) -> Gateway:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Python's last steps end any thread that wakes, which aborts the process if it is one of Granian's.
+    atexit.register(os._exit, 0)
     gateway = load()
     keep_to_one_core(number)
     return gateway

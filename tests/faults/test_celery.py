@@ -97,6 +97,9 @@ def test_redis_down_stops_no_vote_and_no_running_job(town):
         finally:
             town.redis.start()
         assert later.finish() == 1
+    both = [PlantedJob(town, "wait") for _ in range(2)]  # so the worker that was busy listens again too
+    assert len({job.started() for job in both}) == 2
+    assert [job.finish() for job in both] == [1, 1]
 
 
 def test_a_restart_of_postgresql_loses_no_vote_and_no_work(town):
