@@ -12,7 +12,8 @@ from citysafe.backups.archive import Table
 from citysafe.backups.columns import Kind, converted, kind_of
 from models_ml.contract import Progress
 
-PASSING = {"django_session", "citysafe_allowance", "citysafe_lasttick"}  # tables that no backup holds
+# Tables that no backup holds.
+PASSING = {"django_session", "citysafe_allowance", "citysafe_lasttick", "citysafe_submission"}
 BLANKED = {("survey_sampling", "key")}
 BATCH_ROWS, BATCH_OF_LARGE_ROWS = 10_000, 100
 SQLITE_CACHE_KB = 128 * 1024

@@ -1,6 +1,5 @@
 """Every console page of a study goes through here."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
@@ -13,12 +12,13 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
+from citysafe.console.submissions import View, submitted_once
 from citysafe.site.routes import all_sections
 from citysafe.studies import studies_of
 from scoring.errors import InputError
 from survey.models import Question, Study
 
-View = Callable[..., HttpResponseBase]
+CAME_FROM = "came_from"
 
 
 def study_page(view: View) -> View:
@@ -44,6 +44,12 @@ def public_link(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
+def came_from(request: HttpRequest) -> str:
+    """The page of ours whose form was posted, even if a confirmation came between; or else nothing."""
+    page = request.POST.get(CAME_FROM) or request.headers.get("Referer", "")
+    return page if request.method == "POST" and page.startswith(request.build_absolute_uri("/")) else ""
+
+
 def chosen_question(request: HttpRequest, study: Study) -> Question:
     try:
         return study.question(request.GET.get("question"))
@@ -62,6 +68,8 @@ def render_page(
 
 
 def _guarded(view: View, *, editors_only: bool) -> View:
+    once = submitted_once(view)
+
     @never_cache
     @login_required
     @wraps(view)
@@ -70,11 +78,9 @@ def _guarded(view: View, *, editors_only: bool) -> View:
         if (editors_only or request.method not in ("GET", "HEAD")) and not may_edit(request, study):
             raise PermissionDenied("You can read this study, but not change or export it.")
         try:
-            return view(request, study, **arguments)
+            return once(request, study, **arguments)
         except InputError as error:
             messages.error(request, str(error))
-            came_from = request.headers.get("Referer", "")
-            is_ours = request.method == "POST" and came_from.startswith(request.build_absolute_uri("/"))
-            return redirect(came_from) if is_ours else redirect("console:home")
+            return redirect(came_from(request) or "console:home")
 
     return guard

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from citysafe.console import deletion
 from citysafe.console.access import editor_page, render_page, signed_in
+from citysafe.console.submissions import submitted_once
 from citysafe.studies import has_two_photos, model_choices, save_settings, studies_of
 from scoring.errors import InputError
 from survey.models import Study
@@ -66,7 +67,9 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "console/home.html", context)
 
 
+@never_cache
 @login_required
+@submitted_once
 def new_study(request: HttpRequest) -> HttpResponse:
     if not _may_create(request):
         raise PermissionDenied("Your account cannot create studies. Ask the site's admin.")

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import chosen_question, editor_page, public_link, render_page, study_page
+from citysafe.console.confirmation import confirm
 from citysafe.console.remedies import Remedies
 from citysafe.maps.districts import district_rows, districts_table
 from citysafe.maps.measures import find_measure, published_scores
@@ -15,6 +16,8 @@ from citysafe.maps.offer import map_offer
 from citysafe.maps.withholding import LEAST_VOTERS
 from citysafe.models.maps import Districts
 from citysafe.site.downloads import download
+from scoring.errors import InputError
+from survey.importing.summary import counted
 from survey.models import Study
 
 
@@ -59,7 +62,13 @@ def publish(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 @study_page
 def remove_districts(request: HttpRequest, study: Study) -> HttpResponse:
-    Districts.objects.filter(study=study).delete()
+    if not (districts := Districts.objects.filter(study=study).first()):
+        raise InputError("There are no districts to remove.")
+    losses = [f"The outlines of {counted(districts.count, 'district')}, with their scores on the map"]
+    note = "Votes and the photos' scores are kept. To have the districts back, upload their file again."
+    if asking := confirm(request, study, "Remove the districts?", losses, button="Remove them", note=note):
+        return asking
+    districts.delete()
     messages.success(request, "The districts have been removed.")
     return redirect("console:map", study.slug)
 

@@ -11,6 +11,7 @@ from citysafe.models.maps import Districts, GroupScores
 from citysafe.models.releases import Release
 from citysafe.models.reports import CrossValidation, Ratings, Reports
 from citysafe.models.results import Embeddings, Model, ScoreRun, Streets
+from citysafe.models.submissions import Submission
 from citysafe.models.uploads import UploadPart
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Reports",
     "ScoreRun",
     "Streets",
+    "Submission",
     "Token",
     "TraceEvents",
     "UploadPart",

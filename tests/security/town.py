@@ -25,6 +25,7 @@ from survey.caching import forget_all
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg
 from tests.citysafe.api.calls import Api
+from tests.citysafe.console.pages import answer_to, is_asking
 from tests.citysafe.maps.mapped import districts_file, score
 
 PASSWORD = "a long walk home"
@@ -208,6 +209,9 @@ class Gate:
         address += f"?{urlencode(query)}" if query else ""
         with _undone() as writes:
             response = self._client.generic(method, address, *_encoded(address, body), headers=headers)
+            if not response.streaming and is_asking(response):
+                answer = _encoded(address, answer_to(response) | {"csrfmiddlewaretoken": CSRF})
+                response = self._client.generic(method, address, *answer, headers=headers)
             response.body = response.getvalue()
         response.writes = writes
         return response

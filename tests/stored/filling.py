@@ -20,7 +20,7 @@ from citysafe.appeal.candidates import from_table
 from citysafe.appeal.storing import events_of, rank_and_keep
 from citysafe.cli import main
 from citysafe.maps.jobs import fit_groups
-from citysafe.models import Allowance, Job, LastTick, Leftover, Token
+from citysafe.models import Allowance, Job, LastTick, Leftover, Submission, Token
 from citysafe.predictor.embeddings import embed_missing
 from citysafe.releases.jobs import make_release
 from citysafe.scores.inputs import read_snapshot
@@ -137,6 +137,7 @@ def _add_work_under_way(study):
     Leftover.objects.create(name="runs/gone.npz")
     Allowance.objects.create(key="somebody", whole_at=0)
     LastTick.note()
+    Submission.objects.create(digest="0" * 64, location="/console/")
 
 
 def _add_odd_values(study):

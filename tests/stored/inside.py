@@ -24,6 +24,7 @@ def call(site, *functions, **arguments):
 def as_restored(contents):
     """All that a backup and a restore may change."""
     rows = contents["rows"] | {"django_session": [], "citysafe_allowance": [], "citysafe_lasttick": []}
+    rows["citysafe_submission"] = []
     rows["survey_sampling"] = [row | {"key": ""} for row in rows["survey_sampling"]]
     resumed = {"state": "queued", "attempts": 0}
     rows["citysafe_job"] = [

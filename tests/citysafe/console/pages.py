@@ -1,5 +1,7 @@
 """Using the console as its forms and its script do."""
 
+from html.parser import HTMLParser
+
 from django.contrib.auth.models import User
 from django.contrib.messages import get_messages
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -24,6 +26,38 @@ def client_of(name, **fields):
 
 def said(response):
     return " ".join(map(str, get_messages(response.wsgi_request)))
+
+
+class _HiddenFields(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.values = {}
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        found = dict(attributes)
+        if tag == "input" and found.get("type") == "hidden":
+            self.values.setdefault(found["name"], []).append(found.get("value", ""))
+
+
+def form_key(client, address):
+    """The one-time key in the forms of a freshly loaded page."""
+    return {"csrfmiddlewaretoken": _HiddenFields(client.get(address).text).values["csrfmiddlewaretoken"][0]}
+
+
+def is_asking(response):
+    return response.status_code == 200 and b'id="confirmation"' in response.content
+
+
+def answer_to(asking):
+    """What the confirmation page's form sends."""
+    assert is_asking(asking), "no confirmation was asked for"
+    return _HiddenFields(asking.text.partition('id="confirmation"')[2]).values
+
+
+def agree(asking, **options):
+    """Presses the button of a confirmation page."""
+    return asking.client.post(asking.wsgi_request.get_full_path(), answer_to(asking), **options)
 
 
 def send(client, study, importer, contents, **fields):

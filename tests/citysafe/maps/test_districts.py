@@ -12,7 +12,7 @@ from citysafe.maps.districts import import_districts
 from citysafe.models import Districts
 from citysafe.scores.sheets import score_sheet
 from tests.builders import staff_client
-from tests.citysafe.console.pages import drop, finish_jobs, send, url
+from tests.citysafe.console.pages import agree, drop, finish_jobs, send, url
 from tests.citysafe.maps.mapped import WEST, districts_file, geojson, packet, score, scored_study
 
 CONSOLE = "/console/studies/town/map/"
@@ -69,7 +69,7 @@ def test_replaced_and_removed_districts_take_their_files_along(
         for _ in range(2):
             assert "waiting for scores" in upload(editor, study, districts_file(tmp_path))
             names.append(Districts.objects.get().file)
-        editor.post(url(study, "remove-districts"))
+        agree(editor.post(url(study, "remove-districts")))
     assert not Districts.objects.exists()
     assert not any(map(default_storage.exists, names))
 

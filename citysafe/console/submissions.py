@@ -1,0 +1,103 @@
+"""Makes a form take effect once, however often a reload or a double click sends it.
+
+Django masks the CSRF token afresh for each page that it renders, so the token is also a one-time form key
+that no form can lack. A POST with the same token, address and values as an earlier one is a repeat, and gets
+the earlier one's redirect and messages. A view must therefore redirect whenever it has changed something.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import wraps
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.messages.storage.base import BaseStorage
+from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from citysafe.models import Submission
+from citysafe.site.views import error_page
+
+View = Callable[..., HttpResponseBase]
+
+FORM_KEY = "csrfmiddlewaretoken"
+REMEMBERED_FOR = timedelta(days=1)
+WAIT_SECONDS, POLL_SECONDS = 20, 0.05
+UNFINISHED = (
+    "This form was sent before, and the server has not finished with it. Nothing was done a second time. "
+    "Open the page again in a moment to see the result."
+)
+
+
+def submitted_once(view: View) -> View:
+    """Runs the view for the first of identical POSTs. The others wait for it, and share its reply."""
+
+    @wraps(view)
+    def guard(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not _has_form_key(request):
+            return view(request, *args, **kwargs)
+        submission, is_first = _claim(_digest(request))
+        if not is_first:
+            return _replay(request, submission)
+        shown_before, response = len(_pending_messages(request)), None
+        try:
+            return (response := view(request, *args, **kwargs))
+        finally:
+            _record(submission, response, _pending_messages(request)[shown_before:])
+
+    return guard
+
+
+def _has_form_key(request: HttpRequest) -> bool:
+    """The bare cookie also passes the CSRF check, but it is the same for every form."""
+    key = request.POST.get(FORM_KEY)
+    return bool(key) and key != request.COOKIES.get(settings.CSRF_COOKIE_NAME)
+
+
+def _digest(request: HttpRequest) -> str:
+    uploads = [(file.name, file.size) for _, files in request.FILES.lists() for file in files]
+    content = json.dumps([request.get_full_path(), sorted(request.POST.lists()), uploads])
+    return salted_hmac("submission", content, algorithm="sha256").hexdigest()
+
+
+def _claim(digest: str) -> tuple[Submission, bool]:
+    """The primary key decides which of two simultaneous requests is the first."""
+    Submission.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        submission, is_first = Submission.objects.get_or_create(digest=digest)
+        if is_first or submission.location or time.monotonic() > deadline:
+            return submission, is_first
+        time.sleep(POLL_SECONDS)
+
+
+def _record(submission: Submission, response: HttpResponseBase | None, said: list[list[Any]]) -> None:
+    """A form that was refused or only shown again has done nothing, so it may be sent anew."""
+    if isinstance(response, HttpResponseRedirect) and all(level < messages.ERROR for level, _ in said):
+        submission.location, submission.messages = response.url, said
+        submission.save()
+    else:
+        submission.delete()
+
+
+def _replay(request: HttpRequest, submission: Submission) -> HttpResponseBase:
+    if not submission.location:
+        return error_page(request, 409, "unfinished", UNFINISHED)
+    pending = _pending_messages(request)
+    for message in submission.messages:
+        if message not in pending:
+            messages.add_message(request, *message)
+    return HttpResponseRedirect(submission.location)
+
+
+def _pending_messages(request: HttpRequest) -> list[list[Any]]:
+    """The level and text of each message that waits to be shown. Reading them here does not use them up."""
+    storage = cast(BaseStorage, messages.get_messages(request))
+    was_used = storage.used
+    pending = [[message.level, str(message)] for message in storage]
+    storage.used = was_used
+    return pending

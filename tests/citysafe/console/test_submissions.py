@@ -1,0 +1,83 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.urls import reverse
+
+from citysafe.console import studies, submissions
+from citysafe.models import Submission
+from survey.models import Study
+from tests.builders import add_images, staff_client
+from tests.citysafe.console.pages import client_of, form_key, said, url
+
+
+@pytest.fixture
+def editor(study):
+    return staff_client(study)
+
+
+def test_a_repeat_gets_the_first_reply_and_does_nothing(study, editor):
+    pause = form_key(editor, url(study, "overview")) | {"state": "paused"}
+    first = editor.post(url(study, "state"), pause)
+    Study.objects.update(state="closed")
+    for _ in range(2):  # with the first message waiting, and after it has been shown
+        repeat = editor.post(url(study, "state"), pause, follow=True)
+        assert (repeat.redirect_chain, repeat.text.count("The study is paused")) == ([(first.url, 302)], 1)
+    assert Study.objects.get().state == "closed"
+    editor.post(url(study, "state"), pause | form_key(editor, url(study, "overview")))
+    assert Study.objects.get().state == "paused"
+
+
+def test_a_refused_form_can_be_sent_again(study, editor):
+    Study.objects.update(state="draft")
+    opening = form_key(editor, url(study, "overview")) | {"state": "open"}
+    assert "two photos" in said(editor.post(url(study, "state"), opening))
+    add_images(study, 2)
+    editor.post(url(study, "state"), opening)
+    assert Study.objects.get().state == "open"
+
+
+def test_a_form_whose_view_crashed_can_be_sent_again(study, editor):
+    form = form_key(editor, url(study, "settings")) | {"title": "New", "method": "wins", "model_name": "rcnn"}
+    with mock.patch.object(studies, "save_settings", side_effect=OSError), pytest.raises(OSError):  # noqa: PT011
+        editor.post(url(study, "settings"), form)
+    editor.post(url(study, "settings"), form)
+    assert Study.objects.get().title == "New"
+
+
+def test_a_form_that_is_still_at_work_is_not_run_again(study, editor, monkeypatch):
+    pause = form_key(editor, url(study, "overview")) | {"state": "paused"}
+    editor.post(url(study, "state"), pause)
+    Submission.objects.update(location="")
+    monkeypatch.setattr(submissions, "WAIT_SECONDS", 0)
+    assert editor.post(url(study, "state"), pause).status_code == 409
+
+
+def test_two_requests_at_once_make_one_study(transactional_db, monkeypatch):
+    staff, address = client_of("ana", is_staff=True), reverse("console:new-study")
+    form = form_key(staff, address) | {"title": "Porto"}
+    second_waits, create = threading.Event(), studies.create_study
+
+    def slow_create(*arguments, **options):
+        assert second_waits.wait(10)
+        return create(*arguments, **options)
+
+    def post(_):
+        browser = Client()
+        browser.cookies = staff.cookies
+        try:
+            return browser.post(address, form).get("Location")
+        finally:
+            connection.close()
+
+    monkeypatch.setattr(studies, "create_study", slow_create)
+    monkeypatch.setattr(studies, "transaction", mock.MagicMock())  # SQLite's lock would order the two
+    monkeypatch.setattr(
+        submissions, "time", mock.Mock(monotonic=lambda: 0, sleep=lambda _: second_waits.set())
+    )
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(post, range(2))) == ["/console/studies/porto/"] * 2
+    assert Study.objects.count() == 1
