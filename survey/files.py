@@ -5,10 +5,9 @@ import io
 import logging
 import os
 import shutil
-import tempfile
 import uuid
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -18,6 +17,7 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.dispatch import Signal
 
+from scoring.durable import PRIVATE, Sync, replacing, sync_folders
 from scoring.errors import InputError
 from survey import copies
 
@@ -53,20 +53,29 @@ class DurableFolder(FileSystemStorage):
         return name
 
 
-def write_whole(path: Path, content: IO[bytes]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".part-", delete=False) as draft:
-        try:
-            shutil.copyfileobj(content, draft)
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+def write_whole(path: Path, content: IO[bytes], sync: Sync = Sync.FULL) -> None:
+    with replacing(path, mode=PRIVATE, sync=sync) as draft, draft.open("wb") as file:
+        shutil.copyfileobj(content, file)
 
 
 def save(name: str, content: IO[bytes]) -> str:
     return default_storage.save(name, File(content))
+
+
+def save_in_bulk(name: str, content: IO[bytes]) -> None:
+    """Save one of many files. Call `sync_saved` on them all before any row names them."""
+    if is_remote():
+        save(name, content)
+    else:
+        content.seek(0)
+        write_whole(local_path(name), content, Sync.CONTENT)
+
+
+def sync_saved(names: Iterable[str]) -> None:
+    """Make the saving or deletion of these files outlast a power cut, with one sync for each folder."""
+    if not is_remote():
+        folders = {local_path(name).parent for name in names}
+        sync_folders(filter(Path.is_dir, folders))
 
 
 @contextmanager
@@ -134,14 +143,16 @@ def delete(name: str) -> None:
 
 def delete_many(names: Sequence[str]) -> None:
     """Their rows have gone already, so a failure must not make us forget the files."""
-    for done, name in enumerate(names):
-        try:
+    done = 0
+    try:
+        for name in names:
             forget_copy(name)
             default_storage.delete(name)
-        except OSError as error:
-            logger.warning("Stored files will be deleted later: %s", error)
-            left_over.send(None, names=names[done:])
-            return
+            done += 1
+        sync_saved(names)  # or a power cut could bring back what was erased
+    except OSError as error:
+        logger.warning("Stored files will be deleted later: %s", error)
+        left_over.send(None, names=names[done:] or names)
 
 
 def forget_copy(name: str) -> None:
@@ -174,7 +185,7 @@ def photo_name(key: str) -> str:
 def _keep_copy(path: Path, file: IO[bytes]) -> None:
     copies.make_room(file.seek(0, os.SEEK_END))
     file.seek(0)
-    write_whole(path, file)
+    write_whole(path, file, Sync.CONTENT)
 
 
 def _arrays(file: IO[bytes], prefixes: tuple[str, ...]) -> dict[str, np.ndarray]:

@@ -113,11 +113,12 @@ def _restore_files(backup: Backup, progress: Progress) -> None:
 
     def restore(name: str) -> None:
         with backup.open(file_member(name)) as content:
-            files.save(name, content)
+            files.save_in_bulk(name, content)
 
     names = backup.manifest.files
     for done, _ in enumerate(map_in_order(restore, names, WRITERS)):
         progress("Restoring files", done / len(names))
+    files.sync_saved(names)
 
 
 def _make_tables(manifest: Manifest) -> None:

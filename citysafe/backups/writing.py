@@ -1,8 +1,6 @@
 """Making a backup while the site runs."""
 
-import os
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +29,7 @@ from citysafe.backups.archive import (
 from citysafe.backups.named_files import named_files
 from citysafe.site.first_start import has_shared_key
 from models_ml.contract import Progress
+from scoring.durable import PRIVATE, replacing
 from scoring.errors import InputError
 from survey import files
 from survey.importing.photos import WRITERS, map_in_order
@@ -123,12 +122,5 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
     if target.exists() and target.stat().st_size and not is_backup(target):
         raise InputError(f"{path} exists and is not a backup, so it is left alone. Choose another name.")
-    descriptor, draft = tempfile.mkstemp(".part", f"{target.name}.", target.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with replacing(target, mode=PRIVATE) as draft, draft.open("wb") as file:
+        yield file

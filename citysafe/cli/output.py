@@ -1,7 +1,5 @@
 """How commands hand over their results: summaries, whole files, and pictures."""
 
-import os
-import secrets
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from citysafe.cli.running import PATH, tell
+from scoring.durable import SHARED, replacing
 from scoring.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,16 +36,9 @@ def write_whole(output: Path, chunks: Iterable[bytes]) -> None:
         with output.open("wb") as stream:
             return stream.writelines(chunks)
     target = output.resolve()
-    draft = target.with_name(f".citysafe-{secrets.token_hex(4)}.part")
-    try:
-        draft.touch(target.stat().st_mode if target.exists() else 0o666, exist_ok=False)
-        with draft.open("wb") as file:
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    mode = target.stat().st_mode if target.exists() else SHARED
+    with replacing(target, mode=mode) as draft, draft.open("wb") as file:
+        file.writelines(chunks)
 
 
 def _html_file(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:

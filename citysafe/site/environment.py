@@ -1,6 +1,5 @@
 """The `CITYSAFE_` variables, read and checked in one place."""
 
-import os
 import re
 import secrets
 from contextlib import suppress
@@ -12,11 +11,13 @@ from environ import Env, FileAwareMapping
 from filelock import FileLock
 from platformdirs import user_data_path
 
+from scoring.durable import PRIVATE, make_folder, replacing
 from scoring.errors import InputError
 
 SQLITE_PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
+    "fullfsync=ON",  # on macOS, a plain fsync leaves a commit in the drive's cache
     "secure_delete=ON",
     "wal_autocheckpoint=10000",  # pages; the clock usually gets there first, and then no voter waits for it
 )
@@ -56,7 +57,7 @@ def data_dir() -> Path:
     folder = Path(text("DATA_DIR") or user_data_path("citysafe", appauthor=False)).expanduser().resolve()
     try:
         for each in (folder, folder / "cache"):  # the first may be there already, and open to others
-            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(each, 0o700)
     except OSError as error:
         raise InputError(f"The data folder {folder} cannot be made: {error.strerror}.") from error
     return folder
@@ -68,13 +69,8 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     with FileLock(folder / "setup.lock"):
         if not path.exists():
-            draft = path.with_suffix(".new")
-            draft.touch(mode=0o600)
-            with draft.open("w") as file:
-                file.write(secrets.token_urlsafe(48))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            with replacing(path, mode=PRIVATE) as draft:
+                draft.write_text(secrets.token_urlsafe(48))
     return path.read_text().strip()
 
 

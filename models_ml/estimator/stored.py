@@ -1,6 +1,5 @@
 """A trained estimator, and its files."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from models_ml.frame.familiarity import Familiarity
 from models_ml.frame.files import part, read_header, read_tensors, write_tensors
 from models_ml.frame.stored import EXTRACTOR_FILE, MODEL_FILE, matching_extractor
 from models_ml.topics.nearby import PlacedTopics
+from scoring.durable import copy_file
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def write_estimator(model: Estimator, folder: Path) -> dict[str, Path]:
     tensors = {f"{group}/{name}": tensor for group, each in groups.items() for name, tensor in each.items()}
     files = {MODEL_FILE: write_tensors(folder / MODEL_FILE, tensors, header)}
     if model.frozen:
-        files[EXTRACTOR_FILE] = Path(shutil.copyfile(model.frozen, folder / EXTRACTOR_FILE))
+        files[EXTRACTOR_FILE] = copy_file(model.frozen, folder / EXTRACTOR_FILE)
     return files
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image
 
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.files import replacing
 from models_ml.photos import PhotoError, decode_photo
+from scoring.durable import Sync, replacing
 from scoring.errors import InputError
 from scoring.threads import ahead
 
@@ -76,7 +76,11 @@ class FeatureCache:
             self._trim()
         _WRITTEN[self._root] += features.nbytes
         # A full disk costs speed, not the result.
-        with suppress(OSError), replacing(self._path(photo)) as partial, partial.open("wb") as file:
+        with (
+            suppress(OSError),
+            replacing(self._path(photo), sync=Sync.NONE) as draft,
+            draft.open("wb") as file,
+        ):
             np.save(file, features)
         return features
 

@@ -6,9 +6,7 @@ the format version and a hash of the tensors.
 
 import hashlib
 import json
-import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from scoring.durable import replacing
 from scoring.errors import InputError
 
 FORMAT_VERSION = 1
@@ -24,18 +23,6 @@ _REMEDY = "Restore it from a backup, or train the model again."
 
 class ModelFileError(InputError):
     pass
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a name to write to, which becomes `path` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> Path:

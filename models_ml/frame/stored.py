@@ -1,6 +1,5 @@
 """A trained model as files."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from models_ml.frame.familiarity import Familiarity
 from models_ml.frame.files import ModelFileError, part, read_header, read_tensors, write_tensors
 from models_ml.frame.interface import Weights
+from scoring.durable import copy_file
 from scoring.scale import Calibration
 
 MODEL_FILE = "model.safetensors"
@@ -40,7 +40,7 @@ def write_model(model: StoredModel, folder: Path) -> dict[str, Path]:
     tensors = {**model.weights.tensors, _REFERENCE: model.familiarity.reference.astype(np.float16)}
     files = {MODEL_FILE: write_tensors(folder / MODEL_FILE, tensors, header)}
     if frozen:
-        files[EXTRACTOR_FILE] = Path(shutil.copyfile(frozen, folder / EXTRACTOR_FILE))
+        files[EXTRACTOR_FILE] = copy_file(frozen, folder / EXTRACTOR_FILE)
     return files
 
 

@@ -11,8 +11,9 @@ import onnxruntime
 
 from models_ml.contract import Workspace
 from models_ml.frame.cache import keep_newest
-from models_ml.frame.files import read_header, replacing
+from models_ml.frame.files import read_header
 from models_ml.rcnn.extractor import Layout, Size
+from scoring.durable import replacing
 
 _RECIPE = 1  # raise it when the graph or the preprocessing changes, so that nothing stale is reused
 _RUNNING: WeakValueDictionary[tuple[Path, int], onnxruntime.InferenceSession] = WeakValueDictionary()

@@ -2,13 +2,14 @@
 
 import hashlib
 import os
-import tempfile
 import time
 import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+
+from scoring.durable import DRAFT_SUFFIX, PRIVATE, Sync, replacing
 
 FILES_KEPT = 8
 ABANDONED_AFTER_S = 3600
@@ -33,13 +34,12 @@ class DiskCache:
     def save(self, key: object, arrays: dict[str, np.ndarray]) -> None:
         if self._folder is None:
             return
-        with suppress(OSError):  # a full disk, or a file that another process has just pruned
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(
-                dir=self._folder, prefix="distances-", suffix=".part", delete=False
-            ) as file:
-                np.savez(file, allow_pickle=False, **arrays)
-            Path(file.name).replace(self._folder / _file_name(key))
+        with (
+            suppress(OSError),  # a full disk, or a file that another process has just pruned
+            replacing(self._folder / _file_name(key), mode=PRIVATE, sync=Sync.NONE) as draft,
+            draft.open("wb") as file,
+        ):
+            np.savez(file, allow_pickle=False, **arrays)
         with suppress(OSError):
             _prune(self._folder)
 
@@ -52,6 +52,6 @@ def _prune(folder: Path) -> None:
     oldest_first = sorted(folder.glob("distances-*.npz"), key=lambda path: path.stat().st_mtime_ns)
     for path in oldest_first[:-FILES_KEPT]:
         path.unlink()
-    for path in folder.glob("distances-*.part"):
+    for path in folder.glob(f"distances-*{DRAFT_SUFFIX}"):
         if path.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
             path.unlink()

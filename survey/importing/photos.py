@@ -69,20 +69,22 @@ class PhotoSpool:
             self._store_new([photo for photo in batch if photo.key not in stored], opened)
 
     def _store_new(self, photos: Sequence[WaitingPhoto], opened: OpenImport) -> None:
+        names = [files.photo_name(photo.key) for photo in photos]
         try:
             for _ in map_in_order(self._save, photos, WRITERS):
                 opened.beat()
+            files.sync_saved(names)
             with opened.batch():
                 Photo.objects.bulk_create(map(_photo_row, photos), ignore_conflicts=True)
         except BaseException:
-            files.left_over.send_robust(None, names=[files.photo_name(photo.key) for photo in photos])
+            files.left_over.send_robust(None, names=names)
             raise
 
     def _save(self, photo: WaitingPhoto) -> None:
         with self._lock:
             self._file.seek(photo.offset)
             content = self._file.read(photo.length)
-        files.save(files.photo_name(photo.key), io.BytesIO(content))
+        files.save_in_bulk(files.photo_name(photo.key), io.BytesIO(content))
 
 
 def photo_ids(keys: Sequence[str]) -> dict[str, int]:

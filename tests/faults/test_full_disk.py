@@ -66,7 +66,7 @@ def test_with_the_storage_full_votes_go_on_and_the_last_scores_serve(town):
             assert 0 < town.scored_votes() < len(town.acknowledged) + len(crowd.acknowledged)
             upload = town.upload("images", {"file": ("new.jpg", jpeg(99))})
             assert (upload.status_code, "disk is full" in upload.text) == (503, True)
-        assert not list((town.disks / "storage").rglob(".part-*"))
+        assert not list((town.disks / "storage").rglob("*.part"))
         town.ask("age_failures")
 
 
