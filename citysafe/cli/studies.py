@@ -50,11 +50,14 @@ def set_study(slug: str, **fields: object) -> None:
     """Change a study's settings."""
     changed = open_study(slug)
     from citysafe.studies import save_settings
+    from survey.models.studies import GRACE_NOTICE
 
     for name, value in fields.items():
         if value is not None:
             setattr(changed, name, value)
     save_settings(changed)
+    if fields["state"] and changed.takes_late_votes:
+        tell(f"{GRACE_NOTICE} Results can change until {changed.late_votes_until:%Y-%m-%d %H:%M} UTC.")
 
 
 @click.group()

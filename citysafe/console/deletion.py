@@ -24,7 +24,8 @@ FOUND_AT_ONCE = 1_000_000  # each search of PostgreSQL's may first pass all the 
 @transaction.atomic
 def start_deletion(study: Study) -> None:
     """Only superusers see it from here on."""
-    Study.objects.filter(pk=study.pk).update(state=Study.State.CLOSED, results_public=False)
+    closed = {"state": Study.State.CLOSED, "late_votes_until": None, "results_public": False}
+    Study.objects.filter(pk=study.pk).update(**closed)
     for rows in (study.members, study.invitations, study.tokens, study.jobs.exclude(kind=KIND)):
         rows.all().delete()
     enqueue(Work(KIND, study, {"study_id": study.pk}, str(study.pk)))

@@ -17,12 +17,13 @@ from citysafe.console.submissions import submitted_once
 from citysafe.studies import has_two_photos, model_choices, save_settings, studies_of
 from scoring.errors import InputError
 from survey.models import Study
+from survey.models.studies import GRACE_NOTICE
 from survey.studies import create_study
 
 NEW_STATES = {
     "open": "The study is open. Share its link.",
     "paused": "The study is paused. Nobody can vote until you open it again.",
-    "closed": "The study is closed. Its votes, scores and map remain.",
+    "closed": f"The study is closed. Its votes, scores and map remain. {GRACE_NOTICE}",
 }
 
 
@@ -90,7 +91,8 @@ def change_state(request: HttpRequest, study: Study) -> HttpResponse:
         raise InputError("A study can be opened, paused or closed.")
     if state == Study.State.OPEN and not has_two_photos(study):
         raise InputError("Add at least two photos before you open the study.")
-    Study.objects.filter(pk=study.pk).update(state=state)
+    study.state = state
+    study.save(update_fields=["state"])
     messages.success(request, NEW_STATES[state])
     return redirect("console:overview", study.slug)
 

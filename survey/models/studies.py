@@ -1,13 +1,20 @@
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import models, transaction
 from django.db.models import F
+from django.utils import timezone
 
 from scoring.errors import InputError
 from scoring.methods import DEFAULT_METHOD, METHODS
 
 LANGUAGES = dict(settings.LANGUAGES)
+GRACE_HOURS = 48
+GRACE_NOTICE = (
+    f"For {GRACE_HOURS} hours after a study closes, it still takes votes on pairs that it had already sent "
+    "out, such as those waiting on a phone with no connection."
+)
 
 
 class Study(models.Model):
@@ -19,7 +26,8 @@ class Study(models.Model):
 
     slug = models.SlugField(unique=True)
     title = models.CharField(max_length=200)
-    state = models.CharField(max_length=8, choices=State, default=State.OPEN)
+    state = models.CharField(max_length=8, choices=State, default=State.OPEN, help_text=GRACE_NOTICE)
+    late_votes_until = models.DateTimeField(null=True, editable=False)  # matters only while it is closed
     results_public = models.BooleanField(default=False, help_text="Let anyone see the map and the scores.")
     method = models.CharField(max_length=20, choices={name: name for name in METHODS}, default=DEFAULT_METHOD)
     model_name = models.CharField(
@@ -53,7 +61,19 @@ class Study(models.Model):
         return self.slug
 
     def save(self, **kwargs: Any) -> None:
-        super().save(**_keeping_counters(self, kwargs))
+        """Saves the study, and starts the grace period if this closes it."""
+        options = _keeping_counters(self, kwargs)
+        if self.state == self.State.CLOSED and "state" in (options.get("update_fields") or ()):
+            deadline = timezone.now() + timedelta(hours=GRACE_HOURS)
+            if Study.objects.filter(pk=self.pk).exclude(state=self.state).update(late_votes_until=deadline):
+                self.late_votes_until = deadline
+        super().save(**options)
+
+    @property
+    def takes_late_votes(self) -> bool:
+        """Whether it is closed, and still within the grace period."""
+        is_closed = self.state == self.State.CLOSED
+        return is_closed and self.late_votes_until is not None and timezone.now() < self.late_votes_until
 
     def question(self, key: str | None = None) -> "Question":
         """The named question, or the first."""

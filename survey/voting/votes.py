@@ -18,10 +18,14 @@ LONGEST_RESPONSE_MS = 2**31 - 1
 
 
 def cast_vote(visit: Visit, pair: Pair, choice: str, response_ms: int | None = None) -> bool:
-    """Whether the vote is new. Pairs served before a pause, or a new consent text, still take votes."""
+    """Whether the vote is new.
+
+    Pairs served before a pause or a new consent text still take votes. So do those served before the study
+    closed, until its grace period ends.
+    """
     seat = visit.seat_for_id(pair.question_id)
     if pair.check:
-        if seat.state == Study.State.CLOSED:
+        if _is_too_late(seat):
             raise not_open(seat.state)
         return answer_check(seat, pair, choice)
     if refusal := _refusal(visit, seat):
@@ -34,7 +38,7 @@ def cast_vote(visit: Visit, pair: Pair, choice: str, response_ms: int | None = N
 
 
 def undo_vote(seat: Seat, pair: Pair) -> Pair:
-    if seat.state == Study.State.CLOSED:
+    if _is_too_late(seat):
         raise not_open(seat.state)
     if seat.outcome in Voter.TURNED_AWAY:
         raise _finished()
@@ -60,8 +64,16 @@ def _unless_erased() -> Iterator[None]:
         raise no_voter() from error
 
 
+def _is_too_late(seat: Seat) -> bool:
+    """Whether the study has closed for good. A closed study serves no pair, so every token is from before."""
+    if seat.state != Study.State.CLOSED:
+        return False
+    study = Study.objects.filter(pk=seat.study_id).first()
+    return study is None or (study.state == Study.State.CLOSED and not study.takes_late_votes)
+
+
 def _refusal(visit: Visit, seat: Seat) -> VotingError | None:
-    if seat.state == Study.State.CLOSED:
+    if _is_too_late(seat):
         return not_open(seat.state)
     return _finished() if seat.outcome in Voter.TURNED_AWAY or visit.is_full(seat) else None
 

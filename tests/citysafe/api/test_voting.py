@@ -1,5 +1,6 @@
 import itertools
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from django.test import Client
@@ -139,7 +140,7 @@ def test_only_active_images_with_different_photos_are_paired(study):
     }
 
 
-def test_a_paused_study_keeps_votes_under_way_and_a_closed_one_takes_none(study, voter):
+def test_a_paused_study_keeps_votes_under_way_and_one_closed_for_good_takes_none(study, voter):
     first, second = voter.pair(), voter.pair()
     study.state = "paused"
     study.save()
@@ -147,6 +148,8 @@ def test_a_paused_study_keeps_votes_under_way_and_a_closed_one_takes_none(study,
     assert voter.vote(first).json()["next"] is None
     study.state = "closed"
     study.save()
+    study.late_votes_until -= timedelta(hours=48)
+    study.save(update_fields=["late_votes_until"])
     assert voter.vote(first).status_code == 200
     assert refusal(voter.vote(second)) == (409, "not_open", None)
     assert refusal(Api(study).post("voters/", consent=True)) == (409, "not_open", None)
