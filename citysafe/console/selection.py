@@ -1,6 +1,10 @@
 """What a form sends about the rows that were ticked in a list."""
 
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest
+
+from survey.importing.summary import counted
+from survey.models import Vote
 
 RETIRED_BY_STAFF, EXCLUDED_BY_STAFF = "Retired by staff", "Excluded by staff"
 LONGEST_ID, LONGEST_REASON = 18, 200
@@ -12,3 +16,16 @@ def ticked_ids(request: HttpRequest, field: str) -> list[int]:
 
 def given_reason(request: HttpRequest) -> str:
     return " ".join(request.POST.get("reason", "").replace("\0", "").split())[:LONGEST_REASON]
+
+
+def votes_kept_out(votes: QuerySet[Vote]) -> str:
+    """A warning about those of the votes whose imported status stops them counting, or nothing."""
+    imported = votes.exclude(void__in=["", Vote.UNDONE, Vote.REPEAT])
+    statuses = dict(imported.values_list("void").annotate(Count("pk")).order_by("void"))
+    if not statuses:
+        return ""
+    names = ", ".join(f"“{status}”" for status in list(statuses)[:5])
+    return (
+        f"Still not counted: {counted(sum(statuses.values()), 'vote')}, imported with the status {names}. "
+        "To count them, import them again with the status “counted”."
+    )

@@ -1,5 +1,7 @@
 """The job table is the queue. A broker only carries ids, so losing its messages loses nothing."""
 
+import json
+
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -14,12 +16,24 @@ SCORING = Q(kind="scores.refresh")
 ROLES = {"scores": SCORING, "cpu": Q(queue="cpu") & ~SCORING, "gpu": Q(queue="gpu")}
 
 
+class OtherJobOpenError(InputError):
+    """The work was not queued, because a job with its key and other arguments is open."""
+
+
 def enqueue(work: Work) -> Job:
-    """A new job, or the one that is already open for this work."""
+    """Queue the work, or return the job that is already open for exactly this work.
+
+    Automatic work, which has a stamp, gives way to any open job with its key, since it is asked for again.
+    """
     fields = {"study": work.study, "kind": work.kind, "arguments": work.arguments, "stamp": work.stamp}
-    return Job.objects.filter(state__in=Job.OPEN).get_or_create(
-        key=key_of(work), defaults=fields | {"queue": kind_of(work.kind).queue}
-    )[0]
+    fields |= {"queue": kind_of(work.kind).queue, "not_before": timezone.now() + work.delay}
+    job, is_new = Job.objects.filter(state__in=Job.OPEN).get_or_create(key=key_of(work), defaults=fields)
+    if not (is_new or work.stamp or job.arguments == json.loads(json.dumps(work.arguments))):
+        raise OtherJobOpenError(
+            f"Nothing was started, because “{job.title}” is already under way with other settings. "
+            "Ask again when it has ended."
+        )
+    return job
 
 
 def key_of(work: Work) -> str:

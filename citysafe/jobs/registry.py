@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
@@ -40,6 +41,7 @@ class Work:
     arguments: dict[str, Any]
     key: str  # of the jobs of one kind and key, one is open at a time
     stamp: str = ""  # the inputs: work that keeps failing is given up until they change
+    delay: timedelta = timedelta(0)
 
 
 @dataclass(frozen=True)

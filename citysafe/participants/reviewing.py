@@ -9,11 +9,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import editor_page, render_page
-from citysafe.console.selection import EXCLUDED_BY_STAFF, given_reason, ticked_ids
+from citysafe.console.selection import EXCLUDED_BY_STAFF, given_reason, ticked_ids, votes_kept_out
 from citysafe.participants.assessing import refresh_if_stale
 from citysafe.participants.my_data import data_file
 from scoring.errors import InputError
-from survey.models import Study, Voter
+from survey.models import Study, Vote, Voter
 from survey.studies import exclude_voters
 from survey.voting.consent import consents_of
 from survey.voting.erasure import erase
@@ -62,11 +62,19 @@ def exclude(request: HttpRequest, study: Study) -> HttpResponse:
         raise InputError("Tick the voters first.")
     chosen = study.voters.filter(pk__in=pks)
     if "restore" in request.POST:
-        done = f"Voters who count again: {exclude_voters(chosen.exclude(excluded=''), '')}."
+        changed = exclude_voters(chosen.exclude(excluded=""), "")
+        kept_out = votes_kept_out(Vote.objects.visible().filter(voter__in=chosen))
+        done = f"Voters {'no longer excluded' if kept_out else 'who count again'}: {changed}."
     else:
         reason = given_reason(request) or EXCLUDED_BY_STAFF
-        done = f"Voters excluded: {exclude_voters(chosen.filter(excluded=''), reason)}."
-    messages.success(request, f"{done} Scores and models follow by themselves.")
+        changed, kept_out = exclude_voters(chosen.filter(excluded=""), reason), ""
+        done = f"Voters excluded: {changed}."
+    if kept_out:
+        messages.warning(request, f"{done} {kept_out}")
+    elif changed:
+        messages.success(request, f"{done} Scores and models follow by themselves.")
+    else:
+        messages.warning(request, f"{done} Nothing has changed.")
     return redirect(f"{reverse('console:voters', args=[study.slug])}?{request.GET.urlencode()}")
 
 
