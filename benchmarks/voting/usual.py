@@ -4,6 +4,8 @@ It gets every break: tables of its own with few columns, no authentication, no r
 a pair was served, or served before.
 """
 
+import multiprocessing
+import signal
 import sys
 
 import django
@@ -15,9 +17,8 @@ from django.urls import path
 from rest_framework import generics, serializers, views
 from rest_framework.response import Response
 
-from citysafe.serving.gateway import Gateway
 from citysafe.serving.supervisor import listen
-from citysafe.serving.web import WebServer, load_site
+from citysafe.serving.web import serve_site
 
 
 class Row(models.Model):
@@ -94,11 +95,6 @@ urlpatterns = [
 ]
 
 
-def load() -> Gateway:
-    settings.ROOT_URLCONF = __name__
-    return load_site()
-
-
 def main(port: str, images: str) -> None:
     if Image._meta.db_table not in connection.introspection.table_names():
         with connection.schema_editor() as editor:
@@ -106,7 +102,12 @@ def main(port: str, images: str) -> None:
                 editor.create_model(model)
         Image.objects.bulk_create(Image(url=f"/photos/{number:032x}.jpg") for number in range(int(images)))
     connection.close()
-    WebServer(listen("127.0.0.1", int(port))).run(load)
+    settings.ROOT_URLCONF, listener = __name__, listen("127.0.0.1", int(port))
+    fork = multiprocessing.get_context("fork")
+    for _ in range(settings.WEB_PROCESSES):
+        fork.Process(target=serve_site, args=[listener], daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # which ends them too
+    signal.pause()
 
 
 if __name__ == "__main__":

@@ -3,29 +3,54 @@
 import json
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import django
 
-from citysafe.serving.priority import leave_the_core, yield_to_voters
+from citysafe.serving.priority import yield_to_voters
 from survey.tables.writing import CHUNK_BYTES, stream_table
+from survey.voting.errors import TooManyError
+
+MOST_AT_ONCE = 4  # in each web process; an export holds its memory and connection while its reader is slow
+
+_slots = threading.BoundedSemaphore(MOST_AT_ONCE)
 
 
-def stream_from_process(slug: str, kind: str, extension: str, choice: dict[str, Any]) -> Iterator[bytes]:
-    """A failure is raised, so that the connection breaks off and no half table passes for a whole one."""
-    command = [sys.executable, "-P", "-m", __name__, json.dumps([slug, kind, extension, choice])]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, bufsize=0) as process:
-        assert process.stdout
-        while chunk := process.stdout.read(CHUNK_BYTES):
-            yield chunk
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, "export")
+class ExportProcess:
+    """The bytes of an export, for a streamed response, which closes it."""
+
+    def __init__(self, slug: str, kind: str, extension: str, choice: dict[str, Any]) -> None:
+        if not _slots.acquire(blocking=False):
+            raise TooManyError("Too many large exports are being downloaded.", wait_seconds=30)
+        command = [sys.executable, "-P", "-m", __name__, json.dumps([slug, kind, extension, choice])]
+        try:
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, bufsize=0
+            )
+        except BaseException:
+            _slots.release()
+            raise
+
+    def __iter__(self) -> Iterator[bytes]:
+        """Raises a failure, so that the connection breaks off and no half table passes for a whole one."""
+        assert self._process.stdout
+        yield from iter(partial(self._process.stdout.read, CHUNK_BYTES), b"")
+        if self._process.wait():
+            raise subprocess.CalledProcessError(self._process.returncode, "export")
+
+    def close(self) -> None:
+        try:
+            with self._process:  # closes the pipe, which ends the process, and waits for it
+                pass
+        finally:
+            _slots.release()
 
 
 def main(slug: str, kind: str, extension: str, choice: dict[str, Any]) -> None:
-    leave_the_core()
     yield_to_voters("export")
     django.setup()
     from citysafe.exports import export_table

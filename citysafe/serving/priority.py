@@ -14,22 +14,6 @@ NICENESS = {"inference": 5, "scores": 12, "cpu": 12, "gpu": 19, "export": 19}
 _starter = ThreadPoolExecutor(1)
 
 
-def keep_to_one_core(number: int) -> None:
-    """A web process's threads take turns anyway, and hand over faster on one core.
-
-    Only where every core gets a process: on a larger machine, the chosen ones may be the busy ones.
-    """
-    if hasattr(os, "sched_setaffinity") and settings.WEB_PROCESSES == settings.CORES:
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, [cores[number % len(cores)]])
-
-
-def leave_the_core() -> None:
-    """For a web process's child. The leader of its group is kept to none."""
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, os.sched_getaffinity(os.getpgrp()))
-
-
 def yield_to_voters(role: str) -> None:
     _starter.submit(int).result()  # its thread begins now, at the priority that is about to be given up
     os.nice(NICENESS[role])

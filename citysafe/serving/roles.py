@@ -19,16 +19,15 @@ FINISH_SECONDS = 8
 def main(role: str, descriptor: str = "") -> None:
     os.environ["CITYSAFE_ROLE"] = role
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    if role == "web":
-        from citysafe.serving.web import WebServer
-
-        WebServer(socket.socket(fileno=int(descriptor))).run()
-        return
     exit_on_signals()
-    if role != "clock":  # it writes too often to be kept waiting
+    if role not in ("web", "clock"):  # the clock writes too often to be kept waiting
         yield_to_voters(role)
     django.setup()
-    if role == "inference":
+    if role == "web":
+        from citysafe.serving.web import serve_site
+
+        serve_site(socket.socket(fileno=int(descriptor)))
+    elif role == "inference":
         from citysafe.predictor.inference import serve_predictions
 
         serve_predictions(socket.socket(fileno=int(descriptor)))

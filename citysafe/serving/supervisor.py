@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 SHORTEST_LIFE_SECONDS, LONGEST_REST_SECONDS = 2, 30
 GRACE_SECONDS = FINISH_SECONDS + 4
+STALLED_SECONDS = 300
 # Request counts are in mapped files, and writing to one on a full disk would kill the web process.
 IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 WORKERS = {"cpu": ("scores", "cpu", "cpu"), "gpu": ("gpu",)}  # the roles of `citysafe worker --queue`
@@ -75,12 +76,17 @@ class Child:
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "Unknown host"
         raise InputError(
             f"Cannot serve on {host}:{port}: {cause}. Choose another with --port or --host."
         ) from error
+    # Connections inherit these, which close one whose client has vanished or has stopped reading.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALLED_SECONDS * 1000)
+    return listener
 
 
 def site_address(listener: socket.socket) -> str:
@@ -99,12 +105,13 @@ def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
         inference.listen(64)
         environment = os.environ | {"CITYSAFE_INFERENCE_SOCKET": path, "CITYSAFE_URL": site_address(listener)}
         environment["PROMETHEUS_MULTIPROC_DIR"] = private
-        web, predictor = Child("web", environment, listener), Child("inference", environment, inference)
+        web = [Child("web", environment, listener) for _ in range(settings.WEB_PROCESSES)]
+        predictor = Child("inference", environment, inference)
         workers = [] if settings.BROKER_URL else [Child(role, environment) for role in ("clock", *ROLES)]
         announce()
-        _watch([web, predictor, *workers], stopping)
+        _watch([*web, predictor, *workers], stopping)
         listener.close()
-        _stop([web, *workers], [predictor])  # requests under way may still need it
+        _stop([*web, *workers], [predictor])  # requests under way may still need it
 
 
 def supervise_workers(queue: str) -> None:

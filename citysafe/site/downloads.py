@@ -1,33 +1,41 @@
-from collections.abc import Iterator
+"""Tables as downloads."""
+
+import tempfile
 from typing import Any
 
-from django.http import StreamingHttpResponse
+from django.http import FileResponse, StreamingHttpResponse
 
 from citysafe.exports import export_table
-from citysafe.serving.exporting import stream_from_process
+from citysafe.serving.exporting import ExportProcess
 from survey.models import Study, Vote
 from survey.tables.writing import Table, find_format, stream_table
 
 MOST_ROWS_IN_PLACE = 25_000  # these take less time than a process takes to start
+IN_MEMORY_BYTES = 2**20
 
 
 def download(table: Table, name: str, extension: str) -> StreamingHttpResponse:
-    return _attachment(stream_table(table, extension), name, extension)
+    """Writes the whole table first, so that a slow reader holds no thread or database connection."""
+    file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (the response closes it)
+    for chunk in stream_table(table, extension):
+        file.write(chunk)
+    file.seek(0)
+    return _as_attachment(FileResponse(file), name, extension)
 
 
 def download_export(study: Study, kind: str, extension: str, **choice: Any) -> StreamingHttpResponse:
     table = export_table(study, kind, **choice)  # it reads no rows yet, but refuses a wrong choice
     rows = Vote.objects.filter(question__study=study) if kind in ("votes", "voters") else study.images.all()
-    if rows[MOST_ROWS_IN_PLACE:].exists():
-        chunks = stream_from_process(study.slug, kind, extension, choice)
-    else:
-        chunks = stream_table(table, extension)
-    return _attachment(chunks, f"{study.slug}-{kind}", extension)
+    name = f"{study.slug}-{kind}"
+    if not rows[MOST_ROWS_IN_PLACE:].exists():
+        return download(table, name, extension)
+    find_format(extension)  # refuses a wrong one before a process starts
+    response = StreamingHttpResponse(ExportProcess(study.slug, kind, extension, choice))
+    return _as_attachment(response, name, extension)
 
 
-def _attachment(chunks: Iterator[bytes], name: str, extension: str) -> StreamingHttpResponse:
-    headers = {
-        "Content-Disposition": f'attachment; filename="{name}.{extension}"',
-        "Cache-Control": "no-store",
-    }
-    return StreamingHttpResponse(chunks, find_format(extension).content_type, headers=headers)
+def _as_attachment(response: StreamingHttpResponse, name: str, extension: str) -> StreamingHttpResponse:
+    response["Content-Type"] = find_format(extension).content_type
+    response["Content-Disposition"] = f'attachment; filename="{name}.{extension}"'
+    response["Cache-Control"] = "no-store"
+    return response

@@ -3,7 +3,6 @@
 import io
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from typing import IO, Any, TypeVar
 
 from django.core.files.uploadedfile import UploadedFile
@@ -16,7 +15,6 @@ from citysafe.site.views import error_page
 View = TypeVar("View", bound=Callable[..., Any])
 
 ORDINARY_BYTES = 2**20
-HEARD_OUT_BYTES = 32 * 2**20
 IN_MEMORY_BYTES = 2**18
 
 
@@ -44,15 +42,6 @@ class BodyLimit(MiddlewareMixin):
         return error_page(
             request, 413, "too_large", f"This request is over the limit of {limit // 2**20:,} MB."
         )
-
-    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        """Hears out a refused upload, or the server hangs up on a client that has not yet read why."""
-        if response.status_code >= 400:
-            with suppress(OSError):
-                for _ in range(HEARD_OUT_BYTES // ORDINARY_BYTES):
-                    if not request.read(ORDINARY_BYTES):
-                        break
-        return response
 
 
 class OneSpool(FileUploadHandler):

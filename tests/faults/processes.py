@@ -33,13 +33,15 @@ def alive(pids):
     return sorted(_parents().keys() & set(pids))
 
 
-def in_role(process, role):
-    def found():
-        with suppress(OSError):
-            commands = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in children(process.pid)}
-            return [pid for pid, command in commands.items() if f"\0{role}\0" in command]
+def all_in_role(process, role):
+    with suppress(OSError):
+        commands = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in children(process.pid)}
+        return [pid for pid, command in commands.items() if f"\0{role}\0" in command]
+    return []
 
-    return wait_for(found, f"the {role} process")[0]
+
+def in_role(process, role):
+    return wait_for(lambda: all_in_role(process, role), f"the {role} process")[0]
 
 
 def kill(*pids):

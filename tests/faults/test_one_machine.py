@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.faults.processes import children, family, in_role, kill, wait_until_gone
+from tests.faults.processes import all_in_role, family, in_role, kill, wait_until_gone
 from tests.faults.town import PlantedJob, Town, check_that_crashing_jobs_fail_visibly
 from tests.servers import is_listening, wait_for
 
@@ -25,15 +25,12 @@ def test_jobs_that_always_crash_fail_visibly(town):
     check_that_crashing_jobs_fail_visibly(town)
 
 
-def test_a_killed_web_worker_or_web_server_loses_no_vote(town):
+def test_killed_web_processes_lose_no_vote(town):
     with town.voting() as crowd:
-        web = in_role(town.server, "web")
-        workers = [pid for pid in family(web)[1:] if not children(pid)]
-        kill(*workers)
+        kill(in_role(town.server, "web"))
         crowd.keeps_voting()
-        orphans = family(web)
-        kill(web)
-        wait_until_gone(orphans)
+        wait_for(lambda: len(all_in_role(town.server, "web")) == 2, "the web process to come back")
+        kill(*all_in_role(town.server, "web"))
 
 
 def test_killing_every_process_at_once_loses_no_vote_and_no_job(town):

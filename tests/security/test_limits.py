@@ -1,5 +1,6 @@
 """Input past a limit, and malformed requests, against real processes with capped memory and CPU time."""
 
+import http.client
 import json
 import re
 import socket
@@ -77,9 +78,9 @@ def raw(site, request_line, *headers):
     with socket.create_connection(("127.0.0.1", httpx.URL(site.url).port), timeout=60) as connection:
         head = "\r\n".join([f"{request_line} HTTP/1.1", "Host: 127.0.0.1", "Connection: close", *headers])
         connection.sendall(f"{head}\r\n\r\n".encode())
-        connection.shutdown(socket.SHUT_WR)
-        answer = connection.makefile("rb").read().decode(errors="replace")
-    return int(answer.split()[1]), answer
+        answer = http.client.HTTPResponse(connection)
+        answer.begin()
+        return answer.status, answer.read().decode()
 
 
 def test_commands_refuse_each_file(site, cases, tmp_path):

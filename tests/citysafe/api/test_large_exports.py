@@ -5,9 +5,10 @@ import httpx
 import polars as pl
 import pytest
 
+from citysafe.serving.exporting import MOST_AT_ONCE
 from citysafe.site.downloads import MOST_ROWS_IN_PLACE
 from tests.faults.processes import family, in_role, kill, wait_until_gone
-from tests.servers import Site
+from tests.servers import Site, wait_for
 
 ROWS = MOST_ROWS_IN_PLACE + 5000
 
@@ -57,3 +58,15 @@ def test_an_export_ends_when_its_reader_leaves(town):
     response, _, exporter = begin_export(*town[1:])
     response.close()
     wait_until_gone([exporter])
+
+
+def test_slow_readers_keep_only_a_few_exports_running(town):
+    site, api, web = town
+    readers = [begin_export(api, web) for _ in range(MOST_AT_ONCE)]
+    refused = api.get("export/votes.csv")
+    assert (refused.status_code, refused.headers["Retry-After"]) == (429, "30")
+    assert httpx.get(f"{site.url}/healthz").status_code == 200
+    for response, _, _ in readers:
+        response.close()
+    wait_until_gone([exporter for _, _, exporter in readers])
+    wait_for(lambda: api.get("export/votes.csv").status_code == 200, "room for another export")

@@ -1,8 +1,5 @@
 """Metrics, readiness and logs of a real site, as its processes, its broker and its database fail."""
 
-import os
-import signal
-import subprocess
 from contextlib import closing, suppress
 
 import httpx
@@ -11,6 +8,7 @@ import pytest
 
 from tests.builders import jpeg
 from tests.citysafe.monitoring.scraping import samples
+from tests.faults.processes import all_in_role, kill
 from tests.servers import Postgres, Site, spare_port, wait_for
 
 PANEL_ID, ANSWER, E_MAIL, ADDRESS = "panelist4711", "Unemployed", "someone@example.org", "203.0.113.77"
@@ -68,22 +66,11 @@ def vote_as_new_voters(site, count):
             assert [api.post("votes/", json=vote).status_code for _ in range(2)] == [201, 200]
 
 
-def children(pid):
-    listed = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,args="], text=True).splitlines()
-    return {
-        int(own): command
-        for own, parent, command in (row.split(None, 2) for row in listed)
-        if int(parent) == pid
-    }
-
-
 def test_counts_add_up_across_web_processes_and_outlive_them(site):
     vote_as_new_voters(site, 6)
-    (web,) = (pid for pid, command in children(site.processes[0].pid).items() if " web" in command)
-    workers = children(web)
-    assert len(workers) >= 2
-    for pid in workers:
-        os.kill(pid, signal.SIGKILL)
+    web = all_in_role(site.processes[0], "web")
+    assert len(web) == 2
+    kill(*web)
     vote_as_new_voters(site, 6)
     for number in range(3):
         httpx.get(f"{site.url}/nowhere/{number}", timeout=120)
