@@ -157,7 +157,8 @@ class Votes(VoterView):
         if pair.check:
             visit = _visit(request, slug)  # the answer may have ended it
         visit.complete_if_done()
-        following = next_pair(visit, visit.seat_for_id(pair.question_id), planned=True)
+        seat = visit.seat_for_id(pair.question_id)
+        following = next_pair(visit, seat, planned=True, earned=is_new and pair.earns_next)
         return reply({"next": following}, 201 if is_new else 200)
 
 

@@ -14,7 +14,7 @@ from scoring.progress import Progress
 from survey import files
 from survey.arrays import read_integers
 from survey.importing.batches import BATCH_ROWS, POLL_SECONDS, Turns, sweep_abandoned
-from survey.models import Image, Import, Photo, Study, Vote
+from survey.models import Image, Import, Offer, Photo, Study, Vote
 
 KIND = "study.delete"
 SMALL_BATCH = 200  # of rows that take files or other rows with them
@@ -40,6 +40,7 @@ def delete_study(*, study_id: int, progress: Progress) -> None:
     study, turns = Study.objects.get(pk=study_id), Turns()
     for rows, size in (
         (Vote.objects.filter(question__study=study), BATCH_ROWS),
+        (Offer.objects.filter(question__study=study), BATCH_ROWS),
         (study.voters.all(), SMALL_BATCH),
     ):
         for ids in _batches(rows, size, progress):

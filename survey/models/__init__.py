@@ -1,3 +1,4 @@
+from survey.models.campaigns import Campaign, ExcludedPeriod, Offer, Screening
 from survey.models.flags import Flag
 from survey.models.imagery import FetchedPhoto, OnceSetAside, Sampling
 from survey.models.images import Image, Photo
@@ -10,13 +11,16 @@ from survey.models.votes import Vote, Voter
 __all__ = [
     "Answer",
     "BackgroundQuestion",
+    "Campaign",
     "Consent",
     "Erasure",
+    "ExcludedPeriod",
     "FetchedPhoto",
     "Flag",
     "Image",
     "Import",
     "Member",
+    "Offer",
     "OnceSetAside",
     "Panel",
     "Photo",
@@ -24,6 +28,7 @@ __all__ = [
     "Question",
     "Recruit",
     "Sampling",
+    "Screening",
     "Study",
     "TurnedAway",
     "Vote",

@@ -1,9 +1,10 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 
 from scoring.votes import EQUAL, LEFT, RIGHT
+from survey.models.campaigns import Campaign, ExcludedPeriod
 from survey.models.images import Image
 from survey.models.imports import Importable, ImportedRows
 from survey.models.studies import Question, Study
@@ -52,12 +53,27 @@ def _reasons_not_to_count() -> list[tuple[Q, models.F | Value]]:
     """The one rule behind scores, models, counts and the `status` of exports. The first match names it."""
     retired = AlwaysHashed(Image.objects.exclude(retired="").values("pk"))
     excluded = AlwaysHashed(Voter.objects.exclude(excluded="").values("pk"))
+    campaigns = Campaign.objects.filter(excluded=True)
+    bursts = campaigns.filter(kind=Campaign.Kind.LEANING)
     return [
         (~Q(void=""), models.F("void")),
         (Q(voter__in=excluded), Value("voter_excluded")),
         (Q(left__in=retired) | Q(right__in=retired), Value("image_retired")),
         (Q(choice=Vote.Choice.SKIP), Value("skipped")),
+        (Q(campaign__in=bursts.values("pk")), Value("burst_excluded")),
+        (Q(campaign__in=campaigns.values("pk")), Value("picked_pairs")),
+        (_in_excluded_period(), Value("period_excluded")),
     ]
+
+
+def _in_excluded_period() -> Q:
+    """The first test spares the votes of most studies the second, which runs for each row."""
+    questions = Question.objects.filter(study__in=ExcludedPeriod.objects.values("study"))
+    cast = OuterRef("voted_at")
+    periods = ExcludedPeriod.objects.filter(
+        study__questions=OuterRef("question"), start__lte=cast, end__gt=cast
+    )
+    return Q(question__in=questions.values("pk")) & Q(Exists(periods))
 
 
 class Votes(ImportedRows["Vote"]):
@@ -101,6 +117,11 @@ class Vote(Importable):
     # Cleared by a vote or an undo, and set once the question's revision has taken that in. Unlike a highest
     # id it survives commits out of order, and unlike a counter it makes no voter wait for another.
     noticed = models.BooleanField(default=False, editable=False)
+    # When its pair was served, since 1970. Null if it was imported, or cast before offers were recorded.
+    served_ms = models.BigIntegerField(null=True, editable=False)
+    campaign = models.ForeignKey(
+        Campaign, models.SET_NULL, null=True, editable=False, related_name="votes", db_index=False
+    )
 
     objects = Votes.as_manager()
 
@@ -111,6 +132,7 @@ class Vote(Importable):
                 fields=["voter", "left", "right"], condition=Q(voter__isnull=False), name="vote_voter_pair"
             ),
             models.Index(fields=["question"], condition=Q(noticed=False), name="vote_unnoticed"),
+            models.Index(fields=["campaign"], condition=Q(campaign__isnull=False), name="vote_campaign"),
             Importable.origin_index("vote_origin"),
         ]
 

@@ -1,4 +1,7 @@
-"""Writing votes. Those that arrive during one commit share the next, and each waits until its own is done."""
+"""Writing votes and offers.
+
+Those that arrive during one commit share the next, and each waits until its own is done.
+"""
 
 import fcntl
 import os
@@ -27,11 +30,26 @@ class Ballot(NamedTuple):
     response_ms: int
     random_pair: bool
     void: str
+    served_ms: int | None = None
+
+
+class Offered(NamedTuple):
+    """Its fields are columns of the table of offers."""
+
+    question_id: int
+    voter_id: int
+    left_id: int
+    right_id: int
+    served_ms: int
 
 
 def deposit(ballot: Ballot) -> bool:
     """Whether the vote is new."""
     return _commits.ask(ballot)
+
+
+def record_offer(offered: Offered) -> None:
+    _offer_commits.ask(offered)
 
 
 @contextmanager
@@ -67,4 +85,13 @@ def _statement(rows: int) -> str:
     """
 
 
+def _insert_offers(offers: list[Offered]) -> list[bool]:
+    rows = ", ".join([f"({', '.join(['%s'] * len(Offered._fields))})"] * len(offers))
+    with connections["default"].cursor() as cursor:
+        statement = f"INSERT INTO survey_offer ({', '.join(Offered._fields)}) VALUES {rows}"
+        cursor.execute(statement, [value for offered in offers for value in offered])
+    return [True] * len(offers)
+
+
 _commits = SharedTrip(_insert, _turn_among_processes)
+_offer_commits = SharedTrip(_insert_offers, _turn_among_processes)

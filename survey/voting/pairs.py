@@ -3,15 +3,19 @@
 import itertools
 import random
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NotRequired, TypedDict
+
+from django.db import IntegrityError
 
 from survey.models import Flag, Image, Study, Vote, Voter
 from survey.models.images import credit_line, photo_url
+from survey.voting.ballots import Offered, record_offer
 from survey.voting.planned import INSTRUCTIONS, due_check, due_repeat, right_answer
 from survey.voting.pools import Dealer, dealer_for
 from survey.voting.seats import Seat
 from survey.voting.statements import Statement
-from survey.voting.tokens import Pair, sign_pair
+from survey.voting.tokens import Pair, now_ms, sign_pair
 from survey.voting.visits import Visit
 
 QUICK_DRAWS = 6
@@ -47,11 +51,13 @@ class ServedPair(TypedDict):
     slot: NotRequired[str]
 
 
-def next_pair(visit: Visit, seat: Seat, *, planned: bool = False) -> ServedPair | None:
+def next_pair(visit: Visit, seat: Seat, *, planned: bool = False, earned: bool = False) -> ServedPair | None:
     """None once the voter has met the quota or judged every pair, or while they may not vote.
 
     With `planned`, a check or a repeat that is due comes first, again and again until it is answered. A page
     that loads ahead asks without it, and gets those only in reply to its votes.
+
+    The pair is recorded as an offer, which shows who leafs through pairs, unless a new vote has `earned` it.
     """
     dealer = dealer_for(seat) if _may_vote(seat) else None
     if dealer is None:
@@ -64,7 +70,13 @@ def next_pair(visit: Visit, seat: Seat, *, planned: bool = False) -> ServedPair 
     if planned and (repeat := due_repeat(visit, seat)):
         return serve_again(seat, repeat)
     drawn = next(_unjudged(seat, dealer), None)
-    return _dealt(seat, dealer, *drawn) if drawn else None
+    if drawn is None:
+        return None
+    if not earned:
+        left, right = (int(dealer.pool.ids[image]) for image in drawn[:2])
+        with suppress(IntegrityError):  # another tab has just erased the voter, whose next call is refused
+            record_offer(Offered(seat.question_id, seat.voter_id, left, right, now_ms()))
+    return _dealt(seat, dealer, *drawn)
 
 
 def serve_again(seat: Seat, pair: Pair) -> ServedPair:

@@ -1,4 +1,4 @@
-"""A pair's token names it, so that serving a pair writes nothing."""
+"""A pair's token names it, so that the pair which follows a vote needs no write of its own."""
 
 import base64
 import hmac
@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from survey.voting.errors import VotingError
 from survey.voting.signing import SIGNATURE_BYTES, signature
 
-LAYOUT = struct.Struct(">QQQ?Q6sHH")
+LAYOUT = struct.Struct(">QQQBQ6sHH")
+RANDOM, REDO = 1, 2  # bits of the fourth field
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class Pair:
     nonce: bytes
     check: int  # which attention check it is, from 1; or 0
     repeat: int  # the same for planned repeats
+    is_redo: bool = False  # served again after an undo
 
     @classmethod
     def new(
@@ -42,9 +44,14 @@ class Pair:
         """Time first, so that new votes land together in the unique index."""
         return f"v{self.served_ms:011x}{self.nonce.hex()}"
 
+    @property
+    def earns_next(self) -> bool:
+        """Whether a vote on it accounts for the next pair. The other kinds of token can be had at will."""
+        return not (self.check or self.repeat or self.is_redo)
+
     def again(self) -> "Pair":
         """The same images after an undo. Repeating the undo gives the same token, and so no second vote."""
-        return replace(self, nonce=signature("undo", self.nonce)[:6])
+        return replace(self, nonce=signature("undo", self.nonce)[:6], is_redo=True)
 
 
 def now_ms() -> int:
@@ -56,7 +63,7 @@ def sign_pair(pair: Pair, voter_name: str) -> str:
         pair.question_id,
         pair.left_id,
         pair.right_id,
-        pair.is_random,
+        RANDOM * pair.is_random | REDO * pair.is_redo,
         pair.served_ms,
         pair.nonce,
         pair.check,
@@ -76,4 +83,6 @@ def read_pair(token: str, voter_name: str) -> Pair:
     ):
         message = "This token was not served to this voter. Ask for a new pair."
         raise VotingError("invalid_token", message, status=400, field="token")
-    return Pair(*LAYOUT.unpack(body))
+    question, left, right, bits, served_ms, nonce, check, repeat = LAYOUT.unpack(body)
+    is_random, is_redo = bool(bits & RANDOM), bool(bits & REDO)
+    return Pair(question, left, right, is_random, served_ms, nonce, check, repeat, is_redo)

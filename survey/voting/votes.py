@@ -96,6 +96,7 @@ def _insert(seat: Seat, pair: Pair, choice: str, response_ms: int | None) -> boo
         response_ms=min(response_ms, LONGEST_RESPONSE_MS),
         random_pair=pair.is_random,
         void=Vote.REPEAT if pair.repeat else "",
+        served_ms=pair.served_ms,
     )
     with _unless_erased():
         return deposit(ballot)

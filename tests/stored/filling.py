@@ -27,7 +27,7 @@ from citysafe.scores.inputs import read_snapshot
 from citysafe.site.first_start import check_shared_key
 from models_ml.contract import no_progress
 from survey import files
-from survey.models import Flag, OnceSetAside, Quality, Voter
+from survey.models import Flag, OnceSetAside, Quality, Screening, Voter
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg
 from tests.citysafe.appeal.tracks import DAY, START_S, gpx, iso
@@ -134,6 +134,10 @@ def _add_work_under_way(study):
     sampling.fetched.create(name="fetched", jpeg=jpeg(0), lat=38.7, lon=-9.1, licence="Synthetic")
     OnceSetAside.objects.create(image=study.images.first())
     question.erasures.create(first_vote_at=now, finished_at=now)
+    campaign = question.campaigns.create(kind="leaning", excluded=False, area=[study.images.first().pk])
+    campaign.votes.add(question.votes.earliest("pk"))
+    study.excluded_periods.create(start=now.replace(year=2000), end=now.replace(year=2004), reason="A trial")
+    Screening.objects.get_or_create(question=question)
     Leftover.objects.create(name="runs/gone.npz")
     Allowance.objects.create(key="somebody", whole_at=0)
     LastTick.note()
