@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from models_ml.contract import Photo, Predictor, TrainedModel, TrainingSet, TrainOptions, Workspace
+from models_ml.checks import require_list_of
+from models_ml.contract import (
+    Photo,
+    Predictor,
+    TrainedModel,
+    TrainingSet,
+    TrainOptions,
+    Workspace,
+    require_photos,
+)
 from models_ml.estimator.names import ESTIMATORS
 from models_ml.frame.evaluation import evaluate
 from models_ml.frame.files import part, read_header
@@ -17,6 +26,7 @@ from models_ml.frame.serving import CalibratedPredictor
 from models_ml.frame.stored import MODEL_FILE, read_model
 from models_ml.frame.training import train
 from models_ml.paper.names import PAPER_MODELS
+from scoring import checks
 from scoring.errors import InputError
 
 # Each value is "module:attribute", naming a `frame.interface.Model`.
@@ -34,6 +44,8 @@ def train_model(
     name: str, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
 ) -> TrainedModel:
     """Train a model and write its files to `out_dir`. The same call after a crash resumes."""
+    _require_task(data, options, workspace)
+    out_dir = Path(out_dir)
     if name in ESTIMATORS:
         return resolve_name(MODELS[name]).train(name, data, options, workspace, out_dir)
     return train(name, _model(name), data, options, workspace, out_dir)
@@ -48,6 +60,7 @@ def load_predictor(files: Mapping[str, Path], workspace: Workspace) -> Predictor
 
 def embed_photos(photos: Sequence[Photo], extractor: str, workspace: Workspace) -> np.ndarray:
     """Frozen embeddings, one float32 row a photo, from the cache that `rcnn` uses. "tiny" is built in."""
+    require_photos(photos)
     return resolve_name("models_ml.rcnn.model:embed")(photos, extractor, workspace)
 
 
@@ -55,6 +68,8 @@ def evaluate_models(
     names: Sequence[str], data: TrainingSet, options: TrainOptions, workspace: Workspace
 ) -> list[dict[str, Any]]:
     """Two rows a model, split by "photo" and by "area": its test figures, or an `error` that says why not."""
+    require_list_of("names", names, (str,), "models' names")
+    _require_task(data, options, workspace)
     ranking = {name: _model(name) for name in names if name not in ESTIMATORS}
     rows = evaluate(ranking, data, options, workspace) if ranking else []
     for name in filter(ESTIMATORS.__contains__, names):
@@ -74,13 +89,24 @@ def top_patches(
 
     A patch is `{"photo": key, "box": [left, top, right, bottom], "response"}`, in fractions of the photo.
     """
+    require_photos(photos)
+    checks.require_count("detectors", detectors)
+    checks.require_count("patches", patches)
     if _is_estimator(files):
         return {"safe": [], "unsafe": []}
     network = _load(files, workspace).network
     return strongest_detectors(network, photos, workspace, detectors=detectors, patches=patches)
 
 
+def _require_task(data: TrainingSet, options: TrainOptions, workspace: Workspace) -> None:
+    checks.require_type("data", data, TrainingSet)
+    checks.require_type("options", options, TrainOptions)
+    checks.require_type("workspace", workspace, Workspace)
+
+
 def _is_estimator(files: Mapping[str, Path]) -> bool:
+    if not isinstance(files, Mapping):
+        raise InputError("`files` must map each file's name to its path, as TrainedModel.files does.")
     return read_header(part(files, MODEL_FILE)).get("name") in ESTIMATORS
 
 

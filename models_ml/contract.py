@@ -7,9 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from models_ml.checks import require_list_of
 from models_ml.estimator.names import EPSILON, C
 from models_ml.photos import PhotoError
 from models_ml.topics.nearby import PlacedTopics
+from scoring import checks
 from scoring.errors import InputError
 from scoring.methods import DEFAULT_METHOD
 from scoring.places import Places
@@ -17,6 +19,7 @@ from scoring.progress import Progress, no_progress
 from scoring.votes import Votes
 
 DEFAULT_EXTRACTOR = "facebook/dinov2-small"
+FINGERPRINT_BYTES = 32
 
 
 class TooFewVotesError(InputError):
@@ -29,12 +32,33 @@ class Photo:
     read: Callable[[], bytes]  # not called when what is needed of the photo is cached
     position: tuple[float, float] | None = None  # latitude and longitude, for models that read reports
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.key, str) and self.key):
+            raise InputError(f"A photo's `key` must be a hash of its content, as text, not {self.key!r:.40}.")
+        if not callable(self.read):
+            raise InputError(
+                "A photo's `read` must be a function that gives its content, as Path.read_bytes."
+            )
+        place = self.position
+        if place is not None and (len(place) != 2 or abs(place[0]) > 90 or abs(place[1]) > 360):
+            raise InputError(f"A photo's `position` must be latitude and longitude in degrees, not {place}.")
+
+
+def require_photos(photos: Sequence[Photo]) -> None:
+    require_list_of("photos", photos, (Photo,), "Photo objects")
+
 
 @dataclass(frozen=True)
 class PhotoClasses:
     names: Sequence[str]
     present: np.ndarray  # (photos, names): 1 or 0, and NaN for a photo that is not described
     source: str = ""  # what found them, by which a new photo's can be found
+
+    def __post_init__(self) -> None:
+        present = checks.numbers("present", self.present, dimensions=2)
+        if present.shape[1] != len(self.names):
+            raise InputError(f"`present` has {present.shape[1]} columns for {len(self.names)} names.")
+        checks.assign(self, present=present)
 
 
 @dataclass(frozen=True)
@@ -47,6 +71,12 @@ class Evidence:
     events: np.ndarray | None = None
     method: str = DEFAULT_METHOD  # that turns the votes into scores
 
+    def __post_init__(self) -> None:
+        if self.ratings is not None:
+            checks.assign(self, ratings=checks.numbers("ratings", self.ratings))
+        if self.events is not None:
+            checks.assign(self, events=checks.numbers("events", self.events, dimensions=2, finite=False))
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -58,6 +88,25 @@ class TrainingSet:
     votes: Votes  # `left` and `right` index `photos`; a photo may have no vote
     evidence: Evidence = Evidence()
 
+    def __post_init__(self) -> None:
+        require_photos(self.photos)
+        marks = f"the {FINGERPRINT_BYTES} bytes that models_ml.photos.fingerprint gives for each photo"
+        require_list_of("fingerprints", self.fingerprints, (bytes,), marks)
+        if any(len(mark) != FINGERPRINT_BYTES for mark in self.fingerprints):
+            raise InputError(f"`fingerprints` must be a list of {marks}.")
+        checks.require_type("places", self.places, Places)
+        checks.require_type("votes", self.votes, Votes)
+        checks.require_same_length(
+            "photo",
+            photos=self.photos,
+            fingerprints=self.fingerprints,
+            places=self.places,
+            ratings=self.evidence.ratings,
+            classes=self.evidence.classes.present if self.evidence.classes else None,
+            events=self.evidence.events,
+        )
+        self.votes.require_images(len(self.photos))
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -65,6 +114,10 @@ class Workspace:
     cache_bytes: int = 8 * 2**30
     threads: int = 1
     progress: Progress = no_progress
+
+    def __post_init__(self) -> None:
+        checks.require_count("threads", self.threads, least=1)
+        checks.assign(self, cache_dir=Path(self.cache_dir))
 
 
 @dataclass(frozen=True)
@@ -76,6 +129,14 @@ class EstimatorOptions:
     epsilon: float = EPSILON
     vgg_weights: Path | None = None  # None: from the hub
 
+    def __post_init__(self) -> None:
+        if self.target not in (None, "", "scores", "ratings"):
+            raise InputError(f"`target` must be “scores”, “ratings” or None, not {self.target!r}.")
+        if not (0 < self.c < np.inf and 0 <= self.epsilon < np.inf):
+            raise InputError(
+                f"`c` must be above 0 and `epsilon` at least 0, not {self.c} and {self.epsilon}."
+            )
+
 
 @dataclass(frozen=True)
 class TrainOptions:
@@ -85,6 +146,9 @@ class TrainOptions:
     seed: int = 0
     previous: Mapping[str, Path] | None = None  # the live model's files, to start from and compare with
     estimator: EstimatorOptions = EstimatorOptions()
+
+    def __post_init__(self) -> None:
+        checks.require_count("seed", self.seed)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from threading import Lock
 
 import numpy as np
 
+from scoring import checks
 from scoring.errors import InputError
 
 RANDOM_SHARE = 0.1
@@ -38,6 +39,11 @@ class PairSampler:
     ) -> None:
         if len(votes) < 2:
             raise InputError("Voting needs at least two images with a photo. Import some first.")
+        score, low = checks.numbers("score", score), checks.numbers("low", low)
+        high, votes = checks.numbers("high", high), checks.numbers("votes", votes)
+        checks.require_same_length("image", score=score, low=low, high=high, votes=votes)
+        checks.refuse("votes", votes, ~(votes >= 0), "Give the number of votes on each image.")
+        checks.refuse("low", low, low > high, "That is above `high`. Are the two swapped?")
         width = np.asarray(high, dtype=float) - low
         self._score = np.where(np.isfinite(score), score, AVERAGE)
         self._jitter = np.where(np.isfinite(score), np.fmax(JITTER * width, MIN_JITTER), AVERAGE / 2)

@@ -7,6 +7,10 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from scoring import checks
+
+_DEGREES = "Give degrees of WGS 84 (EPSG:4326), not projected metres, and NaN for an unknown position."
+
 
 @dataclass(frozen=True)
 class Places:
@@ -15,6 +19,17 @@ class Places:
     lat: np.ndarray
     lon: np.ndarray
     year: np.ndarray  # fractional, such as 2019.5
+
+    def __post_init__(self) -> None:
+        lat, lon, year = (checks.numbers(name, getattr(self, name)) for name in ("lat", "lon", "year"))
+        checks.require_same_length("image", lat=lat, lon=lon, year=year)
+        checks.require_range("lon", lon, -180, 360, _DEGREES)  # some grids count 0 to 360
+        checks.require_range("lat", lat, -90, 90, f"Are latitude and longitude swapped? {_DEGREES}")
+        checks.require_range("year", year, 0, 10_000, "Give years such as 2019.5, and NaN for no date.")
+        # Single precision is too coarse for distances of a few metres.
+        checks.assign(
+            self, lat=np.asarray(lat, float), lon=np.asarray(lon, float), year=np.asarray(year, float)
+        )
 
     def __len__(self) -> int:
         return len(self.lat)
@@ -36,6 +51,17 @@ class Neighbours:
     second: np.ndarray
     distance_m: np.ndarray
     kind: Literal["straight", "walking"] = "straight"
+
+    def __post_init__(self) -> None:
+        remedy = "Give the numbers of two images, from 0, and the metres between them."
+        first, second = (
+            checks.whole_numbers(name, getattr(self, name), remedy) for name in ("first", "second")
+        )
+        distance_m = checks.numbers("distance_m", self.distance_m)
+        checks.require_same_length("pair", first=first, second=second, distance_m=distance_m)
+        for name, column in (("first", first), ("second", second), ("distance_m", distance_m)):
+            checks.refuse(name, column, ~(column >= 0), remedy)
+        checks.assign(self, first=first, second=second, distance_m=distance_m)
 
 
 class NeighbourFinder(Protocol):

@@ -56,6 +56,8 @@ class Plan:
 def votes_needed(images: int, reliability: float = USUAL_TARGET) -> Plan:
     if images < 2:
         raise InputError(f"A study needs at least 2 images, not {images}.")
+    if not float(images).is_integer():
+        raise InputError(f"A study has a whole number of images, not {images}.")
     if not 0 < reliability <= MAX_RELIABILITY:
         raise InputError(f"Give a reliability above 0 and at most {MAX_RELIABILITY}, not {reliability}.")
     spreads = USUAL_SPREAD, CLEAR_SPREAD, FAINT_SPREAD

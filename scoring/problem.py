@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
+from scoring import checks
 from scoring.distances.straight import straight_neighbours
+from scoring.errors import InputError
 from scoring.places import NeighbourFinder, Places
 from scoring.scale import Calibration
 from scoring.votes import Votes
@@ -26,9 +29,36 @@ class Problem:
     # A lasting integer per image. It only serves to match an earlier fit's state to these images.
     keys: np.ndarray | None = None
 
+    def __post_init__(self) -> None:
+        checks.require_type("votes", self.votes, Votes)
+        checks.require_type("places", self.places, Places)
+        if not callable(self.find_neighbours):
+            raise InputError("`find_neighbours` must be a function. Give `embeddings` and `keys` by name.")
+        self.votes.require_images(self.images)
+        embeddings = None if self.embeddings is None else _embeddings(self.embeddings)
+        keys = None if self.keys is None else _keys(self.keys)
+        checks.require_same_length("image", places=self.places, embeddings=embeddings, keys=keys)
+        checks.assign(self, embeddings=embeddings, keys=keys)
+
     @property
     def images(self) -> int:
         return len(self.places)
+
+
+def _embeddings(values: np.ndarray) -> np.ndarray:
+    table = checks.numbers("embeddings", values, dimensions=2, finite=False)
+    # A row with a gap counts as no photo, so one empty column would silently put all photos out of use.
+    if not any(np.isfinite(row).all() for row in table) and np.isfinite(table).any():
+        raise InputError("Every row of `embeddings` has a gap. Leave out the columns that hold NaN.")
+    return table
+
+
+def _keys(values: np.ndarray) -> np.ndarray:
+    remedy = "Give each image a whole number as a key of its own."
+    keys = checks.whole_numbers("keys", values, remedy)
+    if (np.diff(np.sort(keys)) == 0).any():
+        raise InputError(f"Two images have the same key. {remedy}")
+    return keys
 
 
 @dataclass(frozen=True)
@@ -38,6 +68,16 @@ class Options:
     seed: int = 0
     # `Fit.state` of an earlier fit by the same method. It saves time and barely changes the result.
     warm: State | None = None
+
+    def __post_init__(self) -> None:
+        if self.solver not in ("fast", "cvxpy"):
+            raise InputError(f"There is no solver “{self.solver}”. Choose fast or cvxpy.")
+        if self.preset not in (None, "", "paper"):
+            raise InputError(f"There is no preset “{self.preset}”. The only one is paper.")
+        if not isinstance(self.seed, Integral):
+            raise InputError(f"`seed` must be a whole number, not {self.seed!r}.")
+        if not isinstance(self.warm, Mapping | None):
+            raise InputError("`warm` must be the `Fit.state` of an earlier fit.")
 
 
 @dataclass(frozen=True)

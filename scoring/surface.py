@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from scoring import checks
 from scoring.distances.straight import cartesian_m
 from scoring.places import Places
 from scoring.problem import State
@@ -26,8 +27,10 @@ class Surface:
     """One run's scores, between its images. All arguments list the images in the order of the fit."""
 
     def __init__(self, places: Places, fit_state: State, score: np.ndarray, calibration: Calibration) -> None:
+        score = checks.numbers("score", score)
+        checks.require_same_length("image", places=places, score=score, fit_state=fit_state.get("field"))
         self._placed = np.flatnonzero(places.has_position)
-        self._state, self._score, self._calibration = fit_state, np.asarray(score), calibration
+        self._state, self._score, self._calibration = fit_state, score, calibration
         positions = places.lat[self._placed] + 1j * places.lon[self._placed]
         # Photos of one spot count as one, so that a crowd of them cannot hide every other neighbour.
         spots, self._spot, self._photos = np.unique(positions, return_inverse=True, return_counts=True)

@@ -6,18 +6,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scoring import checks
+
 LEFT, EQUAL, RIGHT = 1, 0, -1
 NOBODY = -1
+
+_INDICES = "Number the images from 0, in the order of their places."
+_OUTCOMES = "Use 1 where the left image won, -1 where the right one did and 0 for a tie. Leave out skips."
+_VOTERS = "Number the voters from 0, and use -1 where the voter is not known."
 
 
 @dataclass(frozen=True)
 class Votes:
-    """Counted votes, one array entry each. Skips are not votes here."""
+    """Counted votes, one array entry each. Skips are not votes here. Lists and series become arrays."""
 
     left: np.ndarray  # image index
     right: np.ndarray
     outcome: np.ndarray  # LEFT, EQUAL or RIGHT: the sign of left minus right
     voter: np.ndarray  # a lasting non-negative key, not dense, or NOBODY
+
+    def __post_init__(self) -> None:
+        left, right = _indices("left", self.left), _indices("right", self.right)
+        outcome = checks.whole_numbers("outcome", self.outcome, _OUTCOMES)
+        voter = checks.whole_numbers("voter", self.voter, _VOTERS)
+        checks.require_same_length("vote", left=left, right=right, outcome=outcome, voter=voter)
+        checks.require_range("outcome", outcome, RIGHT, LEFT, _OUTCOMES)
+        checks.require_range("voter", voter, NOBODY, np.inf, _VOTERS)
+        checks.refuse(
+            "right", right, left == right, "That compares an image with itself. Leave such votes out."
+        )
+        checks.assign(self, left=left, right=right, outcome=outcome, voter=voter)
+
+    def require_images(self, images: int) -> None:
+        """Refuse votes on an image beyond the last."""
+        remedy = f"But there are {images:,} images, 0 to {images - 1:,}. Are they numbered from 1, or by id?"
+        for name, side in (("left", self.left), ("right", self.right)):
+            checks.require_range(name, side, 0, images - 1, remedy)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -27,3 +51,9 @@ class Votes:
 
     def per_image(self, images: int) -> np.ndarray:
         return np.bincount(self.left, minlength=images) + np.bincount(self.right, minlength=images)
+
+
+def _indices(name: str, values: np.ndarray) -> np.ndarray:
+    indices = checks.whole_numbers(name, values, _INDICES)
+    checks.require_range(name, indices, 0, np.inf, _INDICES)
+    return indices if indices.itemsize >= 4 else indices.astype(np.int64)  # or sums of them would overflow

@@ -80,7 +80,8 @@ def read_votes(question: Question, image_ids: np.ndarray) -> VoteArrays:
     _, left, right, outcome, voter, random = table[np.argsort(table[:, 0])].T
     left, right = positions_in(image_ids, left), positions_in(image_ids, right)
     known = (left >= 0) & (right >= 0)
-    return VoteArrays(Votes(left, right, outcome.astype(np.int8), voter).take(known), random[known] == 0)
+    votes = Votes(left[known], right[known], outcome[known].astype(np.int8), voter[known])
+    return VoteArrays(votes, random[known] == 0)
 
 
 def read_columns(rows: QuerySet[Any], types: Mapping[Any, DTypeLike]) -> list[np.ndarray]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from models_ml.contract import Photo, Prediction, Workspace
+from models_ml.checks import require_contents
+from models_ml.contract import Photo, Prediction, Workspace, require_photos
 from models_ml.estimator.kernels import EVENTS
 from models_ml.estimator.names import ESTIMATORS
 from models_ml.estimator.sources import Source, open_describer, open_source
@@ -32,10 +33,12 @@ class EstimatorPredictor:
             self._source = open_source(ESTIMATORS[model.name], model.frozen, workspace)
 
     def predict(self, contents: Sequence[bytes], *, explain: bool = False) -> list[Prediction | PhotoError]:
+        require_contents(contents)
         return [self._predict_one(content) for content in contents]
 
     def predict_stored(self, photos: Sequence[Photo]) -> list[Prediction]:
         """The score is NaN where a photo's classes are unknown and cannot be found."""
+        require_photos(photos)
         predictions: list[Prediction] = []
         for some in batches(photos, 128):
             image = np.stack(list(self._source.of_stored(some))) if self._source else self._classes(some)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from models_ml.contract import Explanation, Photo, Prediction, Workspace
+from models_ml.checks import require_contents
+from models_ml.contract import Explanation, Photo, Prediction, Workspace, require_photos
 from models_ml.frame.cache import batches
 from models_ml.frame.figures import Z_90
 from models_ml.frame.interface import Network, Outputs
@@ -24,6 +25,7 @@ class CalibratedPredictor:
     workspace: Workspace
 
     def predict(self, contents: Sequence[bytes], *, explain: bool = False) -> list[Prediction | PhotoError]:
+        require_contents(contents)
         results: list[Prediction | PhotoError] = []
         for some in batches(contents, _DECODED_AT_ONCE):
             decoded = list(ahead(self._decode, some, min(self.workspace.threads, len(some))))
@@ -34,6 +36,7 @@ class CalibratedPredictor:
         return results
 
     def predict_stored(self, photos: Sequence[Photo]) -> list[Prediction]:
+        require_photos(photos)
         predictions: list[Prediction] = []
         for some in batches(photos, 128):
             with one_blas_thread():

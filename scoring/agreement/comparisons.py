@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from scoring import checks
 from scoring.votes import EQUAL, LEFT, NOBODY, Votes
 
 LEAST_APPEARANCES, LEAST_COMPARISONS = 200, 10
@@ -67,7 +68,10 @@ def comparisons_of(
 
     Votes that belong to nobody stay. They speak of the classes, and of no voter.
     """
-    described = np.ones(len(present), bool) if described is None else described
+    present = checks.flags("present", present, dimensions=2)
+    described = np.ones(len(present), bool) if described is None else checks.flags("described", described)
+    checks.require_same_length("image", present=present, described=described)
+    votes.require_images(len(present))
     votes = votes.take((votes.outcome != EQUAL) & described[votes.left] & described[votes.right])
     classes = np.flatnonzero(votes.per_image(len(present)) @ present >= least_appearances)
     keys, counts = np.unique(votes.voter[votes.voter != NOBODY], return_counts=True)

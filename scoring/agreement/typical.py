@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import hypergeom
 
+from scoring import checks
 from scoring.agreement.significance import holm
+from scoring.errors import InputError
 
 EXTREMES, SHOWN = 100, 10
 
@@ -24,7 +26,12 @@ class Typical:
 
 
 def typical_attributes(score: np.ndarray, present: np.ndarray) -> Typical:
-    """Needs three photos. Equal scores are ordered by lot, since the order of import follows the streets."""
+    """Count attributes at either end. Equal scores are ordered by lot, as imports follow the streets."""
+    score, present = checks.numbers("score", score), checks.flags("present", present, dimensions=2)
+    checks.require_same_length("photo", score=score, present=present)
+    checks.refuse("score", score, np.isnan(score), "Leave out the photos that have no score.")
+    if len(score) < 3:
+        raise InputError(f"Typical attributes need at least three photos, not {len(score)}.")
     photos = min(EXTREMES, len(score) // 3)
     order = np.lexsort((np.random.default_rng(0).random(len(score)), score))
     highest, lowest = present[order[-photos:]].sum(axis=0), present[order[:photos]].sum(axis=0)

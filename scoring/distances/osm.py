@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 import osmium
 
+from scoring import checks
 from scoring.archives import GB, check_expansion
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
 from scoring.distances.straight import EARTH_RADIUS_M, repeat_numbers
@@ -49,7 +50,9 @@ def fetch_streets(
     patience: Patience = OVERPASS_PATIENCE,
 ) -> StreetNetwork:
     """The walkable streets within west, south, east, north. © OpenStreetMap contributors, ODbL."""
-    west, south, east, north = bbox
+    if len(sides := checks.numbers("bbox", bbox)) != 4:
+        raise InputError(f"{bbox} is no area. Give west, south, east, north in degrees.")
+    west, south, east, north = sides.tolist()
     _check_area(west, south, east, north)
     query = (
         f"[out:json][timeout:180];way[highway]({south:.7f},{west:.7f},{north:.7f},{east:.7f});out;>;out skel;"

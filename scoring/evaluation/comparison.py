@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scoring import checks
 from scoring.errors import InputError
 from scoring.evaluation.accuracy import accuracy, paired_difference
 from scoring.evaluation.folds import FOLDS, assign_folds
@@ -30,7 +31,10 @@ def compare_methods(
     Each method tunes and calibrates itself on a fold's training votes alone. `tested` marks the votes that
     may be held out, such as those on randomly chosen pairs; the others only ever train.
     """
-    tested = np.ones(len(problem.votes), bool) if tested is None else np.asarray(tested, bool)
+    tested = np.ones(len(problem.votes), bool) if tested is None else checks.flags("tested", tested)
+    checks.require_same_length("vote", votes=problem.votes, tested=tested)
+    if isinstance(methods, str):
+        raise InputError(f"`methods` must be a list of names, such as [{methods!r}].")
     outcome = problem.votes.outcome[tested]
     decided = int(np.count_nonzero(outcome != EQUAL))
     if decided < FEWEST_DECIDED:

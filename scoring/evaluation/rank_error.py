@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import rankdata
 
+from scoring import checks
 from scoring.errors import InputError
 from scoring.methods import fit_scores
 from scoring.places import Neighbours, Places
@@ -64,6 +65,7 @@ def rank_error_panel(
     problem: Problem, truth: np.ndarray, *, title: str = "", methods: Sequence[str] = CURVES, seed: int = 0
 ) -> Panel:
     """`methods` are scoring methods or others of `CURVES`. Images whose `truth` is NaN are left out."""
+    truth = checks.numbers("truth", truth)
     known = np.isfinite(truth)
     if len(truth) != problem.images or known.sum() < 2:
         raise InputError("Rank errors need a true score for at least two images, and NaN for the others.")

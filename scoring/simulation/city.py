@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from scoring import checks
 from scoring.distances.straight import EARTH_RADIUS_M
 from scoring.errors import InputError
 from scoring.places import Places
@@ -31,6 +32,7 @@ def simulate_city(images: int = 2544, *, roughness: float = 0.0, rng: np.random.
     """
     if images < 1:
         raise InputError(f"A city needs at least one image, not {images}.")
+    checks.require_count("images", images)
     if not 0 <= roughness <= 1:
         raise InputError(f"Roughness is a share between 0 and 1, not {roughness}.")
     points_m = _grid_m(images)

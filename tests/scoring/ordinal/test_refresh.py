@@ -26,12 +26,11 @@ def first_votes(problem, count):
 def keep_images(problem, kept):
     index = np.full(problem.images, -1)
     index[kept] = np.arange(len(kept))
-    votes = replace(problem.votes, left=index[problem.votes.left], right=index[problem.votes.right])
+    votes = problem.votes.take((index[problem.votes.left] >= 0) & (index[problem.votes.right] >= 0))
+    votes = replace(votes, left=index[votes.left], right=index[votes.right])
     places = Places(*np.array(astuple(problem.places))[:, kept])
     embeddings, keys = (None if each is None else each[kept] for each in (problem.embeddings, problem.keys))
-    return Problem(
-        votes.take((votes.left >= 0) & (votes.right >= 0)), places, embeddings=embeddings, keys=keys
-    )
+    return Problem(votes, places, embeddings=embeddings, keys=keys)
 
 
 def test_a_refresh_from_stored_state_matches_a_cold_fit(problem):
