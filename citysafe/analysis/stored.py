@@ -4,6 +4,7 @@ import io
 from datetime import datetime
 
 import orjson
+from django.utils import timezone
 
 from citysafe.analysis.document import Report, Section
 from citysafe.models import Analysis
@@ -18,7 +19,8 @@ def store_report(question: Question, report: Report, refit_revision: int, read_a
     file = files.save(files.new_name("analyses", ".json"), io.BytesIO(content))
     with files.deleted_on_failure(file):
         question.analyses.create(file=file, refit_revision=refit_revision, created_at=read_at)
-    question.analyses.filter(created_at__lt=read_at).delete()
+    # One that lies in the future was made before the clock was set back.
+    question.analyses.exclude(created_at__range=(read_at, timezone.now())).delete()
 
 
 def current_analysis(question: Question) -> Analysis | None:

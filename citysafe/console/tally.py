@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from django.db.models import Count
-from django.utils import timezone
 
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job
@@ -14,6 +13,7 @@ from citysafe.models import Job
 from scoring.progress import Progress, no_progress
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT
 from survey.arrays import as_text, read_votes
+from survey.clock import is_recent
 from survey.models import Question, Vote
 
 KIND = "console.tally"
@@ -40,7 +40,7 @@ def latest_tally(question: Question) -> Tally:
     done, last = jobs.filter(state=Job.State.DONE).last(), jobs.last()
     if done and done.stamp == work.stamp:
         return Tally(done.result)
-    if last is None or (last.finished_at and last.finished_at < timezone.now() - FRESH_FOR):
+    if last is None or (last.finished_at and not is_recent(last.finished_at, FRESH_FOR)):
         last = enqueue(work)
     return Tally(done.result, done.created_at, last) if done else Tally(None, None, last)
 

@@ -11,7 +11,7 @@ from celery import Celery
 from celery.exceptions import WorkerShutdown
 from django.conf import settings
 from django.db import close_old_connections
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from kombu import Connection
 from kombu.exceptions import ChannelError, OperationalError
@@ -29,6 +29,7 @@ from citysafe.jobs.ticking import (
     sweep,
 )
 from citysafe.models import Job
+from survey.clock import recent
 
 logger = logging.getLogger(__name__)
 
@@ -105,7 +106,7 @@ def announce() -> None:
 def _announce(role: str, waiting: QuerySet[Job]) -> None:
     """Messages can be lost with Redis or a worker. The sign is a queue shorter than the waiting jobs."""
     now = timezone.now()
-    due = waiting.filter(Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER))
+    due = waiting.filter(~recent("sent_at", RESEND_AFTER))
     if not due.exists():
         return
     with app.connection_for_write() as broker:

@@ -1,6 +1,7 @@
 """The job table is the queue. A broker only carries ids, so losing its messages loses nothing."""
 
 import json
+from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
@@ -9,8 +10,10 @@ from django.utils import timezone
 from citysafe.jobs.registry import Work, kind_of
 from citysafe.models import Job
 from scoring.errors import InputError
+from survey.clock import recent
 
 POLL_SECONDS = 0.5
+LONGEST_DELAY = timedelta(minutes=1)  # a job seems to wait longer only after the clock was set back
 # Each role has processes of its own, so that neither a long import nor training holds up the map.
 SCORING = Q(kind="scores.refresh")
 ROLES = {"scores": SCORING, "cpu": Q(queue="cpu") & ~SCORING, "gpu": Q(queue="gpu")}
@@ -52,4 +55,5 @@ def retry(job: Job) -> None:
 
 
 def ready_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(state=Job.State.QUEUED, not_before__lte=timezone.now()).order_by("pk")
+    is_due = Q(not_before__lte=timezone.now()) | ~recent("not_before", LONGEST_DELAY)
+    return Job.objects.filter(is_due, state=Job.State.QUEUED).order_by("pk")

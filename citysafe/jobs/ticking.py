@@ -15,6 +15,7 @@ from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.running import HELD_UP, LOST_AFTER, after_failure
 from citysafe.models import Job, LastTick
 from citysafe.site.database import copy_write_ahead_log, empty_write_ahead_log
+from survey.clock import is_recent, recent
 from survey.studies import notice_votes
 
 logger = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ def logged_failure(what: str) -> Iterator[None]:
 
 
 def _requeue_lost() -> None:
-    lost = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=timezone.now() - LOST_AFTER)
+    lost = Job.objects.filter(~recent("heartbeat_at", LOST_AFTER), state=Job.State.RUNNING)
     for job in lost:
         cause = "Its worker stopped. It may have been killed, or run out of memory."
         lost.filter(pk=job.pk, claim=job.claim).update(**after_failure(job, cause))
@@ -104,7 +105,7 @@ def _is_worth_trying(work: registry.Work) -> bool:
     early = RESTS_AFTER_OUTAGE if last.error.startswith(HELD_UP) else []
     rests = [*early, REST_AFTER_FAILURE, *RESTS_WITH_SAME_INPUTS]
     failures = earlier.filter(state=Job.State.FAILED, stamp=work.stamp).count()
-    return failures < len(rests) and last.finished_at < timezone.now() - rests[failures]
+    return failures < len(rests) and not is_recent(last.finished_at, rests[failures])
 
 
 def _prune_jobs() -> None:

@@ -18,11 +18,14 @@ from survey.voting.signing import signature
 DIGEST_BYTES = 3  # so short that hundreds of addresses share each, and none can be worked out from it
 REMEMBERED = 50_000
 ROUNDING_SECONDS = 0.001
+SKEW_SECONDS = 5  # between machines; a charge further ahead is from before the clock was set back
 CHARGE = """
-    INSERT INTO citysafe_allowance AS kept (key, whole_at) VALUES (%(key)s, %(now)s + %(cost)s)
+    INSERT INTO citysafe_allowance AS kept (key, whole_at, charged_at)
+    VALUES (%(key)s, %(now)s + %(cost)s, %(now)s)
     ON CONFLICT (key) DO UPDATE
-    SET whole_at = CASE WHEN kept.whole_at > %(now)s THEN kept.whole_at ELSE %(now)s END + %(cost)s
-    WHERE kept.whole_at + %(cost)s <= %(now)s + %(capacity)s
+    SET whole_at = CASE WHEN kept.whole_at > %(now)s THEN kept.whole_at ELSE %(now)s END + %(cost)s,
+        charged_at = %(now)s
+    WHERE kept.whole_at + %(cost)s <= %(now)s + %(capacity)s AND kept.charged_at <= %(now)s + %(skew)s
 """
 
 
@@ -52,12 +55,12 @@ class Limit:
         now = time.time()
         with self._lock:
             tab = self._tab(who)
-            if now < tab.refused_until:
+            if now < tab.refused_until <= now + self._cost() + SKEW_SECONDS:
                 raise TooManyError(self._refusal, math.ceil(tab.refused_until - now))
             tab.unpaid = (tab.unpaid + 1) % self.batch
             if tab.unpaid:
                 return
-        if not self._charge(who, now):
+        if not (self._charge(who, now) or (self._follow_clock(who, now) and self._charge(who, now))):
             tab.unpaid, tab.refused_until = self.batch - 1, now + self._cost()
             raise TooManyError(self._refusal, math.ceil(self._cost()))
 
@@ -76,8 +79,13 @@ class Limit:
         capacity = self.burst * 3600 / self.per_hour
         with connection.cursor() as cursor:
             seconds = {"now": now, "cost": self._cost(), "capacity": capacity + ROUNDING_SECONDS}
-            cursor.execute(CHARGE, {"key": self._key(who), **seconds})
+            cursor.execute(CHARGE, {"key": self._key(who), "skew": SKEW_SECONDS, **seconds})
             return cursor.rowcount == 1
+
+    def _follow_clock(self, who: str, now: float) -> bool:
+        """Move a count back by as much as the clock was set back. Returns whether it was."""
+        ahead = Allowance.objects.filter(key=self._key(who), charged_at__gt=now + SKEW_SECONDS)
+        return bool(ahead.update(whole_at=F("whole_at") - F("charged_at") + now, charged_at=now))
 
     def _cost(self) -> float:
         """The seconds in which one batch comes back."""

@@ -21,6 +21,7 @@ from scoring.methods import fit_scores
 from scoring.problem import Options, Problem, State
 from scoring.votes import NOBODY
 from survey import files
+from survey.clock import recent
 from survey.models import BackgroundQuestion, Question, Study
 from survey.voting.groups import voter_groups
 
@@ -91,7 +92,7 @@ def due_groups() -> Iterator[Work]:
         study__in=BackgroundQuestion.objects.values("study"), runs__published=True
     )
     current = Q(revision=F("question__revision")) & (Q(waiting=False) | Q(question__study__state="open"))
-    settled = valid_group_scores().filter(current | Q(updated_at__gt=timezone.now() - REST))
+    settled = valid_group_scores().filter(current | recent("updated_at", REST))
     for question in asked.exclude(pk__in=settled.values("question")).select_related("study"):
         arguments = {"question_id": question.pk}
         yield Work("maps.groups", question.study, arguments, str(question.pk), str(question.revision))

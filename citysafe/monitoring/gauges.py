@@ -27,7 +27,8 @@ def server_gauges(findings: dict[str, bool]) -> Iterator[Gauge]:
 
 def clock_gauge() -> Gauge:
     ticked_at = LastTick.objects.values_list("ticked_at", flat=True).first()
-    age = _seconds_since(ticked_at) if ticked_at else float("inf")
+    # A tick that lies ahead is from before the clock was set back, and no sign of life.
+    age = abs(timezone.now() - ticked_at).total_seconds() if ticked_at else float("inf")
     return Gauge("citysafe_clock_age_seconds", "Time since the clock last looked for due work.", age)
 
 

@@ -6,7 +6,6 @@ from datetime import timedelta
 import numpy as np
 from django.db.models import BigIntegerField, Case, Sum, When
 from django.db.models.functions import Coalesce
-from django.utils import timezone
 
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job
@@ -15,6 +14,7 @@ from models_ml.contract import Progress
 from scoring.quality import Assessment, Responses, assess_voters
 from scoring.votes import NOBODY, Votes
 from survey.arrays import positions_in, read_columns, read_integers, with_none
+from survey.clock import is_recent
 from survey.importing.batches import Turns
 from survey.models import Image, Quality, Study, Vote, Voter
 
@@ -31,7 +31,7 @@ def refresh_if_stale(study: Study) -> Job | None:
     last = Job.objects.filter(key=key_of(work)).order_by("pk").last()
     if last and last.finished_at:
         rest = max(LEAST_REST, 4 * (last.finished_at - last.created_at))
-        if last.stamp == work.stamp or timezone.now() < last.finished_at + rest:
+        if last.stamp == work.stamp or is_recent(last.finished_at, rest):
             return last if last.state == Job.State.FAILED else None
     return enqueue(work)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db.models import F, Q
-from django.utils import timezone
 
 from citysafe.jobs.queue import key_of
 from citysafe.jobs.registry import Work, finds_due_work, job, sweeps
@@ -13,6 +12,7 @@ from citysafe.models import Job, ScoreRun
 from citysafe.scores.runs import prune_runs, score_question, take_down_scores
 from models_ml.contract import Progress
 from scoring.problem import Options
+from survey.clock import is_recent
 from survey.models import Question
 
 LEAST_REST_SECONDS, MOST_REST_SECONDS = 3, 25
@@ -64,4 +64,4 @@ def _has_map_layers(question: Question) -> bool:
 def _has_rested(run: ScoreRun) -> bool:
     """A steady stream of votes must not keep a core busy with rescoring."""
     rest = min(max(4 * run.total_seconds, LEAST_REST_SECONDS), MOST_REST_SECONDS)
-    return timezone.now() >= run.created_at + timedelta(seconds=run.total_seconds + rest)
+    return not is_recent(run.created_at, timedelta(seconds=run.total_seconds + rest))

@@ -39,7 +39,8 @@ class Statement:
         database = connections["default"]
         database.health_check_done = True  # a read is its own, which spares each request a round trip
         if database.vendor == "postgresql":
-            return self._trips.ask(values)
+            # A transaction must see its own writes, and show them to no other thread.
+            return self._rows_for_many([values])[0] if database.in_atomic_block else self._trips.ask(values)
         with database.cursor() as cursor:
             return cursor.execute(self._sql, values).fetchall()
 

@@ -54,6 +54,17 @@ def test_a_burst_comes_back_at_its_rate_however_hard_it_is_tried(db, clock):
     assert uses(limit, 20) == 5
 
 
+@pytest.mark.parametrize("set_back", [60, 2 * 3600, 10**8])
+@pytest.mark.parametrize("used", [2, 20])
+def test_setting_the_clock_back_neither_takes_nor_gives_allowance(db, clock, set_back, used):
+    limit = Limit("test", burst=5, per_hour=60, refusal="No.")
+    left = 5 - uses(limit, used)
+    clock.now -= set_back
+    assert uses(limit, 20) == left
+    clock.now += 120
+    assert uses(limit, 20) == 2
+
+
 def test_processes_that_charge_in_batches_pass_the_limit_by_less_than_a_batch_each(db, clock):
     processes = [Limit("test", burst=100, per_hour=60, batch=10, refusal="No.") for _ in range(3)]
     assert sum(uses(process, 1) for _ in range(200) for process in processes) == 100 + 3 * 9
