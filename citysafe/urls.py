@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from citysafe.monitoring import views as monitoring
-from citysafe.site import views
+from citysafe.site import renditions, views
 from citysafe.site.routes import all_routes
 
 console: list[URLPattern | URLResolver] = [
@@ -12,6 +12,7 @@ console: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("api/", include("citysafe.api.urls")),
     re_path(r"^photos/(?P<key>[0-9a-f]{32})\.jpg\Z", views.photo, name="photo"),
+    re_path(renditions.PATH, renditions.serve, name="rendition"),
     path("", views.home, name="home"),
     path("healthz", monitoring.health, name="health"),
     path("readyz", monitoring.ready, name="ready"),

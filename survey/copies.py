@@ -1,4 +1,4 @@
-"""This machine's copies of remote files. No other machine can delete them, so they expire by themselves."""
+"""This machine's cache of remote files and of photos' renditions. The least recently used go first."""
 
 import os
 import time
@@ -26,21 +26,22 @@ def make_room(size: int) -> None:
     _written += size
     if _written > settings.CACHE_BYTES / TRIMS_PER_CAP:
         _written = 0
-        _trim()
+        _trim(unused_since=0)
 
 
 def tidy(is_stored: Callable[[str], bool]) -> None:
-    _trim()
+    """Delete unused copies. With a bucket they must expire, since no other machine can delete them."""
+    _trim(unused_since=time.time() - UNUSED_SECONDS)
     for used_at, _, path in _listed(held=True):
         if used_at < time.time() - TIDY_SECONDS and not is_stored(path.relative_to(_root()).as_posix()):
             path.unlink(missing_ok=True)
 
 
-def _trim() -> None:
+def _trim(*, unused_since: float) -> None:
     copies = _listed(held=False)
     excess = sum(size for _, size, _ in copies) - settings.CACHE_BYTES
     for used_at, size, path in sorted(copies):
-        if excess <= 0 and used_at > time.time() - UNUSED_SECONDS:
+        if excess <= 0 and used_at > unused_since:
             break
         path.unlink(missing_ok=True)
         excess -= size

@@ -1,6 +1,5 @@
 """Adding photos, reviewing them in a grid, and retiring bad ones."""
 
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -15,17 +14,17 @@ from django.shortcuts import redirect
 from citysafe.console.access import render_page, study_page
 from citysafe.console.selection import RETIRED_BY_STAFF, given_reason, ticked_ids
 from citysafe.models import Job
-from citysafe.site.storage import viewed_photo
-from models_ml.photos import decode_photo
+from citysafe.site.renditions import make_in_turn
+from citysafe.site.storage import require_photo
 from scoring.errors import InputError
 from survey.importing.summary import counted
 from survey.models import Flag, Image, Study
 from survey.models.images import credit_line
 from survey.models.subqueries import AlwaysHashed
+from survey.renditions import THUMBNAIL_PX, Rendition, read_cached
 from survey.studies import retire_images
 
 PER_PAGE = 60
-THUMBNAIL_PX = (400, 300)
 VIEWS = {
     "active": ("Active", "No photo is active."),
     "flagged": ("Flagged by voters", "No voter has flagged an active photo."),
@@ -64,15 +63,15 @@ def photos(request: HttpRequest, study: Study) -> HttpResponse:
 
 @login_required
 def thumbnail(_request: HttpRequest, key: str) -> HttpResponse:
+    """A grid asks for many at once, so these wait their turn where a voter would be sent the whole photo."""
+    wanted = Rendition(key, THUMBNAIL_PX, "webp")
     try:
-        photo = decode_photo(viewed_photo(key), at_least=THUMBNAIL_PX)
+        require_photo(key)
+        content = read_cached(wanted) or make_in_turn(wanted)
     except (FileNotFoundError, InputError):
         raise Http404 from None
-    photo.thumbnail(THUMBNAIL_PX)
-    content = io.BytesIO()
-    photo.save(content, "JPEG", quality=75)
     caching = {"Cache-Control": "private, max-age=31536000, immutable"}
-    return HttpResponse(content.getvalue(), "image/jpeg", headers=caching)
+    return HttpResponse(content, "image/webp", headers=caching)
 
 
 def _conditions(study: Study) -> dict[str, Q]:

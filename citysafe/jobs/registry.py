@@ -21,6 +21,7 @@ MODULES = (
     "citysafe.predictor.jobs",
     "citysafe.predictor.embedding_jobs",
     "citysafe.site.leftovers",
+    "citysafe.site.renditions",
     "citysafe.predictor.batches",
     "citysafe.participants.assessing",
     "citysafe.participants.erasing",

@@ -9,6 +9,7 @@ from citysafe.maps.estimates import Estimates
 from citysafe.maps.measures import TITLES, Measure, Scores
 from survey.models import Image
 from survey.models.images import credit_line, source_link
+from survey.renditions import PHONE_PX, Rendition
 
 MOST_AT_A_SPOT = 8
 RANKED = 25
@@ -50,6 +51,7 @@ def _about(image: Image) -> dict[str, Any]:
         "lat": image.lat,
         "lon": image.lon,
         "photo": image.photo.url if image.photo else None,
+        "preview": Rendition(image.photo.key, PHONE_PX, "webp").url if image.photo else None,
         "year": image.captured_at.year if image.captured_at else None,
         "credit": credit_line(image.author, image.licence),
         "source": source_link(image.source_url),

@@ -15,7 +15,8 @@ from citysafe.models.releases import Release
 from citysafe.models.reports import Ratings, Reports
 from citysafe.models.results import Embeddings, Model, ScoreRun, Streets
 from citysafe.models.uploads import UploadPart
-from survey import files
+from survey import files, renditions
+from survey.models import Photo
 
 
 @receiver(post_delete, sender=Analysis)
@@ -33,6 +34,11 @@ from survey import files
 @receiver(post_delete, sender=UploadPart)
 def _delete_file(instance: Any, **_: Any) -> None:
     transaction.on_commit(partial(files.delete, instance.file))
+
+
+@receiver(post_delete, sender=Photo)
+def _delete_renditions(instance: Photo, **_: Any) -> None:
+    transaction.on_commit(partial(renditions.forget, instance.key))
 
 
 @receiver(post_delete, sender=Job)

@@ -15,7 +15,8 @@ from citysafe.predictor import versions
 from citysafe.predictor.jobs import training_work
 from citysafe.studies import check_model_name, model_choices
 from survey.models import Image, Study
-from survey.models.images import credit_line, photo_url
+from survey.models.images import credit_line
+from survey.renditions import PHONE_PX, Rendition
 
 
 @require_safe
@@ -66,7 +67,8 @@ def _detectors(study: Study, model: Model) -> dict[str, list[list[dict[str, Any]
     def shown(patch: dict[str, Any]) -> dict[str, Any]:
         left, top, right, bottom = patch["box"]
         box = f"{left:.4f} {top:.4f} {right - left:.4f} {bottom - top:.4f}"
-        return {"url": photo_url(patch["photo"]), "box": box, "credit": credits[patch["photo"]]}
+        url = Rendition(patch["photo"], PHONE_PX, "webp").url
+        return {"url": url, "box": box, "credit": credits[patch["photo"]]}
 
     return {
         side: [[shown(patch) for patch in each["patches"] if patch["photo"] in credits] for each in detectors]

@@ -15,6 +15,8 @@ from citysafe.site.express import express
 from citysafe.site.storage import viewed_photo
 from survey.files import StorageError
 
+CACHED_FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable"}
+
 
 def site_context(_request: HttpRequest) -> dict[str, Any]:
     return {"demo": settings.DEMO}
@@ -33,9 +35,7 @@ def photo(_request: HttpRequest, key: str) -> HttpResponse:
         content = viewed_photo(key)
     except FileNotFoundError:
         raise Http404 from None
-    return HttpResponse(
-        content, "image/jpeg", headers={"Cache-Control": "public, max-age=31536000, immutable"}
-    )
+    return HttpResponse(content, "image/jpeg", headers=CACHED_FOR_GOOD)
 
 
 def error_body(code: str, message: str, field: str | None = None) -> dict[str, Any]:

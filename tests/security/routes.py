@@ -12,6 +12,7 @@ health                          anyone      -
 ready                           anyone      -
 metrics                         accounts+any-token  -
 photo                           anyone      -
+rendition                       anyone      -
 
 vote                            anyone      -
 declined                        anyone      -

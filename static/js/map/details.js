@@ -29,7 +29,7 @@ export function imageDetails(images, signed) {
     return element(
       "article",
       {},
-      image.photo && element("img", { src: image.photo, alt: "The photo of this place", loading: "lazy" }),
+      image.preview && element("img", { src: image.preview, alt: "The photo of this place", loading: "lazy" }),
       scoreLine(image, signed),
       element("p", {}, votesText(image.votes, signed)),
       measures.length > 1 && help(measures.map(([title, score]) => `${title} ${score.toFixed(1)}`).join(" · ")),

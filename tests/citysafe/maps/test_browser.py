@@ -168,5 +168,5 @@ def test_a_published_map_shows_in_another_site_with_its_basemap_and_photos(
     describe_the_middle(frame, "Image i0")
     frame.locator("#map canvas").press("Escape")
     frame.locator("#map canvas").click()
-    expect(frame.locator(".details img")).to_have_attribute("src", images[0].photo.url)
+    expect(frame.locator(".details img")).to_have_attribute("src", f"/photos/{images[0].photo.key}-800.webp")
     assert {referer for path, referer in other_site.asked if path.count("/") == 3} == {f"{live_server.url}/"}
