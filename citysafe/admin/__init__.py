@@ -10,6 +10,7 @@ from citysafe.admin import (
     maps,
     participants,
     reports,
+    team,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "maps",
     "participants",
     "reports",
+    "team",
 ]

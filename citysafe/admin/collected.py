@@ -9,12 +9,14 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.html import format_html
 
 from citysafe.admin.bases import NeverDeleted, ReadOnly
+from citysafe.admin.team import watching_teams
 from citysafe.console.deletion import start_deletion
 from citysafe.console.selection import EXCLUDED_BY_STAFF, RETIRED_BY_STAFF
 from citysafe.site.downloads import download, download_export
 from citysafe.studies import model_choices, save_settings
 from survey import studies
 from survey.exporting.tables import votes_table
+from survey.importing.summary import counted
 from survey.models import Flag, Image, Import, Member, Photo, Question, Study, Vote, Voter
 
 
@@ -52,6 +54,16 @@ class StudyAdmin(admin.ModelAdmin):
         if not change:
             studies.add_question(obj, studies.FIRST_QUESTION)
 
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        with watching_teams(request):
+            return super().changeform_view(request, *args, **kwargs)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        members = form.instance.members
+        if not change and not members.filter(role=Member.Role.OWNER).exists():
+            members.update_or_create(user=request.user, defaults={"role": Member.Role.OWNER})
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Counts, in place of a list of every vote."""
         counts = {
@@ -62,10 +74,16 @@ class StudyAdmin(admin.ModelAdmin):
 
     def delete_model(self, request: HttpRequest, obj: Study) -> None:
         start_deletion(obj)
+        self.message_user(request, f"{obj} is being deleted. The console shows how far that has come.")
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Study]) -> None:
         for study in queryset:
-            start_deletion(study)
+            self.delete_model(request, study)
+
+    def message_user(self, request: HttpRequest, message: Any, *args: Any, **kwargs: Any) -> None:
+        """Leaves out Django's own word that a study was deleted, since the deletion has only begun."""
+        if not (request.POST.get("post") and messages.SUCCESS in args):
+            super().message_user(request, message, *args, **kwargs)
 
     @admin.action(description="Export the votes of the selected study")
     def export_votes(self, request: HttpRequest, chosen: QuerySet[Study]) -> StreamingHttpResponse | None:
@@ -109,11 +127,15 @@ class ImageAdmin(NeverDeleted):
 
     @admin.action(description="Retire the selected images")
     def retire(self, request: HttpRequest, chosen: QuerySet[Image]) -> None:
-        studies.retire_images(chosen, RETIRED_BY_STAFF)
+        retired = studies.retire_images(
+            chosen.filter(retired=""), RETIRED_BY_STAFF
+        )  # others keep their reason
+        self.message_user(request, f"Retired {counted(retired, 'image')}.")
 
     @admin.action(description="Restore the selected images")
     def restore(self, request: HttpRequest, chosen: QuerySet[Image]) -> None:
-        studies.retire_images(chosen, "")
+        restored = studies.retire_images(chosen.exclude(retired=""), "")
+        self.message_user(request, f"Restored {counted(restored, 'image')}.")
 
 
 @admin.register(Voter)
@@ -167,7 +189,6 @@ class VoteAdmin(ReadOnly):
         return download(votes_table(owners[0], among=chosen), f"{owners[0].slug}-votes", "csv")
 
 
-admin.site.register(Member, list_display=["user", "study", "role"])
 admin.site.register(Photo, ReadOnly, list_display=["key", "width", "height"])
 admin.site.register(Import, ReadOnly, list_display=["source", "study", "published", "heartbeat_at"])
 admin.site.register(Flag, ReadOnly, list_display=["image", "reason", "voter"], list_filter=["reason"])

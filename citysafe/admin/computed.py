@@ -1,13 +1,14 @@
-"""Jobs, their results, and tokens."""
+"""Jobs and their results."""
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from citysafe.admin.bases import NeverAdded, ReadOnly
+from citysafe.admin.bases import ReadOnly
 from citysafe.jobs.queue import retry
-from citysafe.models import Embeddings, Job, KeyCheck, LastTick, Leftover, Model, ScoreRun, Streets, Token
+from citysafe.models import Embeddings, Job, KeyCheck, LastTick, Leftover, Model, ScoreRun, Streets
 from scoring.errors import InputError
+from survey.importing.summary import counted
 
 
 @admin.register(Job)
@@ -18,11 +19,14 @@ class JobAdmin(ReadOnly):
 
     @admin.action(description="Retry the selected failed jobs")
     def retry_failed(self, request: HttpRequest, chosen: QuerySet[Job]) -> None:
-        for job in chosen:
+        queued = 0
+        for job in chosen.filter(state=Job.State.FAILED):
             try:
                 retry(job)
+                queued += 1
             except InputError as error:
-                self.message_user(request, f"{job}: {error}", messages.ERROR)
+                self.message_user(request, f"{job}: {error}", messages.WARNING)
+        self.message_user(request, f"Queued {counted(queued, 'failed job')} again.")
 
 
 @admin.register(ScoreRun)
@@ -32,17 +36,11 @@ class ScoreRunAdmin(ReadOnly):
 
     @admin.action(description="Pin the selected runs")
     def pin(self, request: HttpRequest, chosen: QuerySet[ScoreRun]) -> None:
-        chosen.update(pinned=True)
+        self.message_user(request, f"Pinned {counted(chosen.update(pinned=True), 'run')}.")
 
     @admin.action(description="Unpin the selected runs")
     def unpin(self, request: HttpRequest, chosen: QuerySet[ScoreRun]) -> None:
-        chosen.update(pinned=False)
-
-
-@admin.register(Token)
-class TokenAdmin(NeverAdded):
-    list_display = ["name", "study", "may_export", "revoked", "created_at"]
-    readonly_fields = ["study"]
+        self.message_user(request, f"Unpinned {counted(chosen.update(pinned=False), 'run')}.")
 
 
 admin.site.register(

@@ -3,15 +3,24 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication, exceptions
+from rest_framework.request import Request
 
 from citysafe.models import Token
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Token] | None:
+        """Takes “Token”, and also “Bearer”, which API browsers and generated clients send."""
+        if request.headers.get("Authorization", "").lower().startswith("bearer "):
+            self.keyword = "Bearer"
+        return super().authenticate(request)
+
     def authenticate_credentials(self, key: str) -> tuple[Any, Token]:
-        token = Token.objects.filter(digest=Token.digest_of(key), revoked=False).first()
+        token = Token.find(key)
         if token is None:
-            raise exceptions.AuthenticationFailed("This token is unknown or revoked.")
+            raise exceptions.AuthenticationFailed(
+                "This token is unknown or revoked, or its maker has left the study."
+            )
         return AnonymousUser(), token
 
 
@@ -21,8 +30,7 @@ class TokenScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {
-            "type": "apiKey",
-            "in": "header",
-            "name": "Authorization",
-            "description": "Token <your token>",
+            "type": "http",
+            "scheme": "bearer",
+            "description": "A token from the console's API page, or from citysafe token create.",
         }

@@ -6,8 +6,6 @@ from drf_spectacular.openapi import AutoSchema
 
 from citysafe.api.access import Needs
 
-STAFF: list[dict[str, list[str]]] = [{"token": []}, {"cookieAuth": []}]
-
 
 class Described(AutoSchema):
     def get_operation_id(self) -> str:
@@ -17,7 +15,8 @@ class Described(AutoSchema):
     def get_auth(self) -> list[Any]:
         """An empty entry stands for anyone."""
         if needs := getattr(self.view, "needs", None):
-            return [*STAFF, {}] if needs is Needs.RESULTS else list(STAFF)
+            staff = [each for each in super().get_auth() if each]  # which also defines their schemes
+            return [*staff, {}] if needs is Needs.RESULTS else staff
         return [{"voter": []}, {}] if self.path.endswith("/voters/") else [{"voter": []}]
 
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:

@@ -62,7 +62,7 @@ def set_study(slug: str, **fields: object) -> None:
 
 @click.group()
 def token() -> None:
-    """Create and revoke tokens for the REST API."""
+    """Create, list and revoke tokens for the REST API."""
 
 
 @token.command("create")
@@ -75,6 +75,15 @@ def create_token(name: str, slug: str, export: bool) -> None:
     from citysafe.models import Token
 
     click.echo(Token.issue(owner, name, may_export=export))
+
+
+@token.command("list")
+@click.option("--study", "slug", required=True, metavar="SLUG")
+def list_tokens(slug: str) -> None:
+    """List the tokens that are not revoked, with who made each."""
+    for row in open_study(slug).tokens.filter(revoked=False).select_related("maker").order_by("pk"):
+        rights = "export" if row.may_export else "read"
+        click.echo(f"{row.name}\t{rights}\t{row.created_at:%Y-%m-%d}\t{row.provenance}")
 
 
 @token.command("revoke")

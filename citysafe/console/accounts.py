@@ -10,13 +10,16 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
+from django.utils.decorators import method_decorator
 from django.views.decorators.cache import never_cache
 
+from citysafe.console.submissions import submitted_once
 from citysafe.limits.signing_in import count_guess, forgive_guess
 from citysafe.site.first_start import is_valid_setup
 
 
 @never_cache
+@submitted_once
 def setup(request: HttpRequest, token: str) -> HttpResponse:
     if not is_valid_setup(token):
         raise PermissionDenied(
@@ -35,6 +38,7 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     success_url = reverse_lazy("console:home")
     success_message = "Your password has been changed."
 
+    @method_decorator(submitted_once)
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         count_guess(request, request.user.get_username())
         if "old_password" not in self.get_form().errors:

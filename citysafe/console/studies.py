@@ -14,9 +14,16 @@ from django.views.decorators.http import require_POST
 from citysafe.console import deletion
 from citysafe.console.access import editor_page, render_page, signed_in
 from citysafe.console.submissions import submitted_once
-from citysafe.studies import has_two_photos, model_choices, save_settings, studies_of
+from citysafe.studies import (
+    has_two_photos,
+    is_owner,
+    may_create_studies,
+    model_choices,
+    save_settings,
+    studies_of,
+)
 from scoring.errors import InputError
-from survey.models import Study
+from survey.models import Member, Study
 from survey.models.studies import GRACE_NOTICE
 from survey.studies import create_study
 
@@ -63,7 +70,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "studies": studies.exclude(pk__in=deleting.values("study")),
         "deleting": deleting,
-        "may_create": _may_create(request),
+        "may_create": may_create_studies(signed_in(request)),
     }
     return render(request, "console/home.html", context)
 
@@ -72,7 +79,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @login_required
 @submitted_once
 def new_study(request: HttpRequest) -> HttpResponse:
-    if not _may_create(request):
+    if not may_create_studies(signed_in(request)):
         raise PermissionDenied("Your account cannot create studies. Ask the site's admin.")
     form = NewStudy(request.POST or None)
     if form.is_valid():
@@ -101,7 +108,9 @@ def change_state(request: HttpRequest, study: Study) -> HttpResponse:
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
     form = Settings(request.POST or None, instance=Study.objects.get(pk=study.pk))
     if not form.is_valid():
-        return render_page(request, study, "Settings", "settings.html", form=form)
+        return render_page(
+            request, study, "Settings", "settings.html", form=form, is_owner=is_owner(request.user, study)
+        )
     save_settings(form.instance)
     messages.success(request, "Saved.")
     return redirect(request.path)
@@ -110,22 +119,21 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
 @editor_page
 @require_POST
 def delete_study(request: HttpRequest, study: Study) -> HttpResponse:
+    if not is_owner(request.user, study):
+        raise PermissionDenied("Only an owner of the study can delete it.")
     if request.POST.get("slug", "").strip() != study.slug:
         raise InputError(f"Nothing was deleted. To delete the study, type its short name: {study.slug}")
+    study.members.filter(user=signed_in(request)).update(grants_staff=False)  # they may want to start anew
     deletion.start_deletion(study)
     messages.success(request, f"{study.title} is being deleted.")
     return redirect("console:home")
-
-
-def _may_create(request: HttpRequest) -> bool:
-    return signed_in(request).is_staff or signed_in(request).is_superuser
 
 
 def _create(request: HttpRequest, form: NewStudy, slug: str) -> Study | None:
     try:
         with transaction.atomic():
             study = create_study(slug, form.cleaned_data["title"], state=Study.State.DRAFT)
-            study.members.create(user=signed_in(request))
+            study.members.create(user=signed_in(request), role=Member.Role.OWNER)
     except InputError as error:
         form.add_error("slug", str(error))
         return None

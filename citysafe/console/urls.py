@@ -13,7 +13,7 @@ ROUTES = Routes(
         path("password/", accounts.ChangePassword.as_view(), name="password"),
         path("setup/<str:token>/", accounts.setup, name="setup"),
         path("join/<slug:secret>/", team.join, name="join"),
-        re_path(r"^thumbnails/(?P<key>[0-9a-f]{32})\.jpg\Z", photos.thumbnail, name="thumbnail"),
+        re_path(r"^thumbnails/(?P<key>[0-9a-f]{32})\.webp\Z", photos.thumbnail, name="thumbnail"),
     ],
     console=[
         path("", overview.overview, name="overview"),
@@ -33,6 +33,7 @@ ROUTES = Routes(
         ),
         path("tokens/", tokens.tokens, name="tokens"),
         path("tokens/<int:token_id>/revoke/", tokens.revoke_token, name="revoke-token"),
+        path("tokens/<int:token_id>/take-over/", tokens.take_over_token, name="take-over-token"),
         path("settings/", studies.settings, name="settings"),
         path("delete/", studies.delete_study, name="delete-study"),
     ],

@@ -1,4 +1,4 @@
-from citysafe.models import repairs, stored_files
+from citysafe.models import departures, repairs, stored_files
 from citysafe.models.access import KeyCheck, Token
 from citysafe.models.analysis import Analysis, Description
 from citysafe.models.appeal import AppealRanking, TraceEvents
@@ -38,6 +38,7 @@ __all__ = [
     "Token",
     "TraceEvents",
     "UploadPart",
+    "departures",
     "repairs",
     "stored_files",
 ]

@@ -1,32 +1,63 @@
 import hashlib
 import secrets
 
+from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 
+from citysafe.studies import studies_of
 from survey.models import Study
 
 
 class Token(models.Model):
     """Lets a program read one study. Only its hash is kept."""
 
+    class Origin(models.TextChoices):
+        CONSOLE = "console"
+        COMMAND_LINE = "command line"
+        UNKNOWN = "unknown"  # 0.1.0 did not record it
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     may_export = models.BooleanField(default=False)
     revoked = models.BooleanField(default=False)
+    origin = models.CharField(max_length=12, choices=Origin, default=Origin.UNKNOWN, editable=False)
+    # Who made it or has taken it over. It works only while they may edit the study.
+    maker = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, editable=False, related_name="+"
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def provenance(self) -> str:
+        if self.maker:
+            return f"{'made' if self.origin == self.Origin.CONSOLE else 'taken over'} by {self.maker}"
+        return "made on the command line" if self.origin == self.Origin.COMMAND_LINE else "maker unknown"
 
     @staticmethod
     def digest_of(secret: str) -> str:
         return hashlib.sha256(secret.encode()).hexdigest()
 
     @classmethod
-    def issue(cls, study: Study, name: str, *, may_export: bool = False) -> str:
-        secret = secrets.token_hex(24)
-        token = cls(study=study, name=name, digest=cls.digest_of(secret), may_export=may_export)
+    def find(cls, secret: str) -> "Token | None":
+        """The token with this secret, if it works."""
+        token = cls.objects.filter(digest=cls.digest_of(secret), revoked=False).first()
+        if token and token.maker and not studies_of(token.maker, to_edit=True).filter(pk=token.study_id):
+            return None
+        return token
+
+    @classmethod
+    def issue(
+        cls, study: Study, name: str, *, may_export: bool = False, maker: User | None = None, secret: str = ""
+    ) -> str:
+        """Makes a token, and returns its secret. One with no maker is the operator's."""
+        secret = secret or secrets.token_hex(24)
+        token = cls(study=study, name=name, digest=cls.digest_of(secret), may_export=may_export, maker=maker)
+        token.origin = cls.Origin.CONSOLE if maker else cls.Origin.COMMAND_LINE
         token.full_clean()
         token.save()
         return secret

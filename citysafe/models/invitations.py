@@ -2,8 +2,14 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from survey.models import Member, Study
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def unexpired(self) -> "InvitationQuerySet":
+        return self.filter(created_at__gt=timezone.now() - Invitation.LASTS)
 
 
 class Invitation(models.Model):
@@ -17,6 +23,8 @@ class Invitation(models.Model):
     digest = models.CharField(max_length=64, unique=True, editable=False)
     sender = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = InvitationQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.name} to {self.study}"

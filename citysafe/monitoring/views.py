@@ -74,7 +74,7 @@ def _is_operator(request: HttpRequest, secret: str) -> bool:
 def _own_studies(request: HttpRequest, secret: str) -> QuerySet[Study] | None:
     if not secret:
         return studies_of(request.user) if request.user.is_authenticated else None
-    token = Token.objects.filter(digest=Token.digest_of(secret), revoked=False).first()
+    token = Token.find(secret)
     return Study.objects.filter(pk=token.study_id) if token else None
 
 

@@ -117,18 +117,30 @@ class Member(models.Model):
     """Gives a member of staff one study. Superusers have them all."""
 
     class Role(models.TextChoices):
+        OWNER = "owner"
         EDITOR = "editor"
         VIEWER = "viewer"
+
+    EDITING = (Role.OWNER, Role.EDITOR)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="members")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=8, choices=Role, default=Role.EDITOR)
+    added_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    # The account came by this invitation, and may create studies only while this member may edit.
+    grants_staff = models.BooleanField(default=False, editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "user"], name="member_once")]
 
     def __str__(self) -> str:
         return f"{self.user} in {self.study}"
+
+    @property
+    def may_edit(self) -> bool:
+        return self.role in self.EDITING
 
 
 def _keeping_counters(row: models.Model, options: dict[str, Any]) -> dict[str, Any]:

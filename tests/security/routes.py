@@ -58,7 +58,7 @@ console:new-study               creators    creators
 console:overview                team        -
 console:state                   -           editors
 console:settings                editors     editors
-console:delete-study            -           editors
+console:delete-study            -           owners
 console:photos                  team        editors
 console:import                  editors     editors
 console:upload                  -           editors
@@ -72,6 +72,7 @@ console:change-member           -           editors
 console:withdraw-invitation     -           editors
 console:tokens                  editors     editors
 console:revoke-token            -           editors
+console:take-over-token         -           owners
 console:imagery                 team        editors
 console:stop-sampling           -           editors
 console:screen-photos           -           editors
@@ -114,7 +115,7 @@ login/  logout/  password_change/  password_change/done/  autocomplete/  jsi18n/
 MODEL/  MODEL/add/  MODEL/*/  MODEL/*/change/  MODEL/*/delete/  MODEL/*/history/  MODEL/*/password/
 """.split()  # noqa: SIM905
 
-ACCOUNTS = {"viewer", "editor", "other study's editor", "superuser"}
+ACCOUNTS = {"viewer", "editor", "owner", "other study's editor", "superuser"}
 TOKENS = {"token", "export token", "other study's token", "revoked token"}
 CALLERS = {
     "anonymous",
@@ -129,9 +130,10 @@ GROUPS = {
     "anyone": CALLERS,
     "voter": {"voter"},
     "accounts": {*ACCOUNTS, "removed editor"},
-    "creators": {"editor", "other study's editor", "removed editor", "superuser"},
-    "team": {"viewer", "editor", "superuser"},
-    "editors": {"editor", "superuser"},
+    "creators": {"editor", "owner", "other study's editor", "removed editor", "superuser"},
+    "team": {"viewer", "editor", "owner", "superuser"},
+    "editors": {"editor", "owner", "superuser"},
+    "owners": {"owner", "superuser"},
     "tokens": {"token", "export token"},
     "any-token": TOKENS - {"revoked token"},
     "exporter": {"export token"},

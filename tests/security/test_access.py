@@ -135,9 +135,9 @@ def rows_of(study):
 
 
 def test_an_id_from_one_study_opens_nothing_under_the_slug_of_another(town, other, client):
-    """The caller is an editor of both, so that only the match of id and study stands in the way."""
-    town.study.members.create(user=other.accounts["editor"])
-    client.force_login(other.accounts["editor"])
+    """The caller is an owner of both, so that only the match of id and study stands in the way."""
+    town.study.members.create(user=other.accounts["owner"], role="owner")
+    client.force_login(other.accounts["owner"])
     before, tried = rows_of(town.study), 0
     for name, path in own_routes():
         if "{slug}" in path and (

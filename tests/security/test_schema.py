@@ -6,6 +6,7 @@ import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
 from hypothesis import HealthCheck, Phase, given, settings
+from openapi_spec_validator import validate
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import ignored_auth, negative_data_rejection, positive_data_acceptance
 
@@ -62,3 +63,13 @@ def test_every_answer_is_as_the_schema_says(town):
         for mode in GenerationMode:
             quick(given(operation.as_strategy(mode))(lambda case: check(case)))()
     assert [each.label for each in operations if 2 not in statuses[each.label]] == []
+
+
+def test_the_schema_is_valid_and_defines_each_security_scheme_that_it_names(db, client):
+    schema = client.get("/api/schema/?format=json").json()
+    validate(schema)
+    operations = [operation for path in schema["paths"].values() for operation in path.values()]
+    named = {name for operation in operations for option in operation["security"] for name in option}
+    defined = schema["components"]["securitySchemes"]
+    assert named == set(defined) == {"token", "cookieAuth", "voter"}
+    assert (defined["token"]["scheme"], defined["cookieAuth"]["name"]) == ("bearer", "citysafe_session")

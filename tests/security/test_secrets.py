@@ -55,8 +55,9 @@ def test_an_https_address_is_all_that_the_deployment_checks_need(tmp_path):
 
 def test_the_database_holds_no_token_or_invitation_and_what_it_holds_opens_nothing(study, client):
     editor = staff_client(study)
-    token = editor.post("/console/studies/town/tokens/", {"name": "a"}).context["secret"]
-    link = editor.post("/console/studies/town/team/", {"name": "a", "role": "editor"}).context["link"]
+    token = editor.post("/console/studies/town/tokens/", {"name": "a"}, follow=True).context["secret"]
+    invitation = {"name": "a", "role": "editor"}
+    link = editor.post("/console/studies/town/team/", invitation, follow=True).context["link"]
     stored = str([list(model._base_manager.values()) for model in apps.get_models()])
     digests = study.tokens.get().digest, study.invitations.get().digest
     assert all(digest in stored for digest in digests)

@@ -41,12 +41,13 @@ class Town:
         add_votes(study, 60)
         score(study, "trueskill")
         import_districts(study, districts_file(folder))
-        self.accounts = {role: self.account(role, role) for role in ("editor", "viewer")}
+        self.accounts = {role: self.account(role, role) for role in ("owner", "editor", "viewer")}
         self.secrets = {
             name: Token.issue(study, name, may_export=name != "token")
             for name in ("token", "export token", "revoked token")
         }
         study.tokens.filter(name="revoked token").update(revoked=True)
+        study.tokens.filter(name="token").update(origin=Token.Origin.UNKNOWN)
         self.voter = Api.voter(study)
         self.answered = self.voter.pair()
         self.open_pair = self.voter.vote(self.answered).json()["next"]
@@ -94,6 +95,8 @@ class Town:
         values = self.ids | {
             "slug": self.study.slug,
             "key": self.images[0].photo.key,
+            "width_px": 800,
+            "format": "avif",
             "table": "votes",
             "extension": "csv",
             "shape": "districts",

@@ -45,8 +45,11 @@ def test_a_backup_restores_whole(version, new_site):
 
 
 def lasting(contents):
-    """Less the tables to which each new model adds rows."""
+    """Less the tables to which each new model adds rows, and with 0.1.0's editors as owners."""
     passing = {*PASSING, "django_content_type", "auth_permission"}
-    return contents | {
-        "rows": {table: rows for table, rows in contents["rows"].items() if table not in passing}
-    }
+    rows = {table: rows for table, rows in contents["rows"].items() if table not in passing}
+    rows["survey_member"] = [
+        row | {"role": "owner"} if row["role"] == "editor" and "added_by_id" not in row else row
+        for row in rows["survey_member"]
+    ]
+    return contents | {"rows": rows}

@@ -2,6 +2,7 @@ import pytest
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
+from citysafe.models import Token
 from citysafe.scores.runs import score_question
 from scoring.problem import Options
 from survey.models import Study
@@ -69,3 +70,18 @@ def test_every_page_is_accessible_on_a_dark_phone(signed_in, study):
     for name in ("overview", "photos", "import", "runs", "exports", "release", "team", "tokens", "settings"):
         assert page.goto(url(study, name)).ok
         assert_accessible(page)
+
+
+def test_a_token_entered_under_authorize_opens_the_api(study, live_server, new_page):
+    page = new_page(base_url=live_server.url)
+    page.goto("/api/docs/#/v1/getModels")
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    bearer = page.locator(".auth-container", has_text="Bearer")
+    bearer.get_by_role("textbox").fill(Token.issue(study, "Browser"))
+    bearer.get_by_role("button", name="Apply credentials").click()
+    bearer.get_by_role("button", name="Close").click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_placeholder("slug").fill("town")
+    with page.expect_response("**/studies/town/models/") as call:
+        page.get_by_role("button", name="Execute").click()
+    assert call.value.status == 200

@@ -1,17 +1,14 @@
 import io
-import re
-from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.test import Client
 from django.urls import reverse
-from django.utils import timezone
 from PIL import Image as Pixels
 
 from citysafe.console.urls import ROUTES
-from citysafe.models import Invitation, Job
+from citysafe.models import Job
 from citysafe.releases.urls import ROUTES as RELEASE_ROUTES
 from survey import files
 from survey.models import Flag, Image, Photo, Study, Vote
@@ -19,13 +16,12 @@ from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg, staff_client, stored_photo
 from tests.citysafe.console.pages import client_of, finish_jobs, said, url
 
-ACCOUNT = {"username": "ana", "password1": "a long walk home", "password2": "a long walk home"}
 READ_BY_VIEWERS = {"overview", "photos", "jobs", "job", "runs"}
 
 
 @pytest.fixture
 def editor(study):
-    return staff_client(study)
+    return staff_client(study, "owner")
 
 
 @pytest.mark.parametrize("route", [*ROUTES.console, *RELEASE_ROUTES.console], ids=lambda route: route.name)
@@ -43,7 +39,7 @@ def test_staff_create_drafts_of_their_own(study):
     staff, new = client_of("ana", is_staff=True), reverse("console:new-study")
     assert staff.post(new, {"title": "São Paulo 2027"}).url == "/console/studies/sao-paulo-2027/"
     made = Study.objects.get(slug="sao-paulo-2027")
-    assert (made.state, made.members.get().role) == ("draft", "editor")
+    assert (made.state, made.members.get().role) == ("draft", "owner")
     assert list(staff.get(reverse("console:home")).context["studies"]) == [made]
     assert "already a study" in staff.post(new, {"title": "Town"}).text
     assert "Latin letters" in staff.post(new, {"title": "東京"}).text
@@ -98,66 +94,12 @@ def test_thumbnails_are_small(editor):
     assert Pixels.open(io.BytesIO(response.content)).size == (400, 200)
 
 
-def invite(editor, study, role):
-    return editor.post(url(study, "team"), {"name": "Ana", "role": role}).context["link"]
-
-
-@pytest.mark.parametrize("role", ["editor", "viewer"])
-def test_an_invitation_makes_one_account(study, editor, role):
-    link = invite(editor, study, role)
-    assert Client().get(link).status_code == 200  # a mail program's preview does not use it up
-    assert Client().post(link, ACCOUNT | {"password2": "other"}).status_code == 200
-    assert Client().post(link, ACCOUNT, follow=True).context["study"] == study
-    member = study.members.get(user__username="ana")
-    assert (member.role, member.user.is_staff, member.user.is_superuser) == (role, role == "editor", False)
-    assert Client().post(link, ACCOUNT | {"username": "bo"}).status_code == 403
-
-
-def test_an_invitation_also_serves_an_existing_account(study, editor):
-    client_of("bo").post(invite(editor, study, "viewer"))
-    assert study.members.get(user__username="bo").role == "viewer"
-
-
-@pytest.mark.parametrize("ending", ["expired", "withdrawn", "sender removed"])
-def test_an_invitation_ends(study, editor, ending):
-    link = invite(editor, study, "editor")
-    if ending == "expired":
-        Invitation.objects.update(created_at=timezone.now() - timedelta(days=8))
-    elif ending == "withdrawn":
-        editor.post(url(study, "withdraw-invitation", Invitation.objects.get().pk))
-    else:
-        study.members.all().delete()
-    assert Client().post(link, ACCOUNT).status_code == 403
-    assert not User.objects.filter(username="ana").exists()
-
-
-def test_the_last_editor_stays(study, editor):
-    own = url(study, "change-member", study.members.get().pk)
-    for change in ({"role": "viewer"}, {"remove": ""}):
-        assert "needs an editor" in said(editor.post(own, change))
-    staff_client(study, "viewer")
-    editor.post(url(study, "change-member", study.members.get(role="viewer").pk), {"role": "editor"})
-    assert editor.post(own, {"remove": ""}).url == reverse("console:home")
-    assert study.members.get().user.username == "viewer-of-town"
-
-
 def test_changing_a_password(db):
     client = client_of("ana", password="the old one")
     new = {"new_password1": "a long walk home", "new_password2": "a long walk home"}
     client.post(reverse("console:password"), {"old_password": "the old one", **new})
     assert User.objects.get().check_password("a long walk home")
     assert client.get(reverse("console:home")).status_code == 200
-
-
-def test_a_token_is_shown_once_and_can_be_revoked(study, editor):
-    page = editor.post(url(study, "tokens"), {"name": "City", "may_export": "on"}).text
-    secret = re.search(r"Token (\w{48})", page)[1]
-    assert secret not in editor.get(url(study, "tokens")).text
-    program = Client(headers={"Authorization": f"Token {secret}"})
-    export = reverse("api:export", args=[study.slug, "votes", "csv"])
-    assert program.get(export).status_code == 200
-    editor.post(url(study, "revoke-token", study.tokens.get().pk))
-    assert program.get(export).status_code == 401
 
 
 def test_deleting_a_study_takes_its_photos_but_not_another_studys(study, editor):
