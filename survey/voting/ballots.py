@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db import connections
+from django.db import connections, transaction
 from django.utils import timezone
 
 from survey.voting.sharing import SharedTrip
@@ -45,11 +45,20 @@ class Offered(NamedTuple):
 
 def deposit(ballot: Ballot) -> bool:
     """Whether the vote is new."""
+    _refuse_open_transaction()
     return _commits.ask(ballot)
 
 
 def record_offer(offered: Offered) -> None:
+    _refuse_open_transaction()
     _offer_commits.ask(offered)
+
+
+def _refuse_open_transaction() -> None:
+    """Inside `atomic()`, other threads' votes would be acknowledged before their commit."""
+    if connections["default"].in_atomic_block:
+        with transaction.atomic(durable=True, savepoint=False):  # raises, but for a test's own transaction
+            pass
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import IntegrityError, connection
+from django.db import IntegrityError, connection, transaction
 
 from survey import studies
 from survey.models import Vote
@@ -56,6 +56,12 @@ def test_the_vote_of_a_voter_just_erased_fails_alone(ballot):
     batch = [ballot, ballot._replace(name="erased", voter_id=10**6), ballot._replace(name="third")]
     assert deposit_together(batch) == [True, "refused", True]
     assert sorted(Vote.objects.values_list("name", flat=True)) == ["first", "third"]
+
+
+def test_a_vote_is_refused_inside_a_transaction_which_could_still_take_it_back(ballot):
+    with transaction.atomic(), pytest.raises(RuntimeError, match="cannot be nested"):
+        deposit(ballot)
+    assert not Vote.objects.exists()
 
 
 def test_voting_goes_on_while_a_large_study_is_read_again_but_not_on_a_retired_image(
