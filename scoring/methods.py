@@ -39,8 +39,17 @@ def fit_scores(problem: "Problem", method: str = DEFAULT_METHOD, options: "Optio
     fit_method = import_module(METHODS[method]).fit
     started = time.perf_counter()
     fit: Fit = fit_method(problem, options)
+    if "unlinked_groups" not in fit.settings and (unlinked := _count_unlinked(problem)):
+        fit = replace(fit, settings={**fit.settings, "unlinked_groups": unlinked})
     # A method with a choice of solvers times the solver itself.
     return replace(fit, solve_seconds=fit.solve_seconds or time.perf_counter() - started)
+
+
+def _count_unlinked(problem: "Problem") -> int:
+    from scoring.groups import unlinked_groups
+
+    votes = problem.votes
+    return max(int(unlinked_groups(votes.left, votes.right, votes.per_image(problem.images)).max()), 0)
 
 
 def _warn_of_binary_codes(problem: "Problem") -> None:

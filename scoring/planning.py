@@ -13,8 +13,8 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from scoring.errors import InputError
+from scoring.reliability import USUAL_TARGET
 
-USUAL_TARGET = 0.8
 MAX_RELIABILITY = 0.99
 # Spreads of true scores, in logits: about those of Costa's simulation, of Lisbon and of Place Pulse 2.
 CLEAR_SPREAD, USUAL_SPREAD, FAINT_SPREAD = 2.1, 1.4, 1.0

@@ -50,7 +50,8 @@ def ordinal_estimates(
 ) -> Estimates:
     """Adds what a fit of the `ordinal` method knows. `variance` is that of each raw score."""
     prior = settings["spread"] ** 2
-    if not settings["unlinked_groups"]:  # no number of votes within unlinked groups says how they compare
+    # No number of votes within a group says how it compares with the others.
+    if not (settings["unlinked_groups"] or settings.get("weakly_linked_groups")):
         noise = 1 / _information_of_a_vote(prior, calibration.tie_threshold) + variance.mean()
         prior_margin = (own.high - own.low) / 2 * np.sqrt(prior / np.maximum(variance, 1e-12))
         own = own._replace(prior_margin=prior_margin, evidence=own.votes * prior / noise)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from scoring.evaluation.calibration import calibrate
+from scoring.groups import unlinked_groups, unlinked_variance
 from scoring.problem import Fit, Options, Problem
 from scoring.votes import EQUAL, Votes
 
@@ -17,7 +18,11 @@ _LOGITS_PER_POINT = 1.702 / (math.sqrt(2) * PERFORMANCE_DEVIATION)  # the logist
 def fit(problem: Problem, options: Options) -> Fit:
     mean, deviation = rate(problem.votes, problem.images)
     calibration = calibrate(problem, mean, lambda votes: rate(votes, problem.images)[0], seed=options.seed)
-    doubt = _doubt(calibration.slope * (mean - calibration.centre), deviation) / calibration.slope
+    lead, votes = calibration.slope * (mean - calibration.centre), problem.votes
+    between = unlinked_variance(
+        unlinked_groups(votes.left, votes.right, votes.per_image(problem.images)), lead.std()
+    )
+    doubt = np.sqrt(_doubt(lead, deviation) ** 2 + between) / calibration.slope
     score, low, high = (calibration.score(mean + ndtri(share) * doubt) for share in (0.5, 0.05, 0.95))
     settings = {"draw_probability": draw_probability(problem.votes)}
     return Fit("trueskill", mean, calibration, score, low, high, settings=settings)

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from scoring.groups import linked_groups
 from scoring.problem import Problem
 from scoring.votes import EQUAL, NOBODY, Votes
 
@@ -97,12 +96,6 @@ def arrange_votes(votes: Votes, order: Order) -> Ballots:
     voter_keys, voter = np.unique(votes.voter, return_inverse=True)
     outcome = votes.outcome.astype(np.int8)[rows] * side
     return Ballots(images, first, second, np.cumsum(opens_pair) - 1, outcome, side, voter[rows], voter_keys)
-
-
-def linked_groups(first: np.ndarray, second: np.ndarray, images: int) -> np.ndarray:
-    """A label per image, shared by those that a chain of votes links."""
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(images, images))
-    return connected_components(links, directed=False)[1]
 
 
 def _sort(keys: np.ndarray, last_resort: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from scoring.ordinal import memory
 from scoring.ordinal.ballots import Ballots, Order, arrange_votes, order_images
 from scoring.ordinal.geography import Geography, Search, map_images, plan_search
 from scoring.ordinal.memory import Tuning
+from scoring.ordinal.offsets import Groups, fit_offsets
 from scoring.ordinal.photos import NO_AXES, Axes, find_axes, project
 from scoring.ordinal.posterior import Posterior
 from scoring.ordinal.prior import Prior, time_modes
@@ -100,7 +101,7 @@ def _width(problem: Problem) -> int:
     return 0 if problem.embeddings is None else problem.embeddings.shape[1]
 
 
-def _unsmoothed(posterior: Posterior) -> np.ndarray:
+def _unsmoothed(posterior: Posterior, groups: Groups) -> np.ndarray:
     """The same voters and total variance, with every image on its own."""
     prior = posterior.prior
     if prior.terms == prior.images:
@@ -109,15 +110,17 @@ def _unsmoothed(posterior: Posterior) -> np.ndarray:
     alone.assume(Prior(prior.images), np.log([prior.parts(posterior.parameters).total]))
     alone.set_doubt(posterior.doubt, 0.0)
     alone.converge(10 * TOLERANCE, adjust_voters=False)
+    fit_offsets(alone, groups, 10 * TOLERANCE)
     return alone.raw
 
 
 def _publish(problem: Problem, order: Order, solution: Solution, seed: int) -> Fit:
     posterior, rank_of = solution.posterior, order.rank_of
-    uncertainty = measure_uncertainty(posterior, order, seed)
+    offsets = fit_offsets(posterior, Groups.of(posterior.ballots), TOLERANCE)
+    uncertainty = measure_uncertainty(posterior, offsets, order, seed)
     raw, margin = posterior.raw[rank_of], INTERVAL_Z * np.sqrt(uncertainty.variance[rank_of])
     calibration = Calibration(float(raw.mean()), 1.0, float(posterior.voters.usual_threshold))
-    unsmoothed = _unsmoothed(posterior)[rank_of]
+    unsmoothed = _unsmoothed(posterior, offsets.groups)[rank_of]
     return Fit(
         "ordinal",
         raw,
@@ -127,6 +130,6 @@ def _publish(problem: Problem, order: Order, solution: Solution, seed: int) -> F
         high=calibration.score(raw + margin),
         unsmoothed=calibration.score(unsmoothed - unsmoothed.mean() + calibration.centre),
         distances=solution.geography.distances,
-        settings={**describe(posterior, uncertainty), "retuned": solution.retuned},
+        settings={**describe(posterior, uncertainty, seed), "retuned": solution.retuned},
         state=memory.remember(problem, solution.tuning, raw) | surface_state(posterior, uncertainty, order),
     )

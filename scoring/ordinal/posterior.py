@@ -65,6 +65,10 @@ class Posterior:
             if self._step_scores() < tolerance:
                 return
 
+    def shift(self, scores: np.ndarray, terms: np.ndarray) -> None:
+        """Add to the scores and to the terms. What the terms do not account for stays, as an offset."""
+        self.raw, self.terms, self._derivatives = self.raw + scores, self.terms + terms[:, None], None
+
     def adjust_voters(self) -> None:
         self.voters, self._derivatives = self.crowd.adjust(self.voters, self.derivatives), None
 

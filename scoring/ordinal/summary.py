@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from scoring.ordinal.ballots import Ballots, Order, linked_groups
+from scoring.ordinal.ballots import Order
+from scoring.ordinal.chance import beats_chance
+from scoring.ordinal.offsets import Offsets
 from scoring.ordinal.posterior import Posterior
 from scoring.ordinal.probes import score_variance
 from scoring.ordinal.tuning import probe
@@ -13,46 +15,30 @@ from scoring.planning import further_votes
 
 CARELESS_SLOPE = 0.3
 RANGE_PER_SPACING = 1.6  # where a level's correlation falls to about a half
+# Doubt about how groups compare is reported from this share of a score's variance. It decides the study's
+# reliability from this share of the variance of all scores.
+NOTABLE_DOUBT, DECISIVE_DOUBT = 0.1, 0.02
 
 
 @dataclass(frozen=True)
 class Uncertainty:
     variance: np.ndarray  # of each raw score, by rank
-    shared: np.ndarray  # the part of it that is not the image's own term
+    shared: np.ndarray  # the part of it that is neither the image's own term nor its group's offset
     precision: np.ndarray  # what each image's votes give
-    islands: int
+    offsets: Offsets
 
 
-def measure_uncertainty(posterior: Posterior, order: Order, seed: int) -> Uncertainty:
+def measure_uncertainty(posterior: Posterior, offsets: Offsets, order: Order, seed: int) -> Uncertainty:
     system = posterior.system()
     own, shared = score_variance(system, probe(system, seed, most=8))
     shared = (np.bincount(order.kind, shared) / np.bincount(order.kind))[order.kind]
-    outside, islands = _share_outside_island(posterior.ballots)
-    shared += outside * posterior.prior.parts(posterior.parameters).total
-    return Uncertainty(own + shared, shared, system.precision, islands)
+    return Uncertainty(own + shared + offsets.variance, shared, system.precision, offsets)
 
 
-def _share_outside_island(ballots: Ballots) -> tuple[np.ndarray, int]:
-    """For images voted on only among themselves, the share of the study that they were never compared with.
-
-    Random pairs leave small trees unlinked, and the prior places those well. They do not leave two groups
-    that each have more votes than images: those were kept apart, and may differ as wholes.
-    """
-    group = linked_groups(ballots.first, ballots.second, ballots.images)
-    size = np.bincount(group)
-    size = size * (np.bincount(group, ballots.showings) / 2 > size)
-    outside = np.where(size > 0, 1 - size / max(size.sum(), 1), 0.0)
-    return outside[group], int(np.count_nonzero(size))
-
-
-def describe(posterior: Posterior, uncertainty: Uncertainty) -> dict[str, Any]:
+def describe(posterior: Posterior, uncertainty: Uncertainty, seed: int) -> dict[str, Any]:
     prior, voters, parts = posterior.prior, posterior.voters, posterior.prior.parts(posterior.parameters)
-    known, unknown = float(posterior.raw.var()), float(uncertainty.variance.mean())
     used = {"place": bool(prior.levels), "time": bool(prior.changes), "photos": bool(prior.photos)}
     careless = voters.slope < CARELESS_SLOPE
-    needed = further_votes(
-        len(posterior.ballots), known=known, unknown=unknown, own=parts.own, precision=uncertainty.precision
-    )
     return {
         "smoothing": [name for name, in_use in used.items() if in_use],
         "range_m": round(_range_m(posterior)) if prior.levels else None,
@@ -65,10 +51,37 @@ def describe(posterior: Posterior, uncertainty: Uncertainty) -> dict[str, Any]:
         },
         "careless_voters": int(careless.sum()),
         "careless_votes": int(posterior.ballots.cast @ careless),
-        "unlinked_groups": max(uncertainty.islands - 1, 0),
-        "reliability": round(known / (known + unknown), 4) if known > 0 else 0.0,
+        **_reliability(posterior, uncertainty, beats_chance(posterior.ballots, ~careless, prior, seed)),
+    }
+
+
+def _reliability(posterior: Posterior, uncertainty: Uncertainty, has_signal: bool) -> dict[str, Any]:
+    """The figures that `scoring.reliability` puts into words."""
+    offsets, groups = uncertainty.offsets, uncertainty.offsets.groups
+    known, unknown = float(posterior.raw.var()), float(uncertainty.variance.mean())
+    between = float(offsets.variance.mean())
+    is_split = between > DECISIVE_DOUBT * (known + unknown)
+    is_weak = offsets.weak_variance.mean() > NOTABLE_DOUBT * (unknown - between)
+    unlinked, needed, within = max(int(groups.unlinked.max()), 0), None, None
+    if has_signal and is_split:
+        within = _share_known(float((posterior.raw - offsets.value).var()), unknown - between)
+    elif has_signal:
+        own = posterior.prior.parts(posterior.parameters).own
+        needed = further_votes(
+            len(posterior.ballots), known=known, unknown=unknown, own=own, precision=uncertainty.precision
+        )
+    return {
+        "unlinked_groups": unlinked,
+        "weakly_linked_groups": groups.cuts if is_weak or is_split else 0,
+        "beats_chance": has_signal,
+        "reliability": _share_known(known, unknown) if has_signal else 0.0,
+        "reliability_within_groups": within,
         "votes_to_reliability": needed,
     }
+
+
+def _share_known(known: float, unknown: float) -> float:
+    return round(known / (known + unknown), 4) if known > 0 else 0.0
 
 
 def surface_state(posterior: Posterior, uncertainty: Uncertainty, order: Order) -> dict[str, np.ndarray]:
@@ -78,11 +91,13 @@ def surface_state(posterior: Posterior, uncertainty: Uncertainty, order: Order) 
     exposed = (1 + posterior.variance[: prior.images] * uncertainty.precision) ** 2
     field_variance = np.minimum(uncertainty.shared * exposed, parts.field)
     field = posterior.field_scores()
+    # Nothing says which group a new place would belong to.
+    unseen = parts.own + parts.photo + uncertainty.offsets.value.var() + uncertainty.offsets.variance.mean()
     return {
         "variance": uncertainty.variance[order.rank_of].astype(np.float32),
         "field": (field - field.mean())[order.rank_of].astype(np.float32),
         "field_variance": field_variance[order.rank_of].astype(np.float32),
-        "field_prior": np.array([parts.field, parts.own + parts.photo, _range_m(posterior)]),
+        "field_prior": np.array([parts.field, unseen, _range_m(posterior)]),
     }
 
 

@@ -27,15 +27,15 @@ def tune(posterior: Posterior, offered: Prior, seed: int) -> None:
     posterior.assume(plain, plain.beliefs[0])
     posterior.set_doubt(1.0, 0.0)
     residuals = _fit_variances(posterior, seed, ROUGHLY_SETTLED)
-    levels = offered.levels if _explains(Prior(plain.images, offered.levels), residuals) else ()
-    photos = offered.photos if _explains(replace(plain, photos=offered.photos), residuals) else None
+    levels = offered.levels if explains(Prior(plain.images, offered.levels), residuals) else ()
+    photos = offered.photos if explains(replace(plain, photos=offered.photos), residuals) else None
     if levels or photos:
         _extend(posterior, Prior(plain.images, levels, photos=photos))
     residuals = _fit_variances(posterior, seed, SETTLED)
     if offered.modes is not None:
         modes = offered.modes.astype(np.float32)[:, :, None]
         field = posterior.prior if levels and not photos else Prior(plain.images, offered.levels)
-        if _explains(field, residuals, modes):
+        if explains(field, residuals, modes):
             _extend(posterior, Prior(plain.images, offered.levels, offered.modes, photos))
             _fit_variances(posterior, seed, SETTLED)
 
@@ -112,7 +112,13 @@ def _average_information(system: System, prior: Prior, terms: np.ndarray) -> np.
     return vectors * np.maximum(values, 0) @ vectors.T
 
 
-def _explains(candidate: Prior, residuals: list[np.ndarray], modes: np.ndarray | None = None) -> bool:
+def explains(
+    candidate: Prior,
+    residuals: list[np.ndarray],
+    modes: np.ndarray | None = None,
+    *,
+    significant: float = SIGNIFICANT,
+) -> bool:
     """A score test: do the residuals line up with a part of `candidate` more than the probes' do?"""
     if candidate.terms == candidate.images or not residuals[0].any():
         return False
@@ -128,4 +134,4 @@ def _explains(candidate: Prior, residuals: list[np.ndarray], modes: np.ndarray |
         return np.cbrt(energy / (np.sum(force**2, axis=0, dtype=float) + 1e-30))  # cube roots are near normal
 
     found, chance = alignment(residuals[0])[:, 0], np.hstack([alignment(block) for block in residuals[1:]])
-    return bool(np.any(found > chance.mean(axis=1) * (1 + 1e-4) + SIGNIFICANT * chance.std(axis=1, ddof=1)))
+    return bool(np.any(found > chance.mean(axis=1) * (1 + 1e-4) + significant * chance.std(axis=1, ddof=1)))

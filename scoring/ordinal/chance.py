@@ -1,0 +1,55 @@
+"""Whether a study's votes can be told from coin flips.
+
+A fit finds some spread in any votes, and so some reliability. These tests ask how often the same pairs
+would agree as well if a coin had chosen each winner.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from scoring.ordinal.ballots import Ballots
+from scoring.ordinal.lanes import LANES
+from scoring.ordinal.prior import Prior
+from scoring.ordinal.tuning import explains
+
+FALSE_ALARMS = 0.005
+SIGNIFICANT = 3.5  # standard deviations, for the best of a dozen ranges
+BLOCKS_OF_FLIPS = 6
+
+
+def beats_chance(ballots: Ballots, is_heeded: np.ndarray, prior: Prior, seed: int) -> bool:
+    """Test each image's own record, and then those of the neighbours and photos that `prior` uses.
+
+    `is_heeded` marks the voters whose votes are tested, so that a flood of careless ones hides nothing.
+    """
+    outcome = ballots.outcome * is_heeded[ballots.voter]
+    wins, decided = (np.bincount(ballots.pair, each, len(ballots.first)) for each in (outcome, outcome != 0))
+    record = _per_image(ballots, wins, -1)
+    if _chance_of_records(ballots, record, decided) < FALSE_ALARMS:
+        return True
+    if prior.terms == prior.images:
+        return False
+    rng, counts = np.random.default_rng(seed % 2**64), decided.astype(int)
+
+    def flipped() -> np.ndarray:
+        records = [_per_image(ballots, 2 * rng.binomial(counts, 0.5) - counts, -1) for _ in range(LANES)]
+        return np.column_stack(records).astype(np.float32)
+
+    records = [record[:, None], *(flipped() for _ in range(BLOCKS_OF_FLIPS))]
+    return explains(replace(prior, modes=None), records, significant=SIGNIFICANT)
+
+
+def _chance_of_records(ballots: Ballots, record: np.ndarray, decided: np.ndarray) -> float:
+    """The p-value of the sum of squares of wins less losses, by the chi-square with its mean and variance."""
+    showings = _per_image(ballots, decided, 1)
+    mean, variance = showings.sum(), 2 * showings @ (showings - 1) + 4 * decided @ (decided - 1)
+    if variance == 0:
+        return 1.0
+    return float(chdtrc(2 * mean**2 / variance, 2 * mean * (record @ record) / variance))
+
+
+def _per_image(ballots: Ballots, per_pair: np.ndarray, second_sign: int) -> np.ndarray:
+    first, second = (np.bincount(end, per_pair, ballots.images) for end in (ballots.first, ballots.second))
+    return (first + second_sign * second).astype(float)

@@ -1,0 +1,94 @@
+"""An offset for each group of images that few votes, or none, compare with the rest.
+
+The prior treats images as independent, so it holds a large group's mean near zero more firmly than a few
+votes can move it. With an offset under a vague prior, those votes decide how the groups compare, and the
+intervals say how little they know.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import helmert
+
+from scoring.groups import offset_prior, split_weakly_linked, unlinked_groups, unlinked_variance
+from scoring.ordinal.ballots import Ballots
+from scoring.ordinal.lanes import LANES
+from scoring.ordinal.posterior import Posterior
+
+MAX_STEPS = 12
+LONGEST_STEP, SETTLED = 1.5, 0.005  # logits
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A label for each image, by rank."""
+
+    unlinked: np.ndarray
+    parts: np.ndarray  # the same groups, cut where they are weakly linked
+
+    @classmethod
+    def of(cls, ballots: Ballots) -> "Groups":
+        unlinked = unlinked_groups(ballots.first, ballots.second, ballots.showings)
+        return cls(unlinked, split_weakly_linked(ballots.first, ballots.second, unlinked, most=LANES))
+
+    @property
+    def cuts(self) -> int:
+        return int(self.parts.max() - self.unlinked.max())
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """Per image, by rank."""
+
+    groups: Groups
+    value: np.ndarray
+    weak_variance: np.ndarray  # what the offsets of weakly linked groups add to a raw score's variance
+    unlinked_variance: np.ndarray
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.weak_variance + self.unlinked_variance
+
+
+def fit_offsets(posterior: Posterior, groups: Groups, tolerance: float) -> Offsets:
+    """Move a converged `posterior` to its mode with offsets, by Newton's method on their Schur complement."""
+    spread = float(np.sqrt(posterior.prior.parts(posterior.parameters).total))
+    unlinked = unlinked_variance(groups.unlinked, spread)
+    if not groups.cuts:
+        return Offsets(groups, *np.zeros((2, len(unlinked))), unlinked)
+    design, weights, prior = _design(groups), np.zeros(LANES), offset_prior(spread)
+    for _ in range(MAX_STEPS):
+        system = posterior.system()
+        # As an offset rises, the other terms give way. `reach` is what remains of the rise in each score.
+        terms, scores = system.solve(
+            np.zeros((posterior.prior.terms, LANES), np.float32), system.resist(design), 1e-3
+        )
+        reach = design - scores
+        precision = reach.T @ system.resist(reach) + terms.T @ terms + np.eye(LANES) / prior
+        gradient = posterior.force @ reach + posterior.terms[:, 0] @ terms - weights / prior
+        step = np.linalg.solve(precision, gradient)
+        longest = float(np.abs(reach @ step).max())
+        step *= LONGEST_STEP / max(longest, LONGEST_STEP)
+        weights += step
+        posterior.shift(reach @ step, -terms @ step)
+        posterior.converge(tolerance, adjust_voters=False)
+        if longest < SETTLED:
+            break
+    centred = reach - reach.mean(axis=0)
+    variance = np.einsum("ij,ji->i", centred, np.linalg.solve(precision, centred.T))
+    return Offsets(groups, design @ weights, variance, unlinked)
+
+
+def _design(groups: Groups) -> np.ndarray:
+    """(images, LANES): the offsets that independent standard normal weights give, each with that variance.
+
+    The mean of an unlinked group is taken out, since no vote can see it. That leaves one column a cut.
+    """
+    design, column = np.zeros((len(groups.parts), LANES), np.float32), 0
+    for label in np.unique(groups.unlinked[groups.parts != groups.unlinked]):
+        members = np.flatnonzero(groups.unlinked == label)
+        part = np.unique(groups.parts[members], return_inverse=True)[1]
+        contrasts = helmert(part.max() + 1).T[part]
+        design[members, column : column + part.max()] = contrasts - contrasts.mean(axis=0)
+        column += part.max()
+    return design
