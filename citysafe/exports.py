@@ -1,10 +1,9 @@
 """The one path by which the command line, the REST API and the console export a study."""
 
-from citysafe.models import ScoreRun
+from citysafe.outdated import Inputs
 from scoring.errors import InputError
 from survey.exporting.tables import LAYOUTS, images_table, voters_table, votes_table
-from survey.models import Study
-from survey.studies import notice_votes
+from survey.models import Question, Study
 from survey.tables.table import Table
 
 KINDS = ("votes", "scores", "images", "voters")
@@ -35,9 +34,7 @@ def export_table(
     return images_table(study) if kind == "images" else voters_table(study)
 
 
-def scores_are_stale(study: Study, question_key: str | None = None, run_id: int | None = None) -> bool:
-    """Whether the study has changed since the run, by default the published one, read it."""
-    notice_votes()
-    question = study.question(question_key)
-    runs = ScoreRun.objects.filter(question=question, revision__lt=question.revision)
-    return (runs.filter(published=True) if run_id is None else runs.filter(pk=run_id)).exists()
+def why_scores_are_outdated(question: Question, run_id: int | None = None) -> str:
+    """Of the run of that number, by default the published one."""
+    run = question.runs.filter(**{"published": True} if run_id is None else {"pk": run_id}).first()
+    return Inputs(question).why_outdated(run) if run else ""

@@ -88,6 +88,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "citysafe.limits.signing_in.RefusalPage",
+    "citysafe.site.missing_files.MissingFilePage",
 ]
 ROOT_URLCONF = "citysafe.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -70,6 +70,11 @@ class Evidence:
     classes: PhotoClasses | None = None
     events: np.ndarray | None = None
     method: str = DEFAULT_METHOD  # that turns the votes into scores
+    commands: Mapping[str, str] = field(default_factory=dict)  # that add "ratings", "classes" or "events"
+
+    def remedy(self, lacking: str) -> str:
+        """A sentence, with a space before it, on how to add that input; empty if the caller gave none."""
+        return f" Use: {self.commands[lacking]}" if lacking in self.commands else ""
 
     def __post_init__(self) -> None:
         if self.ratings is not None:

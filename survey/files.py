@@ -23,9 +23,10 @@ from survey import copies
 
 logger = logging.getLogger(__name__)
 
-UNREADABLE = (FileNotFoundError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile)
+UNREADABLE = (EOFError, ValueError, NotImplementedError, zipfile.BadZipFile)
 
 damage_found = Signal()  # with the file's `name`, so that what can be computed again is
+found_missing = Signal()  # with the `name` of a file of arrays, which may yet come back
 left_over = Signal()  # with the `names` of files that are to be deleted later, unless something names them
 
 
@@ -34,7 +35,11 @@ class DamagedFileError(InputError):
 
 
 class StorageError(OSError):
-    """The bucket cannot be used just now."""
+    """The file storage cannot be used just now."""
+
+
+class MissingFileError(StorageError, FileNotFoundError):
+    """An outage, and never damage: the file may be on a volume that is not mounted."""
 
 
 class StorageSettingsError(StorageError):
@@ -94,7 +99,13 @@ def is_remote() -> bool:
 
 def open_stored(name: str) -> IO[bytes]:
     """It leaves no copy on this machine."""
-    return default_storage.open(name)
+    try:
+        return default_storage.open(name)
+    except FileNotFoundError as error:
+        raise MissingFileError(
+            f"The stored file {name} is missing. Check that the file storage is connected, and try again. "
+            "If the file is lost, restore it from a backup or make it again."
+        ) from error
 
 
 def open_kept(name: str) -> IO[bytes]:
@@ -130,11 +141,19 @@ def read_arrays(name: str, *prefixes: str) -> dict[str, np.ndarray]:
             return _arrays(open_kept(name), prefixes)
         forget_copy(name)  # the damage may be to this machine's copy alone
         return _arrays(open_stored(name), prefixes)
+    except MissingFileError:
+        found_missing.send_robust(None, name=name)
+        raise
     except UNREADABLE as error:
         damage_found.send_robust(None, name=name)
         raise DamagedFileError(
-            f"The stored file {name} is missing or damaged. Restore it from a backup, or make it again."
+            f"The stored file {name} is damaged. Restore it from a backup, or make it again."
         ) from error
+
+
+def folder_is_absent(name: str) -> bool:
+    """Whether the file's whole folder is missing, as when its volume is not mounted."""
+    return not is_remote() and not local_path(name).parent.is_dir()
 
 
 def delete(name: str) -> None:
@@ -153,6 +172,9 @@ def delete_many(names: Sequence[str]) -> None:
     except OSError as error:
         logger.warning("Stored files will be deleted later: %s", error)
         left_over.send(None, names=names[done:] or names)
+    else:
+        if out_of_reach := list(filter(folder_is_absent, names)):
+            left_over.send(None, names=out_of_reach)
 
 
 def forget_copy(name: str) -> None:

@@ -17,10 +17,10 @@ from citysafe.jobs.local import run_ready_jobs
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work
 from citysafe.models import Analysis, Job, Model, Release, Token
+from citysafe.outdated import Inputs
 from citysafe.participants.assessing import refresh_if_stale
 from citysafe.predictor.embeddings import in_parts
 from citysafe.releases.jobs import request_release
-from citysafe.releases.revisions import refit_revisions
 from survey import files
 from survey.importing.rows import update_rows
 from survey.models import Image, Photo, Study
@@ -99,7 +99,7 @@ def _stand_in_for_documents(study: Study) -> None:
     store_report(question, read_report(Analysis.objects.earliest("pk")), question.refit_revision, now)
     release = Release.objects.earliest("pk")
     release.pk, release.study, release.created_at = None, study, now
-    release.refit_revisions = refit_revisions(study)
+    release.inputs = Inputs(study).record("votes", "exclusions", "erasures")
     release.save(force_insert=True)
 
 

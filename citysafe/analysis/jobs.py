@@ -4,15 +4,17 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from citysafe.analysis.stored import is_outdated, store_report
+from citysafe.analysis.stored import store_report
 from citysafe.console.uploads import importer
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Analysis, Job
+from citysafe.outdated import Inputs, erasures_since
 from models_ml.contract import Progress
 from survey.models import Question, Study
 
 REPORT, TAG = "analysis.report", "analysis.tag"
+REPORT_INPUTS = ("votes", "erasures", "classes", "districts", "reports", "models")
 
 
 def report_work(question: Question) -> Work:
@@ -28,8 +30,8 @@ def analyze(*, question_id: int, progress: Progress) -> dict[str, str]:
     from citysafe.analysis.report import make_report
 
     read_at, question = timezone.now(), Question.objects.select_related("study").get(pk=question_id)
-    refit_revision = question.refit_revision
-    store_report(question, make_report(question, progress=progress), refit_revision, read_at)
+    refit_revision, inputs = question.refit_revision, Inputs(question).record(*REPORT_INPUTS)
+    store_report(question, make_report(question, progress=progress), refit_revision, read_at, inputs)
     return {"summary": "The report is ready, under Analysis."}
 
 
@@ -49,6 +51,7 @@ def import_classes(study: Study, path: Path, *, progress: Progress) -> str:
 
 @sweeps
 def delete_outdated_reports() -> None:
-    for analysis in Analysis.objects.select_related("question__study"):
-        if is_outdated(analysis):
+    """Deletes the reports that were made from votes which have since been erased."""
+    for analysis in Analysis.objects.all():
+        if erasures_since(analysis).exists():
             analysis.delete()

@@ -1,16 +1,21 @@
 """The console's Analysis section."""
 
+from dataclasses import replace
+
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from citysafe.analysis.jobs import TAG, report_work, request_tags
 from citysafe.analysis.stored import current_analysis, read_report
 from citysafe.console.access import chosen_question, render_page, study_page
+from citysafe.console.faults import shown_as_message
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.models import Description, Job
-from scoring.errors import InputError
+from citysafe.outdated import why_outdated
 from survey.models import Study
 
 
@@ -32,14 +37,18 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
     form = TagForm(request.POST if "tag" in request.POST else None)
     if form.is_valid():
-        request_tags(study, form.cleaned_data["segmenter"])
-        return redirect(request.get_full_path())
+        with shown_as_message(request):
+            request_tags(study, form.cleaned_data["segmenter"])
+            return redirect(request.get_full_path())
     if request.method == "POST" and not form.is_bound:
         enqueue(report_work(question))
         return redirect(request.get_full_path())
     analysis, jobs = current_analysis(question), study.jobs.order_by("pk")
     making, tagging = jobs.filter(key=key_of(report_work(question))).last(), jobs.filter(kind=TAG).last()
     classes = study.descriptions.filter(kind=Description.Kind.CLASSES).order_by("pk").last()
+    report = None
+    with shown_as_message(request):
+        report = analysis and read_report(analysis)
     return render_page(
         request,
         study,
@@ -47,9 +56,10 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
         "analysis.html",
         question=question,
         analysis=analysis,
-        report=analysis and read_report(analysis),
+        report=report,
+        outdated=analysis and why_outdated(analysis),
         making=making if making and making.state != Job.State.DONE else None,
-        made_before=making and making.state == Job.State.DONE,
+        was_erased=not analysis and making and making.state == Job.State.DONE,
         tagging=tagging
         if tagging and not (classes and classes.created_at > (tagging.finished_at or classes.created_at))
         else None,
@@ -64,8 +74,10 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
 def download(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
     if (analysis := current_analysis(question)) is None:
-        raise InputError("That report is no longer offered. Make a new one, under Analysis.")
+        messages.error(request, "That report is no longer offered. Make a new one.")
+        return redirect(reverse("console:analysis", args=[study.slug], query={"question": question.key}))
+    report = read_report(analysis)
+    if why := why_outdated(analysis):
+        report = replace(report, lead=f"{report.lead} This report is out of date. {why}")
     name = f"{study.slug}-{question.key}-report-{analysis.created_at:%Y-%m-%d}.html"
-    return HttpResponse(
-        read_report(analysis).html(), headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    return HttpResponse(report.html(), headers={"Content-Disposition": f'attachment; filename="{name}"'})

@@ -12,9 +12,12 @@ from rest_framework.response import Response
 from citysafe.api.access import Needs, QuestionQuery, StudyView, checked
 from citysafe.api.errors import ERRORS
 from citysafe.models import Job, Model
+from citysafe.outdated import Inputs, why_outdated
 from citysafe.predictor import batches, client
-from citysafe.predictor.versions import NoModelError, find_model
+from citysafe.predictor.versions import NoModelError, find_photo_model
 from scoring.errors import InputError
+
+OUTDATED = "What has changed since the model was trained, other than new votes; else null."
 
 
 @extend_schema_field(OpenApiTypes.BINARY)
@@ -62,15 +65,34 @@ class PredictionSerializer(serializers.Serializer):
 
 class PredictionsSerializer(serializers.Serializer):
     model = serializers.CharField()
+    outdated = serializers.CharField(allow_null=True, help_text=OUTDATED)
     predictions = PredictionSerializer(many=True)
 
 
 class VersionSerializer(serializers.ModelSerializer):
     model = serializers.CharField(source="version")
+    learned_from = serializers.CharField(help_text="Its votes or its imported ratings, in words.")
+    scores_photos = serializers.BooleanField(help_text="Whether it can score new photos.")
+    outdated = serializers.SerializerMethodField(help_text=OUTDATED)
 
     class Meta:
         model = Model
-        fields = ("model", "name", "live", "pinned", "note", "votes", "created_at", "figures")
+        fields = (
+            "model",
+            "name",
+            "live",
+            "pinned",
+            "note",
+            "votes",
+            "learned_from",
+            "scores_photos",
+            "outdated",
+            "created_at",
+            "figures",
+        )
+
+    def get_outdated(self, model: Model) -> str | None:
+        return self.context["inputs"].why_outdated(model) or None
 
 
 class VersionsSerializer(serializers.Serializer):
@@ -89,7 +111,7 @@ class UploadView(StudyView):
 
     def model(self, query: dict[str, Any]) -> Model:
         try:
-            return find_model(self.question(query), query.get("model"))
+            return find_photo_model(self.question(query), query.get("model"))
         except NoModelError:
             raise
         except InputError as error:
@@ -121,7 +143,9 @@ class Predict(UploadView):
         if all("error" in prediction for prediction in predictions):
             causes = " ".join(f"{bad['file']}: {bad['error']}" for bad in predictions[:5])
             raise exceptions.ValidationError({"image": causes})
-        return Response({"model": model.version, "predictions": predictions})
+        return Response(
+            {"model": model.version, "outdated": why_outdated(model) or None, "predictions": predictions}
+        )
 
 
 class PredictJobs(UploadView):
@@ -155,6 +179,5 @@ class Models(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         """Every version with its held-out figures, newest first."""
         question = self.question(checked(QuestionQuery, request.query_params))
-        return Response(
-            VersionsSerializer({"models": question.models.filter(complete=True).order_by("-pk")}).data
-        )
+        versions = {"models": question.models.filter(complete=True).order_by("-pk")}
+        return Response(VersionsSerializer(versions, context={"inputs": Inputs(question)}).data)

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 from django.http import HttpResponse, HttpResponseBase
 from django.utils.cache import get_conditional_response
+from django.utils.http import quote_etag
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import exceptions, serializers
 from rest_framework.request import Request
@@ -13,10 +14,13 @@ from rest_framework.response import Response
 
 from citysafe.api.access import Needs, QuestionQuery, StudyView, checked
 from citysafe.api.errors import ERRORS
+from citysafe.outdated import Inputs
 from citysafe.scores.runs import NoScoresError
 from citysafe.scores.sheets import COLUMNS, ScoreSheet, score_sheet
+from survey import files
 
 PAGE, LARGEST_PAGE = 10_000, 50_000
+OUTDATED = "What has changed since the run was made; null while it is up to date."
 
 
 @extend_schema_field({"type": "string", "pattern": "^([^,]+,[^,]+,[^,]+,[^,]+)?$"})
@@ -57,6 +61,7 @@ class ScoresSerializer(serializers.Serializer):
     type = serializers.ChoiceField(["FeatureCollection"])
     run = serializers.IntegerField(allow_null=True)
     method = serializers.CharField(allow_null=True)
+    outdated = serializers.CharField(allow_null=True, help_text=OUTDATED)
     count = serializers.IntegerField(help_text="Over all pages.")
     next = serializers.CharField(allow_null=True, help_text="The next page, of the same run.")
     features = serializers.ListField(
@@ -71,6 +76,7 @@ class EstimateSerializer(serializers.Serializer):
     low = serializers.FloatField(allow_null=True)
     high = serializers.FloatField(allow_null=True)
     run = serializers.IntegerField()
+    outdated = serializers.CharField(allow_null=True, help_text=OUTDATED)
 
 
 class Scores(StudyView):
@@ -80,21 +86,23 @@ class Scores(StudyView):
     def get(self, request: Request, slug: str) -> HttpResponseBase:
         """Scores from 0 to 10 as GeoJSON; higher looks safer. Empty until there are any."""
         query = checked(ScoresQuery, request.query_params)
+        question = self.question(query)
         try:
-            sheet = score_sheet(self.question(query), query.get("run"))
+            sheet = score_sheet(question, query.get("run"))
         except NoScoresError:
             if "run" in query:
                 raise
-            nothing = dict.fromkeys(("run", "method", "next"))
+            nothing = dict.fromkeys(("run", "method", "outdated", "next"))
             return Response({"type": "FeatureCollection", **nothing, "count": 0, "features": []})
         if not sheet.run.was_published and not self.allows(Needs.READER):
             raise exceptions.PermissionDenied({"run": "This run was never published, so it needs a token."})
-        etag = f'"{sheet.version}"'
-        response = get_conditional_response(request._request, etag=etag) or self._page(sheet, query)
+        outdated = Inputs(question).why_outdated(sheet.run)
+        etag = quote_etag(files.content_key((sheet.version + outdated).encode()))
+        response = get_conditional_response(request._request, etag=etag) or self._page(sheet, query, outdated)
         response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
         return response
 
-    def _page(self, sheet: ScoreSheet, query: dict[str, Any]) -> HttpResponse:
+    def _page(self, sheet: ScoreSheet, query: dict[str, Any], outdated: str) -> HttpResponse:
         positions, end = sheet.within(query.get("bbox")), query["offset"] + query["limit"]
         following = self.request.query_params.copy()
         following["run"], following["offset"] = str(sheet.run.pk), str(end)
@@ -102,6 +110,7 @@ class Scores(StudyView):
             "type": "FeatureCollection",
             "run": sheet.run.pk,
             "method": sheet.run.method,
+            "outdated": outdated or None,
             "count": len(positions),
             "next": self.request.build_absolute_uri(f"?{following.urlencode()}")
             if end < len(positions)
@@ -118,12 +127,13 @@ class ScoreAt(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         """The estimate at a place, with its 90% interval. 404 where no image is near."""
         query = checked(PlaceQuery, request.query_params)
-        sheet = score_sheet(self.question(query))
+        sheet = score_sheet(question := self.question(query))
         estimate = sheet.surface.at(query["lat"], query["lon"])
         if estimate is None:
             raise exceptions.NotFound("No scored image is near that place.", "nothing_near")
         figures = {name: getattr(estimate, name) for name in ("score", "low", "high")}
-        return Response({"lat": query["lat"], "lon": query["lon"], **figures, "run": sheet.run.pk})
+        run = {"run": sheet.run.pk, "outdated": Inputs(question).why_outdated(sheet.run) or None}
+        return Response({"lat": query["lat"], "lon": query["lon"], **figures, **run})
 
 
 def _feature(row: tuple[Any, ...]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from citysafe.console import uploads
 from citysafe.jobs.registry import job
+from citysafe.outdated import Inputs
 from scoring.errors import InputError
 from scoring.progress import Progress
 from survey.models import Study
@@ -53,11 +54,12 @@ def rank(*, study_id: int, source: str, progress: Progress) -> dict[str, object]
     from citysafe.appeal.features import read_events
 
     stored = storing.events_of(study := Study.objects.get(pk=study_id))
+    inputs = {} if source == "flickr" else Inputs(study).record("images")
     if source == "flickr":
         photos = candidates.from_flickr(candidates.flickr_client(), read_events(stored), AS_WRITTEN, progress)
     else:
         photos = candidates.from_study(study)
-    summary = storing.rank_and_keep(stored, photos, progress)
+    summary = storing.rank_and_keep(stored, photos, progress, inputs)
     return {"summary": summary.text, "notes": summary.notes}
 
 

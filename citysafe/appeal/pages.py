@@ -10,10 +10,12 @@ from django.views.decorators.http import require_POST
 
 from citysafe.appeal.report import appeal_report
 from citysafe.console.access import editor_page, render_page
+from citysafe.console.confirmation import confirm
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work
 from citysafe.models import Job
 from citysafe.models.appeal import AppealRanking, TraceEvents
+from citysafe.outdated import why_outdated
 from citysafe.site import environment
 from models_ml.figures import Figure
 from survey import files
@@ -24,14 +26,19 @@ KINDS = ("import.traces", "import.appeal", "appeal.rank")
 
 @editor_page
 def appeal(request: HttpRequest, study: Study) -> HttpResponse:
+    ranking = AppealRanking.objects.filter(events__study=study).first()
     if request.method == "POST":
+        note = "It stays until the new one is ready. Download it first if you have no copy."
+        if asking := confirm(
+            request, study, "Replace the ranking?", _named(ranking), button="Rank again", note=note
+        ):
+            return asking
         source = "flickr" if "flickr" in request.POST else "images"
         job = enqueue(
             Work("appeal.rank", study, {"study_id": study.pk, "source": source}, f"{study.pk}:{source}")
         )
         return redirect("console:job", study.slug, job.pk)
     events = TraceEvents.objects.filter(study=study).first()
-    ranking = AppealRanking.objects.filter(events__study=study).first()
     return render_page(
         request,
         study,
@@ -39,6 +46,7 @@ def appeal(request: HttpRequest, study: Study) -> HttpResponse:
         "appeal.html",
         events=events,
         ranking=ranking,
+        outdated=ranking and why_outdated(ranking),
         event_figures=_figures(events.figures if events else []),
         ranking_figures=_figures(ranking.figures if ranking else []),
         jobs=study.jobs.filter(kind__in=KINDS, state__in=Job.OPEN).order_by("pk")[:3],
@@ -50,24 +58,38 @@ def appeal(request: HttpRequest, study: Study) -> HttpResponse:
 @editor_page
 @require_POST
 def delete_events(request: HttpRequest, study: Study) -> HttpResponse:
-    TraceEvents.objects.filter(study=study).delete()
+    events = TraceEvents.objects.filter(study=study)
+    losses = [
+        *events.values_list("summary", flat=True),
+        *_named(AppealRanking.objects.filter(events__study=study).first()),
+    ]
+    note = "The traces themselves were not kept, so you would have to import them again."
+    if asking := confirm(request, study, "Delete the events?", losses, button="Delete them", note=note):
+        return asking
+    events.delete()
     messages.success(request, "Deleted the events, and any ranking made with them.")
     return redirect("console:appeal", study.slug)
 
 
 @editor_page
 def download_ranking(_request: HttpRequest, study: Study) -> FileResponse:
-    file = files.open_stored(get_object_or_404(AppealRanking, events__study=study).file)
-    return FileResponse(file, as_attachment=True, filename=f"{study.slug}-appeal.csv")
+    ranking = get_object_or_404(AppealRanking, events__study=study)
+    name = f"{study.slug}-appeal{'-outdated' if why_outdated(ranking) else ''}.csv"
+    return FileResponse(files.open_stored(ranking.file), as_attachment=True, filename=name)
 
 
 @editor_page
 def download_report(_request: HttpRequest, study: Study) -> HttpResponse:
     ranking = get_object_or_404(AppealRanking, events__study=study)
-    on_photos = ranking.summary, _figures(ranking.figures), ranking.notes
+    mark = f" This ranking is out of date. {why}" if (why := why_outdated(ranking)) else ""
+    on_photos = ranking.summary + mark, _figures(ranking.figures), ranking.notes
     report = appeal_report(on_photos, (ranking.events.summary, _figures(ranking.events.figures), ()))
     headers = {"Content-Disposition": f'attachment; filename="{study.slug}-appeal.html"'}
     return HttpResponse(report, headers=headers)
+
+
+def _named(ranking: AppealRanking | None) -> list[str]:
+    return [f"The ranking of {ranking.created_at:%d %b %Y, %H:%M} UTC. {ranking.summary}"] if ranking else []
 
 
 def _figures(stored: Iterable[dict[str, Any]]) -> list[Figure]:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from django.db import IntegrityError, transaction
@@ -12,10 +13,11 @@ from citysafe.appeal import ranking, traces
 from citysafe.appeal.candidates import Candidates
 from citysafe.appeal.columns import AS_WRITTEN, Reading
 from citysafe.appeal.features import read_events
+from citysafe.appeal.people import add_people
 from citysafe.models.appeal import AppealRanking, TraceEvents
+from citysafe.outdated import Versions
 from citysafe.predictor.workspace import workspace
 from citysafe.summary import Summary
-from models_ml.appeal.events import merge_events
 from models_ml.appeal.pictures import event_figures
 from models_ml.contract import Progress, no_progress
 from scoring.errors import InputError
@@ -36,17 +38,25 @@ def import_traces(
     replace: bool = False,
     progress: Progress = no_progress,
 ) -> Summary:
-    """Adds to the study's events, unless `replace`. A ranking made with the old ones goes."""
+    """Adds to the study's events, unless `replace`. A ranking made with the old ones stays, out of date."""
     found = traces.read_events(path, photo_table, reading, progress)
     progress("Saving events", 1)
     old = TraceEvents.objects.filter(study=study).first()
-    events = merge_events(read_events(old), found.events) if old and not replace else found.events
+    kept = (read_events(old), old.people) if old and not replace else None
+    events, known, notes = add_people(study, kept, found)
     summary, figures = traces.describe(events), [asdict(figure) for figure in event_figures(events)]
     with _publishing(files.save_arrays(files.new_name("events", ".npz"), vars(events))) as file:
-        if old and not TraceEvents.objects.filter(file=old.file).delete()[0]:
+        fields = {"file": file, "summary": summary, "figures": figures, "people": known}
+        if old is None:
+            TraceEvents.objects.create(study=study, **fields)
+        elif TraceEvents.objects.filter(file=old.file).update(**fields):
+            transaction.on_commit(partial(files.delete, old.file))
+        else:
             raise InputError(CHANGED)
-        TraceEvents.objects.create(study=study, file=file, summary=summary, figures=figures)
-    return Summary(f"Read {counted(found.points, 'point')}. The study has {summary}.", found.notes)
+    if AppealRanking.objects.filter(events__study=study).exists():
+        notes.append("The ranking is kept, marked as out of date. Rank the photos again to use these traces.")
+    text = f"Read {counted(found.points, 'point')}. The study has {summary}."
+    return Summary(text, [*found.notes, *notes])
 
 
 def events_of(study: Study) -> TraceEvents:
@@ -55,7 +65,11 @@ def events_of(study: Study) -> TraceEvents:
     raise InputError("This study has no events yet. Import traces first.")
 
 
-def rank_and_keep(stored: TraceEvents, photos: Candidates, progress: Progress = no_progress) -> Summary:
+def rank_and_keep(
+    stored: TraceEvents, photos: Candidates, progress: Progress = no_progress, inputs: Versions | None = None
+) -> Summary:
+    """In place of the last ranking. `inputs` are those beside the traces."""
+    inputs = {**(inputs or {}), "traces": stored.file}
     ranked = ranking.rank_photos(read_events(stored), photos, workspace(progress))
     figures = [asdict(figure) for figure in ranking.figures_of(ranked, workspace(progress))]
     notes, table = ranking.notes_on(ranked), io.BytesIO(b"".join(stream_table(ranked.table(), "csv")))
@@ -64,7 +78,7 @@ def rank_and_keep(stored: TraceEvents, photos: Candidates, progress: Progress = 
             raise InputError(CHANGED)
         AppealRanking.objects.filter(events=stored).delete()
         AppealRanking.objects.create(
-            events=stored, file=file, summary=ranked.summary, notes=notes, figures=figures
+            events=stored, file=file, summary=ranked.summary, notes=notes, figures=figures, inputs=inputs
         )
     return Summary(ranked.summary, notes)
 

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from citysafe.appeal.columns import AS_WRITTEN, PERSON, TIME, Reading, numbers, require, seconds
+from citysafe.console.uploads import SEVERAL
 from models_ml.appeal import traces
 from models_ml.appeal.events import Events, Points, find_events
 from models_ml.contract import Progress, no_progress
@@ -36,8 +37,16 @@ Named = tuple[PurePosixPath, Path]  # as the user knows it, and where it lies
 
 
 @dataclass(frozen=True)
+class Person:
+    name: str  # from their sub-folder or the column person; else UNNAMED
+    folders: tuple[str, ...]  # those that hold all the traces, outermost first
+    is_one_file: bool  # the import was one file, and `folders` is where that lies
+
+
+@dataclass(frozen=True)
 class Found:
     events: Events
+    people: list[Person]  # in the order of their numbers
     points: int
     notes: list[str]
 
@@ -64,7 +73,8 @@ def read_events(
         }
         sources = {name: file for name, file in listed.items() if name not in own_tables}
         read = _read_files(path, sources, reading, notes, progress)
-        owners = _owners([*read, *own_tables], list(read))
+        shared = _shared_folders(list(read))
+        owners = {name: "".join(_folders(name)[len(shared) :][:1]) for name in [*read, *own_tables]}
         people = _by_person(read, owners, notes)
         listings = {photo_table: UNNAMED} if photo_table else {f: owners[n] for n, f in own_tables.items()}
         taken = _photo_times(listings, list(people), reading, notes)
@@ -75,7 +85,12 @@ def read_events(
         found.append(find_events(Points.join(people.pop(person)), taken.get(person)))
         _check_one_person(found[-1], person or path.name)
     events = Events.of_people(found)
-    return Found(events, points, [*dict.fromkeys(notes), *_doubts(events, sum(map(len, taken.values())))])
+    is_one_file = path.is_file() and path.suffix.lower() != ".zip"
+    folders = tuple(
+        each for each in ([path.resolve().parent.name] if is_one_file else shared) if each != SEVERAL
+    )
+    notes = [*dict.fromkeys(notes), *_doubts(events, sum(map(len, taken.values())))]
+    return Found(events, [Person(name, folders, is_one_file) for name in names], points, notes)
 
 
 def describe(events: Events) -> str:
@@ -117,15 +132,15 @@ def _lists_photos(file: Path, photo_table: Path | None) -> bool:
     return named or (photo_table is not None and file.resolve() == photo_table.resolve())
 
 
-def _owners(names: list[PurePosixPath], of_traces: list[PurePosixPath]) -> dict[PurePosixPath, str]:
-    """Each sub-folder of the one that holds all the traces is a person. An export's own folders are not."""
+def _shared_folders(names: list[PurePosixPath]) -> tuple[str, ...]:
+    """The path of the folder that holds all the traces. Each of its sub-folders is a person."""
+    levels = zip(*map(_folders, names), strict=False)
+    return tuple(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
 
-    def folders(name: PurePosixPath) -> tuple[str, ...]:
-        return tuple(takewhile(lambda part: not EXPORT_FOLDER.fullmatch(part), name.parent.parts))
 
-    levels = zip(*map(folders, of_traces), strict=False)
-    shared = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, levels))
-    return {name: "".join(folders(name)[shared : shared + 1]) for name in names}
+def _folders(name: PurePosixPath) -> tuple[str, ...]:
+    """A file's folders, down to those of an export, which are not people."""
+    return tuple(takewhile(lambda part: not EXPORT_FOLDER.fullmatch(part), name.parent.parts))
 
 
 def _read_files(

@@ -1,13 +1,16 @@
 """Importing and exporting. Other modules add their own commands to `import_group`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from citysafe.cli.output import print_summary, write_stdout, write_whole
 from citysafe.cli.running import PATH, open_study, progress_bar, tell
 from scoring.errors import InputError
+
+if TYPE_CHECKING:
+    from survey.models import Question
 
 FORMAT_NAMES = ("csv", "xlsx", "parquet", "geojson", "gpkg")
 
@@ -117,16 +120,25 @@ def export(slug: str, kind: str, output: Path | None, format_name: str | None, *
     output = None if output == Path("-") else output
     format_name = format_name or _format_of(output)
     study = open_study(slug)
-    from citysafe.exports import export_table, scores_are_stale
+    from citysafe.exports import export_table
     from survey.tables.writing import stream_table
 
     chunks = stream_table(export_table(study, kind, **choice), format_name)
-    if kind == "scores" and scores_are_stale(study, choice["question_key"], choice["run_id"]):
-        tell(f"These scores are out of date. Renew them with: citysafe score {slug}")
+    if kind == "scores":
+        _warn_if_outdated(study.question(choice["question_key"]), choice["run_id"])
     if output:
         write_whole(output, chunks)
     else:
         write_stdout(chunks)
+
+
+def _warn_if_outdated(question: "Question", run_id: int | None) -> None:
+    from citysafe.exports import why_scores_are_outdated
+    from citysafe.hints import command_for
+
+    if why := why_scores_are_outdated(question, run_id):
+        renew = f"Renew them with: {command_for(question, 'score')}"
+        tell(f"These scores are out of date. {why} {'For the latest, leave out --run.' if run_id else renew}")
 
 
 def _format_of(output: Path | None) -> str:

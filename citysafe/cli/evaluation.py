@@ -11,7 +11,7 @@ import click
 from citysafe.cli.evaluation_tables import print_methods, print_results, print_table
 from citysafe.cli.models import chosen_options, training_options
 from citysafe.cli.output import pictures_option, write_pictures
-from citysafe.cli.running import json_option, open_question, progress_bar, question_option
+from citysafe.cli.running import json_option, open_question, progress_bar, question_option, tell
 from models_ml.estimator.names import ESTIMATORS
 from scoring.errors import InputError
 
@@ -133,6 +133,8 @@ def _draw_estimators(question: "Question", rows: list[dict[str, Any]], output: P
 
     if not (tested := [row["model"] for row in rows if not row["error"]]):
         raise InputError(rows[0]["error"])
+    for note in dict.fromkeys(note for row in rows for note in row.get("left_out", [])):
+        tell(note)
     if output:
         figures = draw_estimators(question.cross_validations.filter(name__in=tested))
         write_pictures(output, f"The estimator of {question.study.title}", figures)

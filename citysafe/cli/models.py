@@ -74,9 +74,9 @@ def chosen_options(extractor: str | None, **options: Any) -> "TrainOptions":
 @training_options
 @json_option
 def train(slug: str, question_key: str | None, name: str | None, as_json: bool, **options: Any) -> None:
-    """Train a model on the votes. It goes live unless it is clearly worse than the live one."""
+    """Train a model on the votes. It goes live unless the live one is pinned or clearly better."""
     question = open_question(slug, question_key)
-    from citysafe.predictor.training import predict_own_photos, train_question
+    from citysafe.predictor.training import predict_own_photos, train_question, training_summary
 
     with progress_bar() as progress:
         model = train_question(
@@ -84,23 +84,21 @@ def train(slug: str, question_key: str | None, name: str | None, as_json: bool, 
         )
         if model.live:
             predict_own_photos(model, progress)
+    summary = training_summary(model)
     if as_json:
         shown = {field: getattr(model, field) for field in ("name", "live", "note", "votes", "figures")}
         click.echo(json.dumps({"model": model.version, **shown}))
     else:
-        fate = "It is live." if model.live else f"It is not live: {model.note}"
-        click.echo(f"Trained {model} on {_learned_from(model)}. {_in_words(model)} {fate}")
+        click.echo(summary.text)
+    for note in summary.notes:
+        tell(note)
 
 
-def _learned_from(model: "Model") -> str:
-    if model.figures.get("target") == "ratings":
-        return f"the ratings of {model.figures['trained_on']['photos']:,} photos"
-    return f"{model.votes:,} votes"
+def _warn_if_outdated(model: "Model") -> None:
+    from citysafe.outdated import why_outdated
 
-
-def _in_words(model: "Model") -> str:
-    on_votes = "" if model.figures.get("target") == "ratings" else model.accuracy_in_words()
-    return f"{on_votes} {model.figures.get('summary', '')}".strip()
+    if why := why_outdated(model):
+        tell(f"{model} is out of date. {why}")
 
 
 @click.command()
@@ -133,12 +131,13 @@ def predict(
     if places:
         return _predict_places(question, places, version)
     from citysafe.predictor.answers import draw_overlay
-    from citysafe.predictor.versions import find_model, load_model
+    from citysafe.predictor.versions import find_photo_model, load_model
     from citysafe.predictor.workspace import workspace
     from models_ml.photos import PhotoError
     from survey.tables.table import escape_formula
 
-    model, photos = find_model(question, version), list(_photo_files(paths))
+    model, photos = find_photo_model(question, version), list(_photo_files(paths))
+    _warn_if_outdated(model)
     predictor = load_model(model, workspace())
     table, bad = csv.writer(sys.stdout, lineterminator="\n"), 0
     table.writerow(["file", "score", "low", "high", "unfamiliar", "model"])
@@ -170,6 +169,7 @@ def _predict_places(question: "Question", places: tuple[str, ...], version: str 
     for place in places:
         model, got = score_place(question, place.split(","), version)
         rows.append([escape_formula(place), got.score, got.low, got.high, str(got.unfamiliar).lower(), model])
+    _warn_if_outdated(model)
     csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
 
 
@@ -211,9 +211,14 @@ def model_names() -> None:
 @question_option
 def list_models(slug: str, question_key: str | None) -> None:
     """List the versions, newest first."""
-    for model in open_question(slug, question_key).models.filter(complete=True).order_by("-pk"):
+    question = open_question(slug, question_key)
+    from citysafe.outdated import Inputs
+
+    for model, why in Inputs(question).with_reasons(question.models.filter(complete=True).order_by("-pk")):
         marks = " ".join(mark for mark in ("live", "pinned") if getattr(model, mark)) or model.note
-        click.echo(f"{model}\t{model.votes} votes\t{_in_words(model)}\t{marks}")
+        marks += f"\tOut of date. {why}" if why else ""
+        basis = model.learned_from() if model.learned_from_ratings else f"{model.votes} votes"
+        click.echo(f"{model}\t{basis}\t{model.quality_in_words()}\t{marks}")
 
 
 @models.command("pin")
@@ -225,7 +230,8 @@ def pin_model(slug: str, version: str, question_key: str | None) -> None:
     question = open_question(slug, question_key)
     from citysafe.predictor import versions
 
-    versions.pin(versions.find_model(question, version))
+    versions.pin(model := versions.find_model(question, version))
+    tell(versions.pinned_in_words(model))
 
 
 @models.command("unpin")
@@ -247,7 +253,7 @@ def roll_back(slug: str, question_key: str | None) -> None:
     question = open_question(slug, question_key)
     from citysafe.predictor import versions
 
-    click.echo(f"{versions.roll_back(question)} is live and pinned.")
+    click.echo(versions.pinned_in_words(versions.roll_back(question)))
 
 
 COMMANDS = [train, predict, models]

@@ -41,6 +41,7 @@ def score(
 ) -> None:
     """Turn the votes into scores."""
     question = open_question(slug, question_key)
+    from citysafe.hints import command_for
     from citysafe.scores.runs import score_question
     from scoring.problem import Options
 
@@ -57,7 +58,9 @@ def score(
         fields = {name: getattr(run, name) for name in (*RUN_FIELDS, "settings", "calibration")}
         click.echo(json.dumps({"run": run.pk, "question": question.key, **fields}))
         return
-    fate = "published" if run.published else f"kept: citysafe export {slug} scores --run {run.pk}"
+    fate = (
+        "published" if run.published else f"kept: {command_for(question, 'export', f'scores --run {run.pk}')}"
+    )
     click.echo(f"Run {run.pk}: {run.images:,} images scored from {run.votes:,} votes by {method}; {fate}")
     for finding in run.findings():
         click.echo(finding)
@@ -83,8 +86,12 @@ def runs() -> None:
 @question_option
 def list_runs(slug: str, question_key: str | None) -> None:
     """List the runs, newest first."""
-    for run in open_question(slug, question_key).runs.filter(complete=True).order_by("-pk"):
+    question = open_question(slug, question_key)
+    from citysafe.outdated import Inputs
+
+    for run, why in Inputs(question).with_reasons(question.runs.filter(complete=True).order_by("-pk")):
         marks = " ".join(mark for mark in ("published", "pinned") if getattr(run, mark))
+        marks += f"\tOut of date. {why}" if why else ""
         click.echo(f"{run.pk}\t{run.created_at:%Y-%m-%d %H:%M}\t{run.method}\t{run.votes} votes\t{marks}")
 
 

@@ -77,7 +77,11 @@ def recent_jobs(study: Study) -> list[Job]:
     """The last attempt at each piece of work: those under way, those that need a retry, then the newest."""
     wholes = study.jobs.exclude(kind=tally.KIND).exclude(kind__endswith=PART)
     last = wholes.values("key").annotate(last=Max("pk")).values("last")
-    listed = Job.objects.filter(pk__in=last).defer("result").annotate(summary=KT("result__summary"))
+    listed = (
+        Job.objects.filter(pk__in=last)
+        .defer("result")
+        .annotate(summary=KT("result__summary"), shortfall=KT("result__shortfall"))
+    )
     return sorted(listed.order_by("-pk")[:JOBS_LISTED], key=lambda job: (not job.is_open, not _is_stuck(job)))
 
 

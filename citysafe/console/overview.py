@@ -10,6 +10,7 @@ from citysafe.console.access import chosen_question, public_link, render_page, s
 from citysafe.console.charts import Chart, bar_chart
 from citysafe.console.checklist import checklist
 from citysafe.console.jobs import recent_jobs
+from citysafe.outdated import Inputs
 from citysafe.predictor.versions import live_model
 from survey.importing.summary import counted
 from survey.models import Study
@@ -23,6 +24,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
     latest = tally.latest_tally(question)
     has_votes = question.votes.visible().exists()
+    run, model, inputs = question.runs.filter(published=True).first(), live_model(question), Inputs(question)
     return render_page(
         request,
         study,
@@ -35,8 +37,10 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         panel=panel_of(study),
         tally=latest,
         **(_figures(latest.counts) if latest.counts else {}),
-        run=question.runs.filter(published=True).first(),
-        model=live_model(question),
+        run=run,
+        run_outdated=run and inputs.why_outdated(run),
+        model=model,
+        model_outdated=model and inputs.why_outdated(model),
         jobs=recent_jobs(study)[:JOBS_SHOWN],
     )
 

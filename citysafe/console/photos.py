@@ -12,13 +12,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from citysafe.console.access import render_page, study_page
-from citysafe.console.selection import RETIRED_BY_STAFF, given_reason, ticked_ids
+from citysafe.console.selection import RETIRED_BY_STAFF, given_reason, ticked_ids, votes_kept_out
 from citysafe.models import Job
 from citysafe.site.renditions import make_in_turn
 from citysafe.site.storage import require_photo
 from scoring.errors import InputError
 from survey.importing.summary import counted
-from survey.models import Flag, Image, Study
+from survey.models import Flag, Image, Study, Vote
 from survey.models.images import credit_line
 from survey.models.subqueries import AlwaysHashed
 from survey.renditions import THUMBNAIL_PX, Rendition, read_cached
@@ -102,6 +102,9 @@ def _retire_or_restore(request: HttpRequest, study: Study) -> HttpResponse:
     chosen = study.images.visible().filter(pk__in=ids)
     if "restore" in request.POST:
         done = f"Restored {counted(retire_images(chosen.exclude(retired=''), ''), 'image')}."
+        votes = Vote.objects.visible().filter(Q(left__in=ids) | Q(right__in=ids), question__study=study)
+        if kept_out := votes_kept_out(votes):
+            messages.warning(request, kept_out)
     else:
         reason = given_reason(request) or RETIRED_BY_STAFF
         retired = counted(retire_images(chosen.filter(retired=""), reason), "image")

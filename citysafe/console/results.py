@@ -1,13 +1,17 @@
 """Score runs and exports. Every download is a link to the REST export."""
 
+from typing import NamedTuple
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from citysafe.console.access import chosen_question, editor_page, render_page, study_page
+from citysafe.models import ScoreRun
+from citysafe.outdated import Inputs, why_outdated
 from citysafe.scores.runs import find_run
-from survey.models import Question, Study
+from survey.models import Study
 
 FORMAT_TITLES = {
     "csv": "CSV",
@@ -19,11 +23,18 @@ FORMAT_TITLES = {
 WITHOUT_POSITIONS = ("csv", "xlsx", "parquet")
 
 
+class Download(NamedTuple):
+    title: str
+    about: str
+    outdated: str
+    links: dict[str, str]
+
+
 @study_page
 def runs(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
-    kept = list(question.runs.filter(complete=True).order_by("-pk"))
-    published = next((run for run in kept if run.published), None)
+    kept = Inputs(question).with_reasons(question.runs.filter(complete=True).order_by("-pk"))
+    published, outdated = next((each for each in kept if each[0].published), (None, ""))
     return render_page(
         request,
         study,
@@ -32,6 +43,7 @@ def runs(request: HttpRequest, study: Study) -> HttpResponse:
         question=question,
         runs=kept,
         published=published,
+        outdated=outdated,
         formats={name: FORMAT_TITLES[name] for name in ("csv", "gpkg")},
     )
 
@@ -46,23 +58,34 @@ def pin_run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
 
 @editor_page
 def exports(request: HttpRequest, study: Study) -> HttpResponse:
+    published = ScoreRun.objects.filter(question__study=study, published=True)
     tables = [
-        ("Votes", "Every vote, and whether it counts.", _links(study, "votes")),
-        (
+        Download("Votes", "Every vote, and whether it counts.", "", _links(study, "votes")),
+        Download(
             "Votes, as Place Pulse has them",
             "The votes that count, with the positions of both images.",
+            "",
             _links(study, "votes", layout="place-pulse"),
         ),
-        *(_scores(study, question) for question in study.questions.filter(runs__published=True)),
-        ("Images", "Position, date and credit, and why any was set aside.", _links(study, "images")),
-        ("Voters", "When each consented, how often they voted, and exclusions.", _links(study, "voters")),
+        *(_scores(study, run) for run in published.select_related("question").order_by("question")),
+        Download(
+            "Images", "Position, date and credit, and why any was set aside.", "", _links(study, "images")
+        ),
+        Download(
+            "Voters",
+            "When each consented, how often they voted, and exclusions.",
+            "",
+            _links(study, "voters"),
+        ),
     ]
     return render_page(request, study, "Exports", "exports.html", tables=tables)
 
 
-def _scores(study: Study, question: Question) -> tuple[str, str, dict[str, str]]:
+def _scores(study: Study, run: ScoreRun) -> Download:
+    question = run.question
     about = f"The latest score of each image for “{question.text}”, with its interval."
-    return f"Scores: {question.key}", about, _links(study, "scores", question=question.key)
+    links = _links(study, "scores", question=question.key)
+    return Download(f"Scores: {question.key}", about, why_outdated(run), links)
 
 
 def _links(study: Study, table: str, **query: str) -> dict[str, str]:

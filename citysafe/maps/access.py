@@ -15,6 +15,7 @@ from citysafe.site.policy import HEADER, policy
 from citysafe.site.views import error_page
 from citysafe.studies import studies_of
 from scoring.errors import InputError
+from survey.files import DamagedFileError
 from survey.models import Study
 
 View = Callable[..., HttpResponse]
@@ -37,6 +38,8 @@ def map_page(view: View) -> View:
             return redirect_to_login(request.get_full_path())
         try:
             response = view(request, chosen_question(request, study), **arguments)
+        except DamagedFileError as error:
+            response = error_page(request, 503, "unavailable", str(error))
         except InputError as error:
             response = error_page(request, 404, "not_found", str(error))
         # No cache may keep a map that is then unpublished.

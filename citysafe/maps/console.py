@@ -56,7 +56,8 @@ def publish(request: HttpRequest, study: Study) -> HttpResponse:
     study.results_public = request.POST.get("public") == "yes"
     study.save(update_fields=["results_public"])
     messages.success(request, "The map is public." if study.results_public else "The map is private again.")
-    return redirect("console:map", study.slug)
+    question = chosen_question(request, study)
+    return redirect(reverse("console:map", args=[study.slug], query={"question": question.key}))
 
 
 @require_POST

@@ -36,7 +36,7 @@ def earlier_state(stored: GroupScores | None, key: str) -> State | None:
     prefix = f"state.{key}."
     try:
         arrays = files.read_arrays(stored.file, prefix) if stored else {}
-    except files.DamagedFileError:  # which must not stop the fit that replaces it
+    except (files.DamagedFileError, files.MissingFileError):  # which must not stop the fit that replaces it
         return None
     return {name.removeprefix(prefix): values for name, values in arrays.items()} or None
 

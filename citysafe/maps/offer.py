@@ -10,6 +10,7 @@ from citysafe.maps.hexagons import COARSEST, finest_level
 from citysafe.maps.layers import outline_version, study_outlines
 from citysafe.maps.measures import NOTES, TITLES, Scores, published_scores
 from citysafe.maps.overlays import study_overlays
+from citysafe.outdated import Inputs
 from citysafe.scores.runs import NoScoresError
 from survey import files
 from survey.caching import Latest
@@ -26,6 +27,7 @@ def map_offer(question: Question, *, member: bool) -> dict[str, Any]:
         return {"run": None, "placed": 0}
     study, stored = question.study, current_groups(question)
     return _summaries.get(question.pk, scores.sheet.version, lambda: _summary(scores)) | {
+        "outdated": Inputs(question).why_outdated(scores.sheet.run),
         "outlines": {shape: outline_version(outline) for shape, outline in study_outlines(study).items()},
         "groups": stored.groups if stored else [],
         "groups_version": stored and files.content_key(stored.file.encode()),

@@ -12,6 +12,7 @@ class TraceEvents(models.Model):
     file = models.CharField(max_length=200)
     summary = models.CharField(max_length=300)
     figures = models.JSONField(default=list)
+    people = models.JSONField(default=list)  # for each, the keyed hashes by which a later import knows them
 
     class Meta:
         verbose_name_plural = "trace events"
@@ -24,6 +25,7 @@ class AppealRanking(models.Model):
     events = models.OneToOneField(TraceEvents, models.CASCADE, related_name="ranking")
     file = models.CharField(max_length=200)  # CSV
     summary = models.CharField(max_length=300)
+    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
     notes = models.JSONField(default=list)
     figures = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -48,6 +50,11 @@ class Job(models.Model):
     @property
     def is_open(self) -> bool:
         return self.state in self.OPEN
+
+    @cached_property
+    def shortfall(self) -> str:
+        """In a few words, what a finished job did not do. Lists of jobs annotate it, and load no results."""
+        return self.result.get("shortfall", "") if isinstance(self.result, dict) else ""
 
     @property
     def title(self) -> str:

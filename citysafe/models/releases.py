@@ -8,7 +8,9 @@ class Release(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="releases")
     file = models.CharField(max_length=200)
-    refit_revisions = models.JSONField(default=dict)  # of each question, by id, before its votes were read
+    refit_revisions = models.JSONField(default=dict)  # what 0.1.0 recorded in place of `inputs`
+    last_vote_id = models.BigIntegerField(null=True)  # it holds no later vote
+    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
     complete = models.BooleanField(default=False)
     votes = models.PositiveBigIntegerField(default=0)
     size = models.PositiveBigIntegerField(default=0)

@@ -3,6 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
+from models_ml.estimator.names import ESTIMATORS
 from survey.models import Question, Study
 
 
@@ -67,6 +68,7 @@ class Model(models.Model):
     files = models.JSONField(default=dict)  # part -> stored file
     figures = models.JSONField(default=dict)
     patches = models.JSONField(default=dict)
+    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
     complete = models.BooleanField(default=False)
     live = models.BooleanField(default=False)
     pinned = models.BooleanField(default=False, help_text="While it is live, no retrained model replaces it.")
@@ -87,6 +89,32 @@ class Model(models.Model):
     @property
     def version(self) -> str:
         return f"{self.name}-v{self.pk}"
+
+    @property
+    def learned_from_ratings(self) -> bool:
+        return self.name in ESTIMATORS and self.figures.get("target") == "ratings"
+
+    @property
+    def scores_photos(self) -> bool:
+        """False for a model of classes that came from a table, since nothing finds them in a new photo."""
+        return self.name not in ESTIMATORS or self.figures.get("scores_photos", True)
+
+    def learned_from(self) -> str:
+        if self.learned_from_ratings:
+            return f"the ratings of {self.figures['trained_on']['photos']:,} photos"
+        return f"{self.votes:,} votes"
+
+    def meaning(self) -> str:
+        if self.learned_from_ratings:
+            return (
+                "It learned from the imported ratings, and from no votes. Its scores say how a place would "
+                "rank in those ratings, not how dangerous it is."
+            )
+        return "Its scores say how a place would look to this study's voters, not how dangerous it is."
+
+    def quality_in_words(self) -> str:
+        on_votes = "" if self.learned_from_ratings else self.accuracy_in_words()
+        return f"{on_votes} {self.figures.get('summary', '')}".strip()
 
     def accuracy_in_words(self) -> str:
         if self.figures.get("accuracy") is None:

@@ -14,6 +14,7 @@ from django.utils import timezone
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job, Model
+from citysafe.outdated import why_outdated
 from citysafe.predictor.answers import answer_photos
 from citysafe.predictor.versions import load_model
 from citysafe.predictor.workspace import workspace
@@ -69,7 +70,7 @@ def predict_batch(*, model_id: int, every_file: bool, progress: Progress, file: 
             predictions += (
                 {"file": entry.filename, **answer} for entry, answer in zip(some, answers, strict=True)
             )
-    return {"model": model.version, "predictions": predictions}
+    return {"model": model.version, "outdated": why_outdated(model) or None, "predictions": predictions}
 
 
 @sweeps

@@ -1,22 +1,23 @@
 """The inference process. It alone loads models, so a burst of predictions leaves the web processes to voters.
 
-A request is a line of JSON and then the photos' bytes; the reply is JSON.
+A request is a line of JSON and then the photos' bytes; the reply is a line of JSON.
 """
 
 import logging
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import orjson
 
 from citysafe.predictor.answers import answer_photos
-from citysafe.predictor.versions import load_parts
+from citysafe.predictor.liveness import shown_alive
+from citysafe.predictor.versions import DamagedModelError, load_parts
 from citysafe.predictor.workspace import workspace
 from models_ml.contract import Predictor
-from models_ml.frame.files import ModelFileError
 from scoring.errors import InputError
 from survey.files import StorageError
 
@@ -29,13 +30,14 @@ SILENCE_SECONDS = 30
 
 def serve_predictions(listener: socket.socket) -> None:
     places = threading.BoundedSemaphore(QUEUE_LENGTH)
-    with ThreadPoolExecutor(1) as worker:
+    with shown_alive(listener.getsockname()), ThreadPoolExecutor(1) as worker:
         while True:
             client = listener.accept()[0]
             if places.acquire(blocking=False):
                 worker.submit(_serve_one, client).add_done_callback(lambda _: places.release())
             else:
-                client.close()  # which the web process reports as busy
+                with client, suppress(OSError):
+                    client.sendall(b'{"fault": "busy"}\n')
 
 
 def _serve_one(client: socket.socket) -> None:
@@ -43,7 +45,7 @@ def _serve_one(client: socket.socket) -> None:
     with client, client.makefile("rb") as incoming:
         request = orjson.loads(incoming.readline())
         contents = [incoming.read(size) for size in request["sizes"]]
-        client.sendall(orjson.dumps(_reply(request, contents)))
+        client.sendall(orjson.dumps(_reply(request, contents)) + b"\n")
 
 
 def _reply(request: dict[str, Any], contents: list[bytes]) -> dict[str, Any]:
@@ -52,7 +54,7 @@ def _reply(request: dict[str, Any], contents: list[bytes]) -> dict[str, Any]:
         return {"answers": answer_photos(predictor, contents, explain=request["explain"])}
     except InputError as error:
         logger.error("A model cannot be used: %s", error)
-        return {"fault": "damaged" if isinstance(error, ModelFileError) else "failed"}
+        return {"fault": "damaged" if isinstance(error, DamagedModelError) else "failed"}
     except StorageError as error:
         logger.error("A model cannot be fetched: %s", error)
         return {"fault": "storage"}

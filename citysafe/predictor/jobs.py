@@ -8,7 +8,7 @@ from django.db.models import F
 
 from citysafe.jobs.registry import Work, finds_due_work, job, sweeps
 from citysafe.models import Model, ScoreRun
-from citysafe.predictor.training import predict_own_photos, train_question
+from citysafe.predictor.training import predict_own_photos, train_question, training_summary
 from citysafe.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, live_model, prune_models
 from citysafe.predictor.workspace import configured_extractor, extractor_of
 from models_ml.contract import EstimatorOptions, Progress, TooFewVotesError, TrainOptions
@@ -23,16 +23,17 @@ sweeps(prune_models)
 @job("models.train", queue="gpu", title="Train the model")
 def train(
     *, question_id: int, name: str, progress: Progress, estimator: dict[str, Any] | None = None
-) -> dict[str, str]:
+) -> dict[str, Any]:
     question = Question.objects.get(pk=question_id)
     try:
-        return {
-            "model": train_question(question, name, job_options(question, name, estimator), progress).version
-        }
+        model = train_question(question, name, job_options(question, name, estimator), progress)
     except TooFewVotesError:
         # With nothing to replace it, a model that learned from votes since excluded comes down.
         question.models.filter(refit_revision__lt=question.refit_revision).update(live=False, pinned=False)
         raise
+    summary = training_summary(model)
+    shortfall = ("in use, with limits" if summary.notes else "") if model.live else "not in use"
+    return {"model": model.version, "summary": summary.text, "notes": summary.notes, "shortfall": shortfall}
 
 
 def job_options(question: Question, name: str, estimator: dict[str, Any] | None) -> TrainOptions:

@@ -10,7 +10,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import chosen_question, render_page, study_page
 from citysafe.jobs.queue import enqueue
-from citysafe.models import Model
+from citysafe.models import Job, Model
+from citysafe.outdated import Inputs
 from citysafe.predictor import versions
 from citysafe.predictor.jobs import training_work
 from citysafe.studies import check_model_name, model_choices
@@ -24,6 +25,9 @@ from survey.renditions import PHONE_PX, Rendition
 def models(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
     live = versions.live_model(question)
+    kept = Inputs(question).with_reasons(
+        question.models.filter(complete=True).order_by("-pk").defer("patches")
+    )
     return render_page(
         request,
         study,
@@ -32,7 +36,9 @@ def models(request: HttpRequest, study: Study) -> HttpResponse:
         question=question,
         live=live,
         detectors=_detectors(study, live) if live else {},
-        versions=question.models.filter(complete=True).order_by("-pk").defer("patches"),
+        versions=kept,
+        outdated=next((why for model, why in kept if model.live), ""),
+        keep=versions.KEEP_MODELS,
         training=study.jobs.filter(kind="models.train", arguments__question_id=question.pk)
         .order_by("pk")
         .last(),
@@ -46,13 +52,18 @@ def models(request: HttpRequest, study: Study) -> HttpResponse:
 def change_models(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
     if version := request.POST.get("pin"):
-        versions.pin(versions.find_model(question, version))
+        versions.pin(model := versions.find_model(question, version))
+        level = messages.SUCCESS if model.scores_photos else messages.WARNING
+        messages.add_message(request, level, versions.pinned_in_words(model))
     elif "unpin" in request.POST:
         versions.unpin(question)
+        messages.success(request, "No model is pinned, so a retrained one can go live.")
     else:
         check_model_name(name := request.POST.get("name", ""))
-        enqueue(training_work(question, name))
-        messages.success(request, "Training has been queued.")
+        is_waiting = enqueue(training_work(question, name)).state == Job.State.QUEUED
+        messages.success(
+            request, "Training has been queued." if is_waiting else f"{name} is being trained already."
+        )
     return redirect(f"{reverse('console:models', args=[study.slug])}?question={question.key}")
 
 

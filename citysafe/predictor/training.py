@@ -1,6 +1,5 @@
 """Training a question's model, and scoring the study's own photos with it."""
 
-import hashlib
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from citysafe.models import Model
-from citysafe.predictor.versions import consider, live_model, load_model, local_files
+from citysafe.predictor.versions import NO_PHOTOS, consider, live_model, load_model, local_files, stored_name
 from citysafe.predictor.workspace import active_photos, readable, workspace
-from citysafe.reports.evidence import keep_cross_validation, read_evidence
+from citysafe.reports.evidence import keep_cross_validation, read_evidence, record_inputs, used_inputs
+from citysafe.summary import Summary
 from models_ml.contract import EstimatorOptions, Evidence, Progress, TrainedModel, TrainingSet, TrainOptions
 from models_ml.estimator.names import ESTIMATORS
 from scoring.places import Places
@@ -44,10 +44,13 @@ def train_question(question: Question, name: str, options: TrainOptions, progres
     question.refresh_from_db()
     model = question.models.create(name=name, refit_revision=question.refit_revision, seed=options.seed)
     try:
+        before = record_inputs(question) if name in ESTIMATORS else {}
         data = read_training_set(question, options.estimator if name in ESTIMATORS else None)
         with tempfile.TemporaryDirectory() as folder:
             options = replace(options, previous=_previous_files(model))
             trained = train_model(name, data, options, workspace(progress), Path(folder))
+            used = used_inputs(before, name, trained.figures.get("target"), options.estimator)
+            model.inputs = {key: version for key, version in used.items() if key != "votes"}
             _store(model, trained, data, progress)
         if live_model(question) and not trained.clearly_worse:
             predict_own_photos(model, progress)  # first, so that the map's predictions are never blank
@@ -55,9 +58,18 @@ def train_question(question: Question, name: str, options: TrainOptions, progres
         model.delete()
         raise
     if validated := trained.figures.get("cross_validation"):
-        keep_cross_validation(question, name, trained.figures["target"], validated["rows"])
+        keep_cross_validation(question, name, trained.figures["target"], validated["rows"], used)
     consider(model, clearly_worse=trained.clearly_worse)
     return model
+
+
+def training_summary(model: Model) -> Summary:
+    """What came of a training: whether the model is in use, and what it did not learn from or cannot do."""
+    fate = "It is live." if model.live else f"It is not in use: {model.note}"
+    notes = list(model.figures.get("left_out", []))
+    if model.live and not model.scores_photos:
+        notes.append(f"It {NO_PHOTOS}. It scores the study's own photos, and lists of classes.")
+    return Summary(f"Trained {model} on {model.learned_from()}. {model.quality_in_words()} {fate}", notes)
 
 
 def predict_own_photos(model: Model, progress: Progress) -> None:
@@ -99,7 +111,7 @@ def _store(model: Model, trained: TrainedModel, data: TrainingSet, progress: Pro
     from models_ml.catalogue import top_patches
 
     # The row names its files first, so that pruning another version spares the parts that they share.
-    model.files = {part: f"models/{_digest(path)}.safetensors" for part, path in trained.files.items()}
+    model.files = {part: stored_name(path) for part, path in trained.files.items()}
     model.save(update_fields=["files"])
     for part, path in trained.files.items():
         with path.open("rb") as content:
@@ -108,8 +120,3 @@ def _store(model: Model, trained: TrainedModel, data: TrainingSet, progress: Pro
     model.patches = top_patches(trained.files, [data.photos[index] for index in voted], workspace(progress))
     model.figures, model.votes, model.complete = dict(trained.figures), len(data.votes), True
     model.save(force_update=True)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

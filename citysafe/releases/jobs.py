@@ -1,4 +1,4 @@
-"""Releases that are made for the console, and kept until votes are taken away."""
+"""Releases that are made for the console, and kept until votes in them are erased."""
 
 import tempfile
 from datetime import timedelta
@@ -8,7 +8,7 @@ from django.utils import timezone
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job, Release
-from citysafe.releases.revisions import losses_of
+from citysafe.outdated import erasures_since
 from models_ml.contract import Progress
 from survey import files
 from survey.importing.batches import scratch_folder
@@ -32,7 +32,8 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
         written = write_release(study, packed, progress)
         release = study.releases.create(
             file=files.new_name("releases", ".zip"),
-            refit_revisions=written.refit_revisions,
+            inputs=written.inputs,
+            last_vote_id=written.last_vote_id,
             created_at=written.read_at,
             votes=written.votes,
             size=packed.tell(),
@@ -45,9 +46,9 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
 
 
 def on_offer(study: Study) -> list[Release]:
-    newest = list(study.releases.filter(complete=True).order_by("-pk")[:KEEP])
-    losses = losses_of(study)
-    return [each for each in newest if not losses.any_since(each.refit_revisions, each.created_at)]
+    """The newest releases, less those that hold erased votes. Any other change only makes one out of date."""
+    stored = study.releases.filter(complete=True).order_by("-pk")
+    return [release for release in stored if not erasures_since(release).exists()][:KEEP]
 
 
 @sweeps

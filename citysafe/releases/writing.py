@@ -12,15 +12,16 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
+from django.db.models import Max
 from django.utils import timezone
 
 from citysafe.exports import export_table
+from citysafe.outdated import Inputs, Versions
 from citysafe.predictor.embeddings import stored_embeddings
 from citysafe.releases import codebook, layout, methods
 from citysafe.releases.description import compare_with_map, describe_study, describe_votes
 from citysafe.releases.fitting import Data, RecordedNeighbours
 from citysafe.releases.pseudonyms import pseudonymise, voters_of
-from citysafe.releases.revisions import lost_votes, refit_revisions
 from citysafe.scores.streets import neighbour_finder
 from models_ml.contract import Progress, no_progress
 from scoring.errors import InputError
@@ -45,7 +46,8 @@ class ImagesChangedError(Exception):
 class Written:
     settings: dict[str, Any]
     read_at: datetime
-    refit_revisions: dict[str, int]
+    inputs: Versions
+    last_vote_id: int
 
     @property
     def votes(self) -> int:
@@ -55,13 +57,14 @@ class Written:
 def write_release(study: Study, file: IO[bytes], progress: Progress = no_progress) -> Written:
     """Votes may keep arriving. If any are taken away meanwhile, it starts again."""
     for _ in range(ATTEMPTS):
-        read_at, revisions = timezone.now(), refit_revisions(study)
+        read_at, inputs = timezone.now(), Inputs(study).record("votes", "exclusions", "erasures")
         with tempfile.TemporaryDirectory(dir=scratch_folder()) as scratch, suppress(ImagesChangedError):
             settings = _fill(Path(scratch), study, progress)
-            if not lost_votes(study, revisions, read_at):
+            last_vote_id = Vote.objects.aggregate(last=Max("pk", default=0))["last"]
+            if Inputs(study).record("exclusions", "erasures").items() <= inputs.items():
                 progress("Packing", 0.9)
                 _pack(Path(scratch), file)
-                return Written(settings, read_at, revisions)
+                return Written(settings, read_at, inputs, last_vote_id)
     raise InputError(
         "Voters or images kept changing while the release was being made. "
         "Pause the study, let any import end, and try again."

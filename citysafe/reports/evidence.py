@@ -6,11 +6,14 @@ import numpy as np
 import orjson
 
 from citysafe.analysis.classes import study_classes
+from citysafe.hints import command_for
 from citysafe.models import CrossValidation, Ratings
+from citysafe.outdated import Inputs, Versions
 from citysafe.reports.figures import as_json, draw_estimators
 from citysafe.reports.ratings import group_means, image_ratings
 from citysafe.reports.stored import placed_topics, study_reports
 from models_ml.contract import EstimatorOptions, Evidence, PhotoClasses
+from models_ml.estimator.names import ESTIMATORS
 from survey.arrays import ImageArrays, positions_in
 from survey.models import Question
 
@@ -25,7 +28,12 @@ def read_evidence(
         photo = np.append(photo_of_image, -1)[positions_in(images.ids, image_ids)]
         return np.column_stack([group_means(column, photo, len(photo_ids)) for column in table.T])
 
-    evidence = Evidence(method=study.method)
+    commands = {
+        "ratings": command_for(question, "import scores", "FILE"),
+        "classes": f"citysafe tag {study.slug}",
+        "events": f"citysafe import traces {study.slug} PATH",
+    }
+    evidence = Evidence(method=study.method, commands=commands)
     if ratings := Ratings.objects.filter(question=question).first():
         rated = group_means(image_ratings(ratings, images), photo_of_image, len(photo_ids))
         evidence = replace(evidence, ratings=rated)
@@ -42,8 +50,29 @@ def read_evidence(
     return evidence
 
 
-def keep_cross_validation(question: Question, name: str, target: str, rows: list[dict]) -> None:
+def record_inputs(question: Question) -> Versions:
+    """The versions of all that an estimator may be about to read."""
+    return Inputs(question).record("votes", "exclusions", "ratings", "reports", "classes", "traces")
+
+
+def used_inputs(recorded: Versions, name: str, target: str | None, options: EstimatorOptions) -> Versions:
+    """Those of the recorded inputs that this estimator was asked to use."""
+    used = {
+        "votes": target == "scores",
+        "exclusions": target == "scores",
+        "ratings": target == "ratings",
+        "reports": options.reports,
+        "classes": ESTIMATORS.get(name) == "classes",
+        "traces": options.events,
+    }
+    return {key: version for key, version in recorded.items() if used[key]}
+
+
+def keep_cross_validation(
+    question: Question, name: str, target: str, rows: list[dict], inputs: Versions | None = None
+) -> None:
     new = CrossValidation(name=name, target=target, figures={"rows": rows})
     others = question.cross_validations.filter(target=target).exclude(name=name)
     kept = {"figures": new.figures, "pictures": orjson.loads(as_json(draw_estimators([new, *others])))}
+    kept["inputs"] = inputs or {}
     CrossValidation.objects.update_or_create(question=question, name=name, target=target, defaults=kept)

@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from citysafe.models import CrossValidation, Ratings, Reports
+from citysafe.outdated import Inputs
 from citysafe.reports.stored import study_reports
 from models_ml.estimator import pictures
 from models_ml.figures import BLUE, Figure, label, to_svg
@@ -36,6 +37,16 @@ def estimator_figures(question: Question) -> list[Figure]:
     stored = CrossValidation.objects.filter(question=question).order_by("target", "updated_at")
     latest = dict(stored.values_list("target", "pictures"))
     return [Figure(**fields) for drawn in latest.values() for fields in drawn]
+
+
+def outdated_estimators(question: Question) -> list[str]:
+    """A sentence for each estimator in `estimator_figures` whose test is out of date."""
+    tests = question.cross_validations.defer("figures", "pictures").order_by("target", "name")
+    return [
+        f"The test of {test.name} on the {test.target} is out of date. {why}"
+        for test, why in Inputs(question).with_reasons(tests)
+        if why
+    ]
 
 
 def pack_figures(figures: Sequence[Figure]) -> np.ndarray:

@@ -52,7 +52,7 @@ def fetch_reports(*, study_id: int, address: str, since: str, progress: Progress
 
 
 @job("estimators.evaluate", queue="gpu", title="Cross-validate the estimator")
-def evaluate(*, question_id: int, name: str, estimator: dict[str, Any], progress: Progress) -> dict[str, str]:
+def evaluate(*, question_id: int, name: str, estimator: dict[str, Any], progress: Progress) -> dict[str, Any]:
     from citysafe.predictor.jobs import job_options
     from citysafe.reports.estimating import evaluate_estimators
 
@@ -60,4 +60,8 @@ def evaluate(*, question_id: int, name: str, estimator: dict[str, Any], progress
     by_photo, _ = evaluate_estimators(question, [name], job_options(question, name, estimator), progress)
     if by_photo["error"]:
         raise InputError(by_photo["error"])
-    return {"summary": f"Spearman correlation of {name} on unseen photos: {by_photo['spearman']:.2f}."}
+    return {
+        "summary": f"Spearman correlation of {name} on unseen photos: {by_photo['spearman']:.2f}.",
+        "notes": by_photo["left_out"],
+        "shortfall": "tested without reports" if by_photo["left_out"] else "",
+    }

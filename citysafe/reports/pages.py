@@ -7,31 +7,43 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from citysafe.console.access import chosen_question, render_page, study_page
+from citysafe.console.confirmation import confirm
+from citysafe.console.faults import shown_as_message
 from citysafe.console.remedies import Remedies
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work
 from citysafe.models import Job, Ratings, Reports
+from citysafe.outdated import why_outdated
 from citysafe.predictor.jobs import training_work
 from citysafe.reports import estimating, figures
 from citysafe.reports.forms import EstimatorForm, Open311Form
 from citysafe.reports.stored import study_reports
 from models_ml.estimator.names import ESTIMATORS
-from scoring.errors import InputError
+from survey.importing.summary import counted
 from survey.models import Question, Study
 
 
 @study_page
 def reports(request: HttpRequest, study: Study) -> HttpResponse:
     if "remove" in request.POST:
-        Reports.objects.filter(study=study).delete()
+        stored = Reports.objects.filter(study=study)
+        losses = [f"{counted(each.count, 'report')}, with their topics" for each in stored]
+        note = "Estimators that were trained with them keep their positions and topics, but no words."
+        if asking := confirm(request, study, "Delete the reports?", losses, button="Delete them", note=note):
+            return asking
+        stored.delete()
         messages.success(request, "The reports have been deleted.")
         return redirect(request.path)
     form = Open311Form(request.POST or None)
     if form.is_valid():
         address, since = form.cleaned_data["address"], form.cleaned_data["since"].isoformat()
         arguments = {"study_id": study.pk, "address": address, "since": since}
-        _start(Work("reports.fetch", study, arguments, str(study.pk)))
-        return redirect(request.path)
+        with shown_as_message(request):
+            enqueue(Work("reports.fetch", study, arguments, str(study.pk)))
+            return redirect(request.path)
+    topics = []
+    with shown_as_message(request):
+        topics = figures.topic_figures(study)
     return render_page(
         request,
         study,
@@ -39,7 +51,7 @@ def reports(request: HttpRequest, study: Study) -> HttpResponse:
         "reports.html",
         form=form,
         reports=study_reports(study),
-        figures=figures.topic_figures(study),
+        figures=topics,
         job=study.jobs.filter(kind__in=["reports.fetch", "import.reports"]).order_by("pk").last(),
     )
 
@@ -50,13 +62,24 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
     ratings = Ratings.objects.filter(question=question).first()
     voted = question.runs.filter(published=True, votes__gt=0).exists()
     usual = "ratings" if ratings and not voted else "scores"
-    form = EstimatorForm(request.POST or None, initial={"target": usual})
+    form = EstimatorForm(
+        request.POST or None, initial={"target": usual, "reports": bool(study_reports(study))}
+    )
     if "remove" in request.POST:
+        losses = [f"{counted(ratings.count, 'rating')} of “{ratings.column}”"] if ratings else []
+        note = "Estimators that were trained on them are kept, marked as out of date."
+        if asking := confirm(request, study, "Delete the ratings?", losses, button="Delete them", note=note):
+            return asking
         Ratings.objects.filter(question=question).delete()
+        messages.success(request, "The ratings have been deleted.")
         return redirect(request.get_full_path())
     if form.is_valid():
-        _start(_work(question, dict(form.cleaned_data), train="train" in request.POST))
-        return redirect(request.get_full_path())
+        with shown_as_message(request):
+            enqueue(_work(question, dict(form.cleaned_data), train="train" in request.POST))
+            return redirect(request.get_full_path())
+    spread = []
+    with shown_as_message(request):
+        spread = figures.rating_figures(question)
     return render_page(
         request,
         study,
@@ -68,14 +91,10 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
         ratings=ratings,
         upload_options=Remedies(None, [], {"question": question.key}),
         figures=figures.estimator_figures(question),
-        spread=figures.rating_figures(question),
+        outdated=figures.outdated_estimators(question),
+        spread=spread,
         **_place(request, question),
     )
-
-
-def _start(work: Work) -> None:
-    if enqueue(work).arguments != work.arguments:
-        raise InputError("Other work of this kind is under way. Ask again when it has ended.")
 
 
 def _work(question: Question, chosen: dict[str, Any], *, train: bool) -> Work:
@@ -100,5 +119,13 @@ def _place(request: HttpRequest, question: Question) -> dict[str, Any]:
         return {}
     classes = model.figures["classes"]
     ticked = [name for name in classes if name in request.GET.getlist("class")]
-    place = estimating.score_place(question, ticked)[1] if "score" in request.GET else None
-    return {"classes": classes, "ticked": ticked, "place": place}
+    shown = {
+        "classes": classes,
+        "ticked": ticked,
+        "place_model": model,
+        "place_outdated": why_outdated(model),
+    }
+    if "score" in request.GET:
+        with shown_as_message(request):
+            shown["place"] = estimating.score_place(question, ticked, model.version)[1]
+    return shown

@@ -9,6 +9,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from citysafe.hints import command_for
 from citysafe.models import ScoreRun
 from citysafe.scores.inputs import Snapshot, read_snapshot
 from models_ml.contract import Progress, no_progress
@@ -82,7 +83,7 @@ def find_run(question: Question, run_id: int | None = None) -> ScoreRun:
         return run
     if run_id is None:
         raise NoScoresError(
-            f"There are no scores yet. They follow the first votes, or: citysafe score {question.study}"
+            f"There are no scores yet. They follow the first votes, or: {command_for(question, 'score')}"
         )
     raise NoScoresError(f"{question} has no run {run_id}. Old runs are pruned unless they are pinned.")
 

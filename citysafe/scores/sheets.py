@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 COLUMNS = ("id", "lat", "lon", "score", "low", "high", "votes", "unsmoothed", "predicted", "run")
 RUN_ARRAYS = ("image", "lat", "lon", "year", "score", "low", "high", "votes", "unsmoothed")
 MOST_FALLBACKS = 4
+UNREADABLE = (files.DamagedFileError, files.MissingFileError)
 
 _sheets: Latest["ScoreSheet"] = Latest(8)
 _images: Latest[list[np.ndarray]] = Latest(8)
@@ -55,16 +56,16 @@ class ScoreSheet:
 
 
 def score_sheet(question: Question, run_id: int | None = None) -> ScoreSheet:
-    """While the published run's file is damaged, and until it is made again, the one before it."""
-    with suppress(files.DamagedFileError):  # replaced between reading its name and reading it
+    """While the published run's file is missing or damaged, the one before it."""
+    with suppress(*UNREADABLE):  # replaced between reading its name and reading it
         return _current_sheet(question, run_id)
     try:
         return _current_sheet(question, run_id)
-    except files.DamagedFileError:
+    except UNREADABLE:
         # Never from before a withdrawal or an exclusion.
         others = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
         for run in others.order_by("-pk")[:MOST_FALLBACKS] if run_id is None else ():
-            with suppress(files.DamagedFileError):
+            with suppress(*UNREADABLE):
                 return _current_sheet(question, run.pk)
         raise
 

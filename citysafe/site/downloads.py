@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import FileResponse, StreamingHttpResponse
 
-from citysafe.exports import export_table
+from citysafe.exports import export_table, why_scores_are_outdated
 from citysafe.serving.exporting import ExportProcess
 from survey.models import Study, Vote
 from survey.tables.writing import Table, find_format, stream_table
@@ -28,10 +28,16 @@ def download_export(study: Study, kind: str, extension: str, **choice: Any) -> S
     rows = Vote.objects.filter(question__study=study) if kind in ("votes", "voters") else study.images.all()
     name = f"{study.slug}-{kind}"
     if not rows[MOST_ROWS_IN_PLACE:].exists():
-        return download(table, name, extension)
-    find_format(extension)  # refuses a wrong one before a process starts
-    response = StreamingHttpResponse(ExportProcess(study.slug, kind, extension, choice))
-    return _as_attachment(response, name, extension)
+        response = download(table, name, extension)
+    else:
+        find_format(extension)  # refuses a wrong one before a process starts
+        process = ExportProcess(study.slug, kind, extension, choice)
+        response = _as_attachment(StreamingHttpResponse(process), name, extension)
+    if kind == "scores":
+        question = study.question(choice.get("question_key"))
+        if why := why_scores_are_outdated(question, choice.get("run_id")):
+            response["CitySAFE-Outdated"] = why
+    return response
 
 
 def _as_attachment(response: StreamingHttpResponse, name: str, extension: str) -> StreamingHttpResponse:

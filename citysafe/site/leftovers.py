@@ -6,6 +6,7 @@ from django.core.files.storage import default_storage
 
 from citysafe.jobs.registry import sweeps
 from citysafe.models import Leftover, Model
+from survey import files
 from survey.models import Import, Photo
 
 AT_ONCE = 2000
@@ -17,6 +18,8 @@ def delete_leftovers() -> None:
         is_photo = leftover.name.startswith("photos/")
         if is_photo and Import.objects.filter(published=False).exists():
             continue  # it may be about to name this one
+        if files.folder_is_absent(leftover.name):
+            continue  # the file may come back with its volume
         if not _is_named_again(leftover.name):
             default_storage.delete(leftover.name)
         leftover.delete()

@@ -1,7 +1,7 @@
 """GPS points to events, with how often each repeats and the photos taken during it (section 2)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numba
@@ -97,18 +97,44 @@ def find_events(trace: Points, photo_times_s: np.ndarray | None = None) -> Event
 
 def merge_events(stored: Events, new: Events) -> Events:
     """Adds people. One whose events are a stored person's is that person, and doubles nothing."""
-    people = list(stored.each_person())
+    return merge_people(stored, new, {})[0]
+
+
+def merge_people(stored: Events, new: Events, namesakes: Mapping[int, int]) -> tuple[Events, list[int]]:
+    """As `merge_events`, and the number that each new person has in the result.
+
+    `namesakes` gives, for some new people, the stored person of the same name. The two are one, unless they
+    were in different places at the same times.
+    """
+    people, numbers = list(stored.each_person()), []
     owners = defaultdict(list)
     for index, own in enumerate(people):
         for key in _keys(own):
             owners[key].append(index)
-    for own in new.each_person():
+    for index, own in enumerate(new.each_person()):
         shared = Counter(index for key in _keys(own) for index in owners.get(key, ())).most_common(1)
-        if shared and 2 * shared[0][1] >= _count_during(own, people[shared[0][0]]):
-            people[shared[0][0]] = _updated(people[shared[0][0]], own)
+        if index in namesakes and not _are_apart(people[namesakes[index]], own):
+            number = namesakes[index]
+        elif shared and 2 * shared[0][1] >= _count_during(own, people[shared[0][0]]):
+            number = shared[0][0]
         else:
-            people.append(own)
-    return Events.of_people(people)
+            number = len(people)
+        people[number : number + 1] = [_updated(people[number], own) if number < len(people) else own]
+        numbers.append(number)
+    return Events.of_people(people), numbers
+
+
+def _are_apart(old: Events, new: Events) -> bool:
+    """Whether most events at the same time lie further apart than one person's could."""
+    at, overlaps = _overlapping(old, new)
+    gaps = cartesian_m(old.lat, old.lon)[overlaps] - cartesian_m(new.lat, new.lon)[at[overlaps]]
+    return bool(2 * (np.linalg.norm(gaps, axis=1) > 2 * EVENT_M).sum() > len(gaps))
+
+
+def _overlapping(old: Events, new: Events) -> tuple[np.ndarray, np.ndarray]:
+    """For each old event, the last new one to start before its end, and whether the two overlap."""
+    before = np.searchsorted(new.start_s, old.end_s, side="right") - 1
+    return before, (before >= 0) & (new.end_s[before] >= old.start_s)
 
 
 def _count_during(events: Events, other: Events) -> int:
@@ -119,9 +145,7 @@ def _updated(old: Events, new: Events) -> Events:
     if not new.photos.any():
         known = dict(zip(old.start_s.tolist(), old.photos.tolist(), strict=True))
         new = replace(new, photos=np.array([known.get(start, 0) for start in new.start_s.tolist()]))
-    before = np.searchsorted(new.start_s, old.end_s, side="right") - 1
-    overlaps = (before >= 0) & (new.end_s[before] >= old.start_s)
-    both = _joined([old.take(~overlaps), new])
+    both = _joined([old.take(~_overlapping(old, new)[1]), new])
     return _with_repetitions(both.take(np.argsort(both.start_s)))
 
 

@@ -20,6 +20,7 @@ from models_ml.estimator.regression import fit_regression
 from models_ml.estimator.sources import frozen_file, open_source
 from models_ml.estimator.targets import RatingTargets, ScoreTargets, Targets
 from models_ml.frame.holdout import require_enough_votes
+from models_ml.topics.nearby import RADIUS_M
 from scoring.errors import InputError
 from scoring.places import Places
 
@@ -67,10 +68,24 @@ def gather(features: str, data: TrainingSet, options: TrainOptions, workspace: W
     return Examples(chosen, blocks, target, targets, options, frozen)
 
 
+def left_out(examples: Examples, data: TrainingSet) -> list[str]:
+    """A sentence for each input that was asked for and could not be used."""
+    if not examples.options.estimator.reports or REPORTS in examples.blocks:
+        return []
+    if not data.evidence.reports:
+        return ["The reports were left out, because the study has none with topics."]
+    return [
+        f"The reports were left out, because fewer than {MIN_PHOTOS} of the photos with {examples.target} "
+        f"have one within {RADIUS_M:g} m."
+    ]
+
+
 def event_features(data: TrainingSet) -> np.ndarray:
     """Within half precision's reach. Eq. 10 undoes the division."""
     if (events := data.evidence.events) is None or not np.isfinite(events).all(axis=1).any():
-        raise InputError("No photo has event features. Import GPS traces first: citysafe import traces")
+        raise InputError(
+            f"No photo has event features. Import GPS traces first.{data.evidence.remedy('events')}"
+        )
     known = np.isfinite(events).all(axis=1, keepdims=True)
     centred = np.where(known, events - events.mean(axis=0, where=known), np.nan)
     return (centred / np.maximum(np.nanmax(np.abs(centred), axis=0), 1e-300)).astype(np.float16)
@@ -89,7 +104,7 @@ def _targets(data: TrainingSet, options: TrainOptions) -> tuple[str, np.ndarray,
     if ratings is None or (count := int(np.isfinite(ratings).sum())) < MIN_PHOTOS:
         raise InputError(
             f"The estimator needs ratings of at least {MIN_PHOTOS} photos, and there are "
-            f"{0 if ratings is None else count}. Import some with: citysafe import scores"
+            f"{0 if ratings is None else count}. Import some.{data.evidence.remedy('ratings')}"
         )
     chosen = np.flatnonzero(np.isfinite(ratings))
     return "ratings", chosen, RatingTargets(ratings[chosen])
@@ -108,7 +123,7 @@ def _voted(data: TrainingSet, seed: int) -> tuple[np.ndarray, Targets]:
 
 def _classes(data: TrainingSet) -> np.ndarray:
     if data.evidence.classes is None:
-        raise InputError("No photo has classes yet. Find them first: citysafe tag")
+        raise InputError(f"No photo has classes yet. Find them first.{data.evidence.remedy('classes')}")
     return data.evidence.classes.present.astype(np.float16)
 
 

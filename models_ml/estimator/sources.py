@@ -21,6 +21,8 @@ from models_ml.tagging import Tagger
 
 Describe = Callable[[Sequence[Image.Image]], Iterable[np.ndarray]]
 
+_ON_HUB = re.compile(r"the segmenter (\S+/\S+)")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -44,11 +46,16 @@ def open_source(features: str, frozen: Path, workspace: Workspace) -> Source:
     )
 
 
+def has_describer(source: str) -> bool:
+    """Whether the classes that came from this source can be found in a new photo too."""
+    return source == StreetTags.source or bool(_ON_HUB.fullmatch(source))
+
+
 def open_describer(source: str, workspace: Workspace) -> Describer | None:
     """What found a model's classes, where that can be had again: the tagger, or a segmenter on the hub."""
     if source == StreetTags.source:
         return StreetTags(Tagger(workspace))
-    on_hub = re.fullmatch(r"the segmenter (\S+/\S+)", source)
+    on_hub = _ON_HUB.fullmatch(source)
     return Segmenter(workspace, on_hub[1]) if on_hub else None
 
 

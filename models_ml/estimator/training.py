@@ -10,9 +10,10 @@ from threadpoolctl import threadpool_limits
 
 from models_ml.contract import TrainedModel, TrainingSet, TrainOptions, Workspace
 from models_ml.estimator import validation
-from models_ml.estimator.examples import Examples, event_features, gather
+from models_ml.estimator.examples import Examples, event_features, gather, left_out
 from models_ml.estimator.kernels import EVENTS, REPORTS
 from models_ml.estimator.names import ESTIMATORS
+from models_ml.estimator.sources import has_describer
 from models_ml.estimator.stored import Estimator, Scorer, write_estimator
 from models_ml.estimator.targets import ScoreTargets
 from models_ml.frame.familiarity import REFERENCE_PHOTOS, Familiarity, fit_familiarity
@@ -66,6 +67,8 @@ def train(
         "trained_on": {"photos": len(truth), "seed": options.seed},
         "against_previous": comparison,
         "classes": estimator.settings.get("classes"),
+        "scores_photos": bool(estimator.frozen) or has_describer(estimator.settings["source"]),
+        "left_out": left_out(examples, data),
     }
     summary = (
         f"Its Spearman correlation with the {examples.target} of unseen photos is {figures['spearman']:.2f}."
@@ -89,7 +92,11 @@ def evaluate(
     def figures(check: Checked | InputError) -> dict[str, Any]:
         if isinstance(check, InputError):
             return {"error": str(check)}
-        own = {"target": examples.target, "cross_validation": {"rows": check.rows}}
+        own = {
+            "target": examples.target,
+            "cross_validation": {"rows": check.rows},
+            "left_out": left_out(examples, data),
+        }
         return {"error": None, **check.figures(list(examples.blocks)), **own}
 
     return [{"model": name, "split": split, **figures(check)} for split, check in checks.items()]

@@ -77,6 +77,7 @@ class Erasure(models.Model):
 
     question = models.ForeignKey(Question, models.CASCADE, related_name="erasures")
     first_vote_at = models.DateTimeField()  # earlier results never saw them
+    first_vote_id = models.BigIntegerField(null=True)  # the lowest, skips included; null if unknown
     created_at = models.DateTimeField(auto_now_add=True)
     refit_revision = models.BigIntegerField(null=True)  # the first without them; null until the refit begins
     begun_at = models.DateTimeField(null=True)  # stays null if no result used them

@@ -51,14 +51,14 @@ def test_damaged_scores_give_way_to_the_run_before_and_are_made_again(town):
     assert (served["run"], len(served["features"])) == (good["id"], 60)
     wait_for(lambda: town.reader.get("scores/").json()["run"] > bad["id"], "new scores")
     refusal = town.reader.get("scores/", params={"run": bad["id"]})
-    assert (refusal.status_code, "is missing or damaged" in refusal.text) == (503, True)
+    assert (refusal.status_code, "is damaged" in refusal.text) == (503, True)
 
 
 def test_damaged_embeddings_and_predictions_are_made_again(town):
     wait_until_idle(town)
     [embeddings], [model] = town.rows("Embeddings"), town.rows("Model", live=True)
     damage(town, embeddings["file"])
-    (town.folder / "data" / "files" / model["predictions_file"]).unlink()
+    damage(town, model["predictions_file"])
     town.ask("add_votes", 1, 2)
     wait_for(lambda: town.scored_votes() == 401, "scores of the new vote")
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from citysafe.analysis.document import Section
-from citysafe.reports.figures import estimator_figures
+from citysafe.hints import command_for
+from citysafe.reports.figures import estimator_figures, outdated_estimators
 from citysafe.scores.evaluation import compare_on_held_out
 from citysafe.scores.inputs import Snapshot
 from models_ml.contract import Progress
@@ -20,8 +21,7 @@ TITLE = "Model comparison"
 MOST_VOTES = 30_000  # each method is fitted five times
 BASELINES = ("trueskill", "wins")
 NEEDS_MODEL = (
-    "No model of the photos has been tested. Import photos, and then train one under Models or with "
-    "“citysafe train”."
+    "No model of the photos has been tested. Import photos, and then train one under Models or with “{}”."
 )
 
 
@@ -32,7 +32,9 @@ def comparison(question: Question, snapshot: Snapshot, seed: int, progress: Prog
     except InputError as error:
         notes.append(str(error))
     models = [*_models(question), *estimator_figures(question)]
-    return Section(TITLE, figures + models, notes + [NEEDS_MODEL] * (not models))
+    if not models:
+        notes.append(NEEDS_MODEL.format(command_for(question, "train")))
+    return Section(TITLE, figures + models, notes + outdated_estimators(question))
 
 
 def _methods(question: Question, snapshot: Snapshot, seed: int, progress: Progress) -> Figure:

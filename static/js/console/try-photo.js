@@ -2,12 +2,28 @@
 
 const form = document.getElementById("try");
 const results = document.getElementById("tried");
+const about = document.getElementById("about-model");
 
 function note(text, kind = "") {
   return Object.assign(document.createElement("p"), { className: `message ${kind}`, textContent: text });
 }
 
-function card(prediction, file) {
+/** The page may be older than the live model, and its words must not be taken for the one that answered. */
+function nameModel({ model }) {
+  if (model === about.dataset.model) return;
+  const reload = Object.assign(document.createElement("a"), { href: location.pathname + location.search, textContent: "Reload the page" });
+  about.replaceChildren(`The live model is now ${model}. The rest of this page is from before that. `, reload, " for its figures.");
+  about.dataset.model = model;
+}
+
+function show(reply, files) {
+  nameModel(reply);
+  const cards = reply.predictions.map((prediction, index) => card(prediction, files[index], reply.model));
+  const warnings = reply.outdated ? [note(`${reply.model} is out of date. ${reply.outdated}`, "warning")] : [];
+  results.replaceChildren(...warnings, ...cards);
+}
+
+function card(prediction, file, model) {
   if (prediction.error) return note(`${prediction.file}: ${prediction.error}`, "error");
   const figure = document.getElementById("prediction").content.cloneNode(true);
   const part = (name) => figure.querySelector(`.${name}`);
@@ -18,6 +34,7 @@ function card(prediction, file) {
   part("score").textContent = prediction.score.toFixed(1);
   part("interval").textContent = `out of 10 (${prediction.low.toFixed(1)} to ${prediction.high.toFixed(1)})`;
   part("file").textContent = prediction.file;
+  part("model").textContent = `scored by ${model}`;
   part("unfamiliar").hidden = !prediction.unfamiliar;
   return figure;
 }
@@ -29,7 +46,7 @@ form.addEventListener("change", async () => {
   try {
     const reply = await (await fetch(form.action, { method: "POST", body: new FormData(form) })).json();
     if (reply.error) results.replaceChildren(note(reply.error.message, "error"));
-    else results.replaceChildren(...reply.predictions.map((prediction, index) => card(prediction, files[index])));
+    else show(reply, files);
   } catch {
     results.replaceChildren(note("The server could not be reached. Please try again.", "error"));
   }

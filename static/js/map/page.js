@@ -6,7 +6,7 @@ import { Outlines } from "./outlines.js";
 import * as panel from "./panel.js";
 import { DIFFERENCES, SCORES } from "./scales.js";
 import { overlayFeatures, position, scoredFeatures } from "./shapes.js";
-import { PrivateError, Site } from "./wire.js";
+import { MISSING, PrivateError, Site } from "./wire.js";
 
 const POLL_MS = 4000;
 const HEXAGON_LEVEL_OVER_ZOOM = 5.5; // a radius of 8 to 16 pixels
@@ -16,6 +16,7 @@ const container = document.getElementById("map");
 const site = new Site(container.dataset.base, container.dataset.question);
 let isFramed = /^#\d/.test(location.hash);
 let canvas, outlines, offer, shown, overlay;
+let described; // what the pop-up is about, and the element that says it
 let working = null;
 let isStale = false;
 
@@ -76,16 +77,18 @@ async function drawScores({ version, groups_version, outlines: versions, levels 
   const outline = packet.outline && (await outlines.get(shape, packet.outline));
   if (outline && outline.version !== packet.outline) throw new Error("The shapes changed meanwhile");
   const features = scoredFeatures(shape, packet, outline);
-  if (shown?.view !== view) canvas.popup.remove();
+  if (shown?.view !== view || shown.packet.outline !== packet.outline) canvas.popup.remove();
   await canvas.showScores(shape, features, query.minus ? DIFFERENCES : SCORES);
   shown = { key, view, shape, query, packet, outline, count: features.features.length };
   Object.assign(container.dataset, { run: packet.run, shape, features: shown.count });
   container.dataset.points = shape === "points" ? shown.count : (offer?.placed ?? 0);
+  await refreshPopup();
 }
 
 async function drawOverlay(wanted) {
   if (wanted?.key === overlay?.key && wanted?.version === overlay?.version) return;
   const packet = wanted && (await site.packet("overlay/", { key: wanted.key }));
+  if (described?.source === "overlay") canvas.popup.remove();
   canvas.showOverlay(packet && overlayFeatures(packet), wanted?.legend, packet?.steps);
   overlay = wanted && { ...wanted, packet };
   container.dataset.overlay = packet?.value.length ?? 0;
@@ -94,15 +97,38 @@ async function drawOverlay(wanted) {
 async function describe(screenPoint, reach) {
   const found = canvas.featureAt(screenPoint, reach);
   if (!found || !shown) return canvas.popup.remove();
-  const { shape, packet, query, outline } = shown;
-  const [row, signed] = [found.id, Boolean(query.minus)];
-  if (found.source === "overlay") return canvas.tell(position(overlay.packet, row), overlayDetails(overlay, overlay.packet, row));
-  if (found.source !== shape) return;
-  if (shape !== "points") {
-    return canvas.tell(canvas.map.unproject(screenPoint), areaDetails(AREA_TITLES[shape] ?? outline.names[row], packet, row, signed));
+  const [{ source, id: row }, before] = [found, shown];
+  if (source === "overlay") {
+    described = { source };
+    return canvas.tell(position(overlay.packet, row), overlayDetails(overlay, overlay.packet, row));
   }
+  if (source !== shown.shape) return;
+  const { packet } = shown;
+  const content = await detailsOf(shown, row);
+  if (!content || shown?.view !== before.view) return;
+  described = { source, row, x: packet.x?.[row], y: packet.y?.[row], content };
+  canvas.tell(source === "points" ? position(packet, row) : canvas.map.unproject(screenPoint), content);
+  if (shown !== before) await refreshPopup();
+}
+
+async function detailsOf({ shape, packet, query, outline }, row) {
+  const signed = Boolean(query.minus);
+  if (row < 0 || packet.score[row] === MISSING) return null;
+  if (shape !== "points") return areaDetails(AREA_TITLES[shape] ?? outline.names[row], packet, row, signed);
   const { images } = await site.json("place/", { ...query, x: packet.x[row], y: packet.y[row] });
-  if (images.length) canvas.tell(position(packet, row), imageDetails(images, signed));
+  return images.length ? imageDetails(images, signed) : null;
+}
+
+/** Gives an open pop-up the new scores in place, without moving the map or the focus. Closes it if there are none. */
+async function refreshPopup() {
+  const open = described;
+  if (!canvas.popup.isOpen() || open?.source !== shown.shape) return;
+  const { x, y } = shown.packet; // points and hexagons change rows from run to run
+  const row = x ? x.findIndex((each, at) => each === open.x && y[at] === open.y) : open.row;
+  const content = await detailsOf(shown, row).catch(() => null);
+  if (described !== open) return;
+  if (!content) canvas.popup.remove();
+  else if (content.textContent !== open.content.textContent) open.content.replaceChildren(...content.childNodes);
 }
 
 function listen(map) {

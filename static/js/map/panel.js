@@ -63,7 +63,8 @@ export function showChoice(offer, choice, tableAddress) {
   form.elements.clear.checked = choice.clear;
   byId("note").textContent = noteOn(choice) + (offer.withheld && measure.topic ? " Small groups are withheld." : "");
   byId("summary").textContent = `${counted(offer.votes, "vote")} on ${counted(offer.images, "image")}.`
-    + (offer.placed < offer.images ? ` ${counted(offer.images - offer.placed, "image")} without a position.` : "");
+    + (offer.placed < offer.images ? ` ${counted(offer.images - offer.placed, "image")} without a position.` : "")
+    + (offer.outdated ? ` This map is out of date. ${offer.outdated}` : "");
   byId("thinned").hidden = shape !== "points" || offer.placed <= THINNED_OVER;
   byId("table-link").href = tableAddress;
   showScale(choice);

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from django.urls import reverse
 
 from citysafe.analysis.classes import Classes, store_classes
 from citysafe.analysis.document import Section, html_document
@@ -15,7 +14,7 @@ from citysafe.analysis.jobs import delete_outdated_reports
 from citysafe.analysis.sections import comparison
 from citysafe.models import Analysis
 from models_ml.figures import Figure, label, to_svg
-from survey.models import Vote
+from survey.models import Erasure, Vote
 from tests.builders import add_images, add_votes, staff_client
 from tests.citysafe.console.pages import finish_jobs, url
 from tests.scoring.agreement.tastes import CLASSES, simulate, taste
@@ -118,7 +117,7 @@ def test_a_new_study_is_told_what_to_add(study, cli, tmp_path, votes):
     assert all("<figure" in section or 'class="message"' in section for section in sections)
 
 
-def test_the_console_keeps_a_report_until_votes_are_taken_away(study):
+def test_the_console_keeps_a_report_until_votes_are_erased(study):
     editor, viewer, page = staff_client(study), staff_client(study, "viewer"), url(study, "analysis")
     assert viewer.post(page).status_code == 403
     editor.post(page)
@@ -130,8 +129,8 @@ def test_the_console_keeps_a_report_until_votes_are_taken_away(study):
     study.mark_changed()
     delete_outdated_reports()
     assert editor.get(download).status_code == 200
-    study.mark_changed(refit=True)
-    assert editor.get(download).url == reverse("console:home")
+    Erasure.objects.create(question=study.question(), first_vote_at=study.created_at)
+    assert editor.get(download).url == f"{page}?question=safer"
     assert "no votes yet" not in editor.get(page).text
     delete_outdated_reports()
     assert not Analysis.objects.exists()

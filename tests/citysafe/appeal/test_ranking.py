@@ -11,7 +11,7 @@ from citysafe.models import AppealRanking, Job, UploadPart
 from models_ml.appeal import flickr, ranking
 from tests.builders import add_images, jpeg, staff_client
 from tests.citysafe.appeal.tracks import DAY, START_S, gpx, iso, write
-from tests.citysafe.console.pages import drop, finish_jobs, send, url
+from tests.citysafe.console.pages import agree, drop, finish_jobs, send, url
 from tests.models_ml.appeal.standin import KEY, flickr_photo, flickr_with
 
 TRACES = {"home.gpx": gpx(38.7, range(30)), "trip.gpx": gpx(39.5, [40])}
@@ -103,7 +103,7 @@ def test_the_console_ranks_shows_editors_alone_and_deletes(study, django_capture
     assert "Ranked 2 photos" in editor.get(url(study, "appeal")).text
     assert "How often events repeat" in editor.get(url(study, "appeal-report")).text
     add_images(study, 3)
-    editor.post(url(study, "appeal"), {"images": ""})
+    agree(editor.post(url(study, "appeal"), {"images": ""}))
     assert finish_jobs().state == Job.State.DONE
     ranked = editor.get(url(study, "appeal-ranking")).getvalue().decode()
     assert sorted(column(ranked, "id")) == ["i0", "i1", "i2"]
@@ -111,7 +111,7 @@ def test_the_console_ranks_shows_editors_alone_and_deletes(study, django_capture
         assert viewer.get(url(study, page)).status_code == 403
     kept = AppealRanking.objects.values_list("file", "events__file").get()
     with django_capture_on_commit_callbacks(execute=True):
-        editor.post(url(study, "delete-events"))
+        agree(editor.post(url(study, "delete-events")))
     assert not any(map(default_storage.exists, kept))
 
 
@@ -132,3 +132,17 @@ def test_traces_are_deleted_when_their_import_fails_or_is_killed(study, django_c
     Job.objects.update(state=Job.State.FAILED)
     delete_unused_uploads()
     assert not UploadPart.objects.exists()
+
+
+def test_more_traces_keep_the_ranking_and_mark_it(study):
+    editor = staff_client(study)
+    drop(editor, study, "traces", TRACES)
+    drop(editor, study, "appeal", {"p.csv": PHOTOS.encode()})
+    ranked = editor.get(url(study, "appeal-ranking")).getvalue()
+    assert "out of date" not in editor.get(url(study, "appeal")).text
+    assert (
+        "The ranking is kept" in drop(editor, study, "traces", {"b.gpx": gpx(41, [90])}).result["notes"][-1]
+    )
+    assert editor.get(url(study, "appeal-ranking")).getvalue() == ranked
+    for page in ("appeal", "appeal-report"):
+        assert "the traces have changed" in editor.get(url(study, page)).text

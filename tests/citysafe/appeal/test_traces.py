@@ -9,8 +9,9 @@ from citysafe.appeal.traces import read_events
 from citysafe.models import TraceEvents
 from scoring.errors import InputError
 from survey import files
-from tests.builders import add_images
+from tests.builders import add_images, staff_client
 from tests.citysafe.appeal.tracks import DAY, START_S, gpx, iso, write
+from tests.citysafe.console.pages import drop
 
 
 @pytest.mark.parametrize(
@@ -122,3 +123,43 @@ def test_a_study_keeps_events_alone_and_gives_its_images_features(study, cli, tm
     assert (features != 0).tolist() == [[True] * 2 + [False] * 6] * 2
     assert np.isfinite(features).all()
     assert "1 event of 1 person" in cli("import", "traces", "town", tmp_path / "ben.gpx", "--replace").stdout
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "dropped", "people"),
+    [
+        (["all/ana/a.gpx", "all/ben/a.gpx"], ["all/ana/b.gpx"], "all", 2),
+        (["all/ana/a.gpx", "all/ben/a.gpx"], ["all/ana/b.gpx"], "all/ana", 2),
+        (["all/ana/a.gpx", "all/ben/a.gpx"], ["all/ana/b.gpx"], "all/ana/b.gpx", 2),
+        (["all/ana/a.gpx", "all/ben/a.gpx"], ["june/ana/b.gpx", "june/eve/b.gpx"], "june", 3),
+        (["all/ana/a.gpx", "all/ben/a.gpx"], ["ana/2021/b.gpx", "ana/2022/b.gpx"], "ana", 2),
+        (["all/ana/a.gpx", "all/ben/a.gpx"], ["all/eve/b.gpx"], "all", 3),
+        (["ana/a.gpx"], ["ana/b.gpx"], "ana", 1),
+        (["ana/a.gpx"], ["all/ana/b.gpx", "all/ben/b.gpx"], "all", 2),
+        (["all/ana/a.gpx"], ["all/ben/b.gpx"], "all", 2),
+        (["ana/gps/a.gpx"], ["ben/gps/b.gpx"], "ben", 2),
+    ],
+)
+def test_a_later_track_joins_the_person_whose_folder_it_is_in(
+    study, cli, tmp_path, first, later, dropped, people
+):
+    days = iter(range(9))
+    for step, names, path in (("1", first, first[0].split("/")[0]), ("2", later, dropped)):
+        write(tmp_path / step, {name: gpx(38.7, [next(days)]) for name in names})
+        said = cli("import", "traces", "town", tmp_path / step / path).stdout
+    assert f"{len(first) + len(later)} events of {people} pe" in said
+    assert "ana" not in str(TraceEvents.objects.get().people)
+
+
+def test_the_console_knows_people_by_name_unless_they_were_elsewhere_at_the_time(study):
+    editor = staff_client(study)
+
+    def log(lat, day):
+        return {"log.csv": f"person,lat,lon,timestamp\n7,{lat},-9.14,{START_S + day * DAY}\n".encode()}
+
+    drop(editor, study, "traces", log(38.7, 0))
+    assert "2 events of 1 person" in drop(editor, study, "traces", log(38.7, 1)).result["summary"]
+    assert "3 events of 2 people" in drop(editor, study, "traces", log(41.1, 1)).result["summary"]
+    for day in (2, 4):
+        loose = drop(editor, study, "traces", {"a.gpx": gpx(40, [day]), "b.gpx": gpx(40, [day + 1])})
+    assert "7 events of 4 people" in loose.result["summary"]

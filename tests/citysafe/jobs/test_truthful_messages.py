@@ -6,7 +6,7 @@ from citysafe.jobs.queue import enqueue
 from citysafe.models import Job
 from citysafe.predictor.jobs import training_work
 from survey.models import Vote
-from survey.studies import exclude_voters
+from survey.studies import exclude_voters, retire_images
 from tests.builders import add_images, add_votes, staff_client
 from tests.citysafe.console.pages import said, url
 
@@ -33,7 +33,7 @@ def test_automatic_work_gives_way_to_an_open_job(study):
 
 
 def test_letting_voters_or_images_back_names_the_votes_that_an_imported_status_keeps_out(study):
-    add_images(study, 2, photos=False)
+    first, _ = add_images(study, 2, photos=False)
     add_votes(study, 10, voters=2)
     voter, editor = study.voters.get(name="voter0"), staff_client(study)
     voter.votes.update(void="voter_excluded")
@@ -42,3 +42,8 @@ def test_letting_voters_or_images_back_names_the_votes_that_an_imported_status_k
     assert "Still not counted: 5 votes, imported with the status “voter_excluded”" in page
     assert "who count again" not in page
     assert Vote.objects.counted().count() == 5
+
+    retire_images(study.images.filter(pk=first.pk), "as imported")
+    assert "Still not counted: 5 votes" in said(
+        editor.post(url(study, "photos"), {"image": first.pk, "restore": ""})
+    )

@@ -1,11 +1,8 @@
 import base64
 import csv
 import io
-import socket
-import tempfile
 import threading
 import zipfile
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -21,6 +18,7 @@ from scoring.errors import InputError
 from survey import files, studies
 from tests.builders import add_images, add_votes, jpeg, settle, staff_client
 from tests.citysafe.api.calls import Api, refusal
+from tests.citysafe.predictor.serving import inference_thread
 
 DARK, BRIGHT = jpeg(901, brightness=60), jpeg(902, brightness=200)
 
@@ -43,18 +41,8 @@ def trained(town):
 
 @pytest.fixture
 def _inference(settings):
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
-        settings.INFERENCE_SOCKET = f"{folder}/socket"
-        listener.bind(settings.INFERENCE_SOCKET)
-        listener.listen()
-
-        def serve():
-            with suppress(OSError):
-                inference.serve_predictions(listener)
-
-        threading.Thread(target=serve, daemon=True).start()
+    with inference_thread(settings):
         yield
-        listener.shutdown(socket.SHUT_RDWR)
 
 
 def photos(**contents):

@@ -232,8 +232,8 @@ def test_a_study_without_votes_leaves_no_file(study, cli, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("loss", ["erasure", "erasure that waits for its refit", "exclusion"])
-def test_a_stored_release_goes_when_votes_are_taken_away(town, loss, django_capture_on_commit_callbacks):
+@pytest.mark.parametrize("loss", ["erasure", "erasure that waits for its refit"])
+def test_a_stored_release_goes_when_votes_are_erased(town, loss, django_capture_on_commit_callbacks):
     editor = staff_client(town)
     editor.post(url(town, "release"))
     assert finish_jobs().state == "done"
@@ -245,8 +245,6 @@ def test_a_stored_release_goes_when_votes_are_taken_away(town, loss, django_capt
     assert "votes.csv" in contents(io.BytesIO(editor.get(link).getvalue()))
     if loss == "erasure":
         erase(town.voters.get(name="voter1"))
-    elif loss == "exclusion":
-        exclude_voters(town.voters.filter(name="voter1"), "careless")
     else:
         Erasure.objects.create(question=town.question(), first_vote_at=stored.created_at)
     assert link not in editor.get(url(town, "release")).text

@@ -14,7 +14,7 @@ from citysafe.predictor.jobs import training_work
 from citysafe.predictor.versions import live_model
 from survey import files
 from tests.builders import add_images, add_votes, jpeg, settle, staff_client
-from tests.citysafe.console.pages import drop, finish_jobs, said, send, url
+from tests.citysafe.console.pages import agree, drop, finish_jobs, said, send, url
 from tests.citysafe.reports.inputs import reports_csv, written
 
 RATINGS = "id,rating\n" + "".join(f"i{number},{number}\n" for number in range(40))
@@ -114,7 +114,7 @@ def test_the_console_goes_from_tables_to_pictures_and_a_place(town, client):
     )
 
     for page in (reports, estimator):
-        editor.post(page, {"remove": ""})
+        agree(editor.post(page, {"remove": ""}))
     assert Reports.objects.count() == Ratings.objects.count() == 0
 
 

@@ -15,8 +15,8 @@ from django.utils import timezone
 
 from citysafe.jobs.ticking import tick
 from citysafe.models import Job, Token
+from citysafe.outdated import Inputs
 from citysafe.participants.assessing import assess
-from citysafe.releases.revisions import refit_revisions
 from citysafe.reports.evidence import keep_cross_validation
 from citysafe.reports.importing import add_reports
 from citysafe.reports.rating_tables import import_ratings
@@ -66,7 +66,7 @@ def grow(town, count):
         Token.issue(study, name)
         score(study, "trueskill")
         town.voter.vote(town.voter.pair())
-        release = {"file": study.releases.first().file, "refit_revisions": refit_revisions(study)}
+        release = {"file": study.releases.first().file, "inputs": Inputs(study).record("votes")}
         study.releases.create(**release, complete=True, created_at=timezone.now())
     assess(study_id=study.pk, progress=no_progress)
 

@@ -1,0 +1,75 @@
+"""Results that the study has outgrown are kept, and say so wherever they are shown."""
+
+import io
+import zipfile
+
+import pytest
+
+from citysafe.jobs.ticking import sweep
+from citysafe.models import Release
+from citysafe.releases import jobs as release_jobs
+from survey.studies import exclude_voters
+from tests.builders import add_images, add_votes, settle, staff_client
+from tests.citysafe.api.calls import Api
+from tests.citysafe.console.pages import agree, finish_jobs, is_asking, url
+
+
+@pytest.fixture
+def editor(study):
+    """Of a study with scores and a release."""
+    study.method = "wins"
+    study.save()
+    add_images(study, 8, photos=False)
+    add_votes(study, 60)
+    (editor := staff_client(study)).post(url(study, "release"))
+    settle()
+    return editor
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda study: add_votes(study, 1, seed=1), "the votes, images or scoring settings have changed"),
+        (lambda study: exclude_voters(study.voters.filter(name="voter1"), "careless"), "have been excluded"),
+    ],
+    ids=["a vote", "an exclusion"],
+)
+def test_every_result_is_kept_and_marked(editor, study, cli, change, cause):
+    editor.post(url(study, "analysis"))
+    finish_jobs()
+    api, pages = (
+        Api.with_token(study),
+        ("overview", "runs", "exports", "analysis", "download-analysis", "release"),
+    )
+
+    def shown():
+        return [
+            *(editor.get(url(study, page)).text for page in pages),
+            *(editor.get(f"/s/town/map/{page}/").text for page in ("table", "offer")),
+            api.get("scores/").text,
+            editor.get(f"{api.base}export/scores.csv").get("CitySAFE-Outdated", ""),
+            cli("runs", "list", "town").stdout,
+            cli("export", "town", "scores").stderr,
+        ]
+
+    assert [text for text in shown() if "Since it was made" in text] == []
+    etag = api.get("scores/")["ETag"]
+    change(study)
+    sweep()
+    assert [text for text in shown() if cause not in text] == []
+    assert api.get("scores/")["ETag"] != etag
+    download = editor.get(url(study, "download-release", Release.objects.get().pk))
+    assert "-outdated.zip" in download["Content-Disposition"]
+    assert "votes.csv" in zipfile.ZipFile(io.BytesIO(download.getvalue())).namelist()
+    settle()
+    assert api.get("scores/").json()["outdated"] is None
+
+
+def test_a_new_release_asks_before_it_pushes_out_the_oldest(editor, study, monkeypatch):
+    for module in ("jobs", "pages"):
+        monkeypatch.setattr(f"citysafe.releases.{module}.KEEP", 1)
+    asking = editor.post(url(study, "release"))
+    assert (is_asking(asking), "with 60 votes" in asking.text) == (True, True)
+    assert study.jobs.filter(kind=release_jobs.KIND).count() == 1
+    agree(asking)
+    assert study.jobs.filter(kind=release_jobs.KIND).count() == 2
