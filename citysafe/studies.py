@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from scoring.errors import InputError
 from survey.models import Member, Study
+from survey.voting.rewording import carry_translations
 
 
 def studies_of(user: User | AnonymousUser, *, to_edit: bool = False) -> QuerySet[Study]:
@@ -49,6 +50,8 @@ def save_settings(study: Study) -> None:
     study.full_clean()
     check_model_name(study.model_name)
     rescore = not Study.objects.filter(pk=study.pk, method=study.method, model_name=study.model_name).exists()
+    title = Study.objects.filter(pk=study.pk).values_list("title", flat=True).first()
     study.save()
+    carry_translations(study, title or study.title, study.title)
     if rescore:
         study.mark_changed()

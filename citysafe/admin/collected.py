@@ -12,12 +12,15 @@ from citysafe.admin.bases import NeverDeleted, ReadOnly
 from citysafe.admin.team import watching_teams
 from citysafe.console.deletion import start_deletion
 from citysafe.console.selection import EXCLUDED_BY_STAFF, RETIRED_BY_STAFF
+from citysafe.console.stale_forms import MergesEdits
+from citysafe.participants.forms import checked_quota
 from citysafe.site.downloads import download, download_export
 from citysafe.studies import model_choices, save_settings
 from survey import studies
 from survey.exporting.tables import votes_table
 from survey.importing.summary import counted
 from survey.models import Flag, Image, Import, Member, Photo, Question, Study, Vote, Voter
+from survey.voting.rewording import carry_translations
 
 
 class Members(admin.TabularInline):
@@ -35,8 +38,15 @@ class Members(admin.TabularInline):
         return field
 
 
-class StudyForm(forms.ModelForm):
+class MergingForm(MergesEdits, forms.ModelForm):
+    pass
+
+
+class StudyForm(MergingForm):
     model_name = forms.ChoiceField(choices=model_choices, label="Model", initial="rcnn")
+
+    def clean_quota(self) -> int | None:
+        return checked_quota(self.instance, self.cleaned_data["quota"])
 
 
 @admin.register(Study)
@@ -95,8 +105,13 @@ class StudyAdmin(admin.ModelAdmin):
 
 @admin.register(Question)
 class QuestionAdmin(admin.ModelAdmin):
+    form = MergingForm
     list_display = ["key", "study", "text"]
     list_filter = ["study"]
+
+    def save_model(self, request: HttpRequest, obj: Question, form: Any, change: bool) -> None:
+        obj.save()
+        carry_translations(obj.study, form.initial.get("text") or obj.text, obj.text)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Question | None = None) -> list[str]:
         return ["study", "key"] if obj else []

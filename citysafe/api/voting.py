@@ -1,5 +1,6 @@
 """The voter's calls. They take JSON alone, which another site's form cannot send."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +15,7 @@ from survey.models import Flag, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
 from survey.voting.enrolment import Application, enrol
+from survey.voting.errors import VotingError
 from survey.voting.pairs import next_pair, serve_again
 from survey.voting.seats import find_seats
 from survey.voting.terms import read_terms
@@ -123,10 +125,11 @@ class Voters(VoterView):
         body = checked(ConsentSerializer, json_body(request))
         del body["consent"]
         count_consent(request, slug)
-        _, identity, is_new = enrol(terms, voters.identity_in(request.COOKIES, slug), Application(**body))
+        held = voters.voters_in(request.COOKIES, slug)
+        _, identity, is_new = enrol(terms, held, Application(**body))
         votes = 0 if is_new else Visit(find_seats(slug, identity)).total()
         response = reply({"votes": votes}, 201 if is_new else 200)
-        voters.remember(response, slug, identity)
+        voters.remember(response, slug, held.switched_to(identity), held)
         return response
 
 
@@ -155,7 +158,7 @@ class Votes(VoterView):
         visit, pair, body = _answered(request, slug, VoteSerializer)
         is_new = cast_vote(visit, pair, body["choice"], body.get("response_ms"))
         if pair.check:
-            visit = _visit(request, slug)  # the answer may have ended it
+            visit = _visit(request, slug, visit.identity)  # the answer may have ended it
         visit.complete_if_done()
         seat = visit.seat_for_id(pair.question_id)
         following = next_pair(visit, seat, planned=True, earned=is_new and pair.earns_next)
@@ -181,8 +184,8 @@ class Flags(VoterView):
         return reply({"next": next_pair(visit, seat)})
 
 
-def _visit(request: HttpRequest, slug: str) -> Visit:
-    if identity := voters.identity_in(request.COOKIES, slug):
+def _visit(request: HttpRequest, slug: str, identity: voters.Identity | None = None) -> Visit:
+    if identity := identity or voters.identity_in(request.COOKIES, slug):
         count_call(request, slug, identity)
     return Visit(find_seats(slug, identity))
 
@@ -191,6 +194,16 @@ def _answered(
     request: HttpRequest, slug: str, serializer: type[TokenSerializer]
 ) -> tuple[Visit, Pair, dict[str, Any]]:
     content = json_body(request)
-    visit = _visit(request, slug)
+    visit = _visit(request, slug, _earlier_voter_served(request, slug, content))
     body = checked(serializer, content)
     return visit, read_pair(body["token"], visit.seats[0].voter_name), body
+
+
+def _earlier_voter_served(request: HttpRequest, slug: str, content: Any) -> voters.Identity | None:
+    """Whose pair it is, if it was still waiting in the browser when somebody else consented there."""
+    token = content.get("token") if isinstance(content, dict) else None
+    for identity in voters.earlier_in(request.COOKIES, slug) if isinstance(token, str) else ():
+        with suppress(VotingError):
+            read_pair(str(token), identity.name)
+            return identity
+    return None

@@ -13,7 +13,9 @@ from django.views.decorators.http import require_POST
 
 from citysafe.console import deletion
 from citysafe.console.access import editor_page, render_page, signed_in
+from citysafe.console.stale_forms import NOT_SAVED, UNCHANGED, MergesEdits
 from citysafe.console.submissions import submitted_once
+from citysafe.participants.translating import old_translations_notice
 from citysafe.studies import (
     has_two_photos,
     is_owner,
@@ -44,7 +46,7 @@ class NewStudy(forms.Form):
     )
 
 
-class Settings(forms.ModelForm):
+class Settings(MergesEdits, forms.ModelForm):
     model_name = forms.ChoiceField(
         choices=model_choices,
         label="Model",
@@ -106,14 +108,19 @@ def change_state(request: HttpRequest, study: Study) -> HttpResponse:
 
 @editor_page
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
-    form = Settings(request.POST or None, instance=Study.objects.get(pk=study.pk))
-    if not form.is_valid():
-        return render_page(
-            request, study, "Settings", "settings.html", form=form, is_owner=is_owner(request.user, study)
-        )
-    save_settings(form.instance)
-    messages.success(request, "Saved.")
-    return redirect(request.path)
+    form = Settings(instance=study)
+    if request.method == "POST":
+        with transaction.atomic():
+            form = Settings(
+                request.POST, instance=Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+            )
+            if form.is_valid():
+                _save(request, form)
+                return redirect(request.path)
+        messages.error(request, NOT_SAVED)
+    return render_page(
+        request, study, "Settings", "settings.html", form=form, is_owner=is_owner(request.user, study)
+    )
 
 
 @editor_page
@@ -127,6 +134,16 @@ def delete_study(request: HttpRequest, study: Study) -> HttpResponse:
     deletion.start_deletion(study)
     messages.success(request, f"{study.title} is being deleted.")
     return redirect("console:home")
+
+
+def _save(request: HttpRequest, form: Settings) -> None:
+    if not (edited := form.edited_fields()):
+        messages.info(request, UNCHANGED)
+        return
+    save_settings(form.instance)
+    messages.success(request, f"Saved: {', '.join(str(form[name].label).lower() for name in edited)}.")
+    if "title" in edited and (notice := old_translations_notice(form.instance)):
+        messages.warning(request, notice)
 
 
 def _create(request: HttpRequest, form: NewStudy, slug: str) -> Study | None:

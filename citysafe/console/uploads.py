@@ -12,6 +12,7 @@ shown as text, with its `notes` if it has any, and so is an `InputError`. The op
 names, and those that the importer always `offers`, become a form (remedies.py) and come back as keywords.
 """
 
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -43,6 +44,12 @@ SEVERAL = "the upload"  # the folder that holds what was dropped; messages name 
 MOST_BYTES = limits.MAX_ZIP_BYTES
 KEEP_UNUSED = timedelta(days=1)  # long enough to try again with other options
 BLOCK_BYTES = 2**20
+COPY = "upload-"  # begins the name of the folder in which a worker puts an upload together
+ABOUT_VOTERS = (f"{KIND}votes", f"{KIND}voters")
+DELETED_BY_ERASURE = (
+    "A voter has been erased who is, or may be, in these files, so the server has deleted them and imported "
+    "nothing. Remove erased voters from your copy, and drop it again."
+)
 
 
 class Registered(NamedTuple):
@@ -70,10 +77,19 @@ def importer(
         def run(*, study_id: int, upload: str, options: dict[str, Any], progress: Progress) -> dict[str, Any]:
             study = Study.objects.get(pk=study_id)
             parts = study.upload_parts.filter(upload=upload)
+
+            def report(step: str, share: float) -> None:
+                progress(step, share)
+                if KIND + name in ABOUT_VOTERS and not parts.exists():  # or it would bring the voter back
+                    raise InputError(DELETED_BY_ERASURE)
+
+            was_stored = parts.exists()
             try:
                 with _on_disk(study, upload, progress) as path, _noting_options(study, upload):
-                    summary = function(study, path, progress=progress, **options)
+                    summary = function(study, path, progress=report, **options)
             except Exception:
+                if was_stored and not parts.exists():  # the error itself may quote the voter
+                    raise InputError(DELETED_BY_ERASURE) from None
                 if personal:
                     parts.delete()
                 raise
@@ -134,6 +150,18 @@ def delete_unused_uploads() -> None:
     unused.filter(upload__in=_uploads_of(failed)).delete()
 
 
+@sweeps
+def delete_abandoned_copies() -> None:
+    """Deletes the copies of uploads that killed workers have left on this machine."""
+    copies = list(
+        scratch_folder().glob(f"{COPY}*")
+    )  # first, so that a job that starts meanwhile keeps its own
+    running = _uploads_of(Job.objects.filter(kind__startswith=KIND, state=Job.State.RUNNING))
+    for copy in copies:
+        if copy.name.split("-")[1] not in running:
+            shutil.rmtree(copy, ignore_errors=True)
+
+
 def _uploads_of(jobs: QuerySet[Job]) -> list[str]:
     return [arguments.get("upload", "") for arguments in jobs.values_list("arguments", flat=True)]
 
@@ -162,7 +190,7 @@ def _on_disk(study: Study, upload: str, progress: Progress) -> Iterator[Path]:
     parts = list(study.upload_parts.filter(upload=upload).order_by("pk"))
     if not parts:
         raise InputError("The uploaded files are no longer on the server. Drop them again.")
-    with tempfile.TemporaryDirectory(dir=scratch_folder()) as scratch:
+    with tempfile.TemporaryDirectory(prefix=f"{COPY}{upload}-", dir=scratch_folder()) as scratch:
         root = Path(scratch).resolve() / SEVERAL
         for done, part in enumerate(parts):
             progress("Fetching the upload", done / len(parts))

@@ -1,26 +1,32 @@
 """The console's Survey section: what participants read and are asked, and a preview of it."""
 
 import random
+from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Count
-from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.db.models import Count, Model
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
 from django.templatetags.static import static
 from django.utils import translation
 from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import render_page, study_page
+from citysafe.console.confirmation import confirm
+from citysafe.console.stale_forms import NOT_SAVED, RECORD, UNCHANGED, orphaned_edits
 from citysafe.participants import forms
 from citysafe.participants.languages import language_for
+from citysafe.participants.translating import new_consent_notice, old_translations_notice
 from citysafe.participants.views import ballot_context, show
 from scoring.errors import InputError
 from survey.models import BackgroundQuestion, Question, Study
 from survey.models.images import credit_line, photo_url
-from survey.voting.consent import current_consent, revise_consent
+from survey.models.studies import LANGUAGES
+from survey.voting.consent import as_shown, current_consent
 from survey.voting.planned import INSTRUCTIONS
 from survey.voting.turns import TURN_WITHOUT_QUOTA
 
@@ -29,60 +35,40 @@ PREVIEW_PHOTOS, PREVIEW_POOL = 40, 1000
 
 @study_page
 def survey(request: HttpRequest, study: Study) -> HttpResponse:
-    """Each part is a form of its own, and the one that was sent names itself."""
-    sent = request.POST.get("part")
-
-    def part(kind: type[BaseForm], prefix: str, **options: Any) -> Any:
-        return kind(request.POST if sent == prefix else None, prefix=prefix, **options)
-
-    def fresh() -> Study:  # a form writes into its instance even when it is invalid
-        return Study.objects.get(pk=study.pk)
-
-    lists = {
-        "questions": [part(forms.QuestionForm, f"question{q.pk}", instance=q) for q in study.questions.all()],
-        "background": [
-            part(forms.BackgroundForm, f"background{q.pk}", instance=q)
-            for q in study.background_questions.all()
-        ],
-    }
-    singles = {
-        "new_question": part(forms.NewQuestionForm, "question", instance=Question(study=study)),
-        "new_background": part(forms.BackgroundForm, "background", instance=BackgroundQuestion(study=study)),
-        "consent": part(forms.ConsentForm, "consent", initial={"text": current_consent(study).text}),
-        "details": part(forms.DetailsForm, "details", instance=fresh()),
-        "length": part(forms.LengthForm, "length", instance=fresh()),
-    }
-    every = [*lists["questions"], *lists["background"], *singles.values()]
-    if request.method == "POST":
-        form = next((form for form in every if form.is_bound), None)
-        if form is None:
-            raise InputError("Somebody has removed that in the meantime.")
-        if form.is_valid():
-            messages.success(request, _save(study, form))
-            return redirect("console:survey", study.slug)
-        messages.error(request, "Nothing was saved. See what is marked below.")
-    return render_page(request, study, "Survey", "survey.html", **lists, **singles, versions=_versions(study))
+    """Every Save button saves all the sections that were edited, or else none of them."""
+    if request.method != "POST":
+        return _survey_page(request, study, _parts(study, QueryDict()))
+    with transaction.atomic():
+        study = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+        parts = _parts(study, request.POST)
+        edited = [form for form in parts.values() if form.is_bound]
+        orphans = orphaned_edits(request.POST, parts.values())
+        is_saved = _store(edited) and not orphans
+        transaction.set_rollback(not is_saved)
+    if is_saved:
+        _say_what_was_saved(request, study, edited)
+        return redirect("console:survey", study.slug)
+    for typed in orphans:
+        messages.error(request, f"Somebody has deleted the question in which you wrote “{typed}”.")
+    messages.error(request, NOT_SAVED if any(form.errors for form in edited) else "Nothing was saved yet.")
+    return _survey_page(request, study, parts)
 
 
 @require_POST
 @study_page
 def remove_background(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    get_object_or_404(study.background_questions, pk=pk).delete()
+    question = study.background_questions.filter(pk=pk).first()
+    if question is None:
+        raise InputError("That question has already been deleted.")
+    answers = question.answers.count()
+    losses = [f"“{question.text}”, and everybody's answers to it"] if answers else []
+    note = f"Answers so far: {answers:,}. The voters export has them, if you want to keep a copy."
+    if asking := confirm(request, study, "Delete this question?", losses, button="Delete it", note=note):
+        return asking
+    question.delete()
     study.mark_changed()  # the map compares the groups that its answers made
-    messages.success(request, "The question and its answers are deleted.")
+    messages.success(request, f"Deleted “{question.text}” and its {answers:,} answer{pluralize(answers)}.")
     return redirect("console:survey", study.slug)
-
-
-@study_page
-def translations(request: HttpRequest, study: Study) -> HttpResponse:
-    form = forms.TranslationsForm(study, request.POST or None)
-    if not form.is_valid():
-        return render_page(request, study, "Survey", "translations.html", form=form)
-    with transaction.atomic():
-        study.translations = form.translations()
-        study.save(update_fields=["translations"])
-        messages.success(request, _saved(study, revise_consent(study)))
-    return redirect("console:translations", study.slug)
 
 
 @require_safe
@@ -101,18 +87,76 @@ def preview(request: HttpRequest, study: Study) -> HttpResponse:
         return show(request, study, "vote.html", **context)
 
 
-def _save(study: Study, form: Any) -> str:
-    if isinstance(form, forms.ConsentForm):
-        return _saved(study, revise_consent(study, form.cleaned_data["text"]))
-    row = form.save(commit=False)
-    row.save(update_fields=list(form.fields) if row.pk else None)
-    return "Saved."
+def _parts(study: Study, data: QueryDict) -> dict[str, forms.SurveyPart]:
+    """The page's sections by prefix. Those that were edited, or whose Add was pressed, are bound."""
+
+    def part(kind: type[forms.SurveyPart], prefix: str, row: Model) -> tuple[str, forms.SurveyPart]:
+        is_pressed = data.get("part") == prefix
+        if is_pressed or f"{prefix}-{RECORD}" in data:
+            form = kind(data, prefix=prefix, instance=copy(row))  # it writes into it, even when invalid
+            if form.edited_fields() or (is_pressed and row.pk is None):
+                return prefix, form
+        return prefix, kind(prefix=prefix, instance=row)
+
+    # Retired questions come first, so that one can be asked again and another retired in the same step.
+    questions = sorted(study.questions.all(), key=lambda question: not question.retired)
+    return dict(
+        [
+            part(forms.NewQuestionForm, "question", Question(study=study)),
+            *(part(forms.QuestionForm, f"question{each.pk}", each) for each in questions),
+            part(forms.LengthForm, "length", study),
+            *(part(forms.BackgroundForm, f"background{q.pk}", q) for q in study.background_questions.all()),
+            part(forms.BackgroundForm, "background", BackgroundQuestion(study=study)),
+            part(forms.ConsentForm, "consent", study),
+            part(forms.DetailsForm, "details", study),
+        ]
+    )
 
 
-def _saved(study: Study, is_new_consent: bool) -> str:
-    if not is_new_consent:
-        return "Saved."
-    return f"Saved. The consent text is now version {study.consent_version}, and everybody is asked again."
+def _store(edited: list[forms.SurveyPart]) -> bool:
+    """Whether all are valid. Each is checked against the survey as those before it have left it."""
+    for form in edited:
+        if form.is_valid():
+            form.store()
+    return not any(form.errors for form in edited)
+
+
+def _say_what_was_saved(request: HttpRequest, study: Study, saved: list[forms.SurveyPart]) -> None:
+    if not saved:
+        messages.info(request, UNCHANGED)
+        return
+    said = f"Saved: {'; '.join(form.describe() for form in saved)}."
+    version = study.consent_version
+    study.refresh_from_db()
+    if study.consent_version != version:
+        said += f" {new_consent_notice(study)}"
+    messages.success(request, said)
+
+
+def _survey_page(request: HttpRequest, study: Study, parts: dict[str, forms.SurveyPart]) -> HttpResponse:
+    study = Study.objects.get(pk=study.pk)
+    return render_page(
+        request,
+        study,
+        "Survey",
+        "survey.html",
+        parts=parts,
+        questions=_parts_of_rows(parts, "question", study.questions.all()),
+        background=_parts_of_rows(parts, "background", study.background_questions.all()),
+        is_refused=any(form.is_bound for form in parts.values()),
+        old_translations=old_translations_notice(study),
+        untranslated=_languages_without_consent(study),
+        versions=_versions(study),
+    )
+
+
+def _parts_of_rows(parts: dict[str, forms.SurveyPart], prefix: str, rows: Iterable[Model]) -> list[Any]:
+    return [parts[name] for row in rows if (name := f"{prefix}{row.pk}") in parts]
+
+
+def _languages_without_consent(study: Study) -> list[str]:
+    consent = current_consent(study)
+    return [name for code, name in LANGUAGES.items() if as_shown(consent, code).language != code]
 
 
 def _versions(study: Study) -> list[tuple[Any, int]]:

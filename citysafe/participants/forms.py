@@ -1,22 +1,21 @@
 """The researcher's forms for a survey and its recruitment."""
 
-import hashlib
 from typing import Any
 
 from django import forms
 from django.core.validators import RegexValidator, URLValidator
 
+from citysafe.console.stale_forms import MergesEdits
 from citysafe.participants.languages import PARAMETER
 from survey.models import BackgroundQuestion, Panel, Question, Study
 from survey.models.studies import LANGUAGES
-from survey.voting.consent import current_consent
-from survey.voting.panels import panel_of
-from survey.voting.wording import language_of, translate
+from survey.voting.consent import current_consent, revise_consent
+from survey.voting.panels import CODES, EXIT_FIELDS, any_panel_of, panel_of, under_way
+from survey.voting.rewording import carry_option_translations, carry_translations
 
 MOST_OPTIONS, LONGEST_OPTION = BackgroundQuestion.MOST_OPTIONS, BackgroundQuestion.LONGEST_OPTION
 LONGEST_CONSENT = 20_000
 VOTES_FOR_EACH_REPEAT = 5
-CODES = ["completed_code", "no_consent_code", "screened_out_code", "failed_attention_code"]
 PARAMETERS = ["participant_parameter", "session_parameter", "study_parameter"]
 
 
@@ -40,7 +39,24 @@ class Lines(forms.CharField):
         return lines
 
 
-class PartOfStudy(forms.ModelForm):
+class SurveyPart(MergesEdits, forms.ModelForm):
+    """One section of the Survey page. All share a form element, so a new row's fields may stay empty."""
+
+    use_required_attribute = False
+
+    def describe(self) -> str:
+        """What a message calls it."""
+        raise NotImplementedError
+
+    def store(self) -> None:
+        row = self.save(commit=False)
+        row.save(update_fields=self.edited_fields() if row.pk else None)
+        if {"text", "options"} & set(self.edited_fields()) and self.initial.get("text"):
+            carry_translations(row.study, self.initial["text"], row.text)
+            carry_option_translations(row.study, self.initial.get("options", []), getattr(row, "options", []))
+
+
+class PartOfStudy(SurveyPart):
     unique_field = ""
 
     def clean(self) -> None:
@@ -50,12 +66,15 @@ class PartOfStudy(forms.ModelForm):
             self.add_error(self.unique_field, f"The study already has “{value}”.")
 
 
-class QuestionForm(forms.ModelForm):
+class QuestionForm(SurveyPart):
     class Meta:
         model = Question
         fields = ["text", "retired"]
         labels = {"text": "Wording", "retired": "Stop asking it"}
         help_texts = {"retired": "Its votes and scores remain."}
+
+    def describe(self) -> str:
+        return f"the question {self.instance.key}"
 
     def clean_retired(self) -> bool:
         others = self.instance.study.questions.filter(retired=False).exclude(pk=self.instance.pk)
@@ -76,11 +95,14 @@ class NewQuestionForm(PartOfStudy):
             "text": "Such as “Which place looks more lively?”",
         }
 
+    def describe(self) -> str:
+        return f"the new question {self.instance.key}"
+
     def clean_key(self) -> str:
         return self.cleaned_data["key"].lower()
 
 
-class ConsentForm(forms.Form):
+class ConsentForm(SurveyPart):
     text = Prose(
         label="Consent text",
         max_length=LONGEST_CONSENT,
@@ -89,8 +111,23 @@ class ConsentForm(forms.Form):
         "stored, that it can be erased, and that a published release cannot be recalled.",
     )
 
+    class Meta:
+        model = Study
+        fields: list[str] = []
 
-class DetailsForm(forms.ModelForm):
+    def __init__(self, *arguments: Any, instance: Study, **options: Any) -> None:
+        super().__init__(
+            *arguments, instance=instance, initial={"text": current_consent(instance).text}, **options
+        )
+
+    def describe(self) -> str:
+        return "the consent text"
+
+    def store(self) -> None:
+        revise_consent(self.instance, self.cleaned_data["text"])
+
+
+class DetailsForm(SurveyPart):
     language = forms.ChoiceField(
         choices=LANGUAGES,
         label="Language of your own texts",
@@ -101,6 +138,14 @@ class DetailsForm(forms.ModelForm):
         model = Study
         fields = ["contact", "language"]
         labels = {"contact": "Contact e-mail"}
+
+    def __init__(self, *arguments: Any, instance: Study, **options: Any) -> None:
+        super().__init__(
+            *arguments, instance=instance, initial={"language": instance.language or "en"}, **options
+        )
+
+    def describe(self) -> str:
+        return "contact and language"
 
 
 class BackgroundForm(PartOfStudy):
@@ -118,6 +163,9 @@ class BackgroundForm(PartOfStudy):
         fields = ["text", "options", "screening_out"]
         labels = {"text": "Question"}
 
+    def describe(self) -> str:
+        return f"the background question “{self.instance.text}”"
+
     def clean(self) -> None:
         super().clean()
         options, screening = (self.cleaned_data.get(name, []) for name in ("options", "screening_out"))
@@ -133,7 +181,7 @@ def _count(label: str, most: int, help_text: str) -> forms.IntegerField:
     return forms.IntegerField(label=label, min_value=0, max_value=most, required=False, help_text=help_text)
 
 
-class LengthForm(forms.ModelForm):
+class LengthForm(SurveyPart):
     quota = _count("Quota", 5000, "Votes asked of each participant, for each question. Empty: no end.")
     repeats = _count(
         "Planned repeats",
@@ -142,54 +190,43 @@ class LengthForm(forms.ModelForm):
         "quota, and are never scored.",
     )
     attention_checks = _count("Attention checks", 10, "Each says which button to press, and is never scored.")
-    attention_failures = _count("Failed checks that end a visit", 10, "Empty: failures are only flagged.")
+    attention_failures = _count(
+        "Failed checks that end a visit",
+        10,
+        "With fewer checks than this, failing them all ends it. Empty: failures are only flagged.",
+    )
 
     class Meta:
         model = Study
         fields = ["quota", "repeats", "attention_checks", "attention_failures"]
 
+    def describe(self) -> str:
+        return "length and quality checks"
+
+    def clean_quota(self) -> int | None:
+        return checked_quota(self.instance, self.cleaned_data["quota"])
+
     def clean(self) -> None:
         quota, repeats = self.cleaned_data.get("quota"), self.cleaned_data.get("repeats") or 0
-        if not quota and "quota" not in self.errors and panel_of(self.instance):
-            self.add_error("quota", "The panel's participants need a quota to earn their code.")
         if quota and quota < (least := VOTES_FOR_EACH_REPEAT * repeats):
             self.add_error("repeats", f"So many repeats need a quota of at least {least}.")
 
 
-class TranslationsForm(forms.Form):
-    """A field is named after its text, so a form left open over a rewording cannot mix them up."""
-
-    def __init__(self, study: Study, data: Any = None) -> None:
-        super().__init__(data)
-        self._study = study
-        self._targets: dict[str, tuple[str, str]] = {}
-        self.rows = [(text, self._add_fields(text)) for text in _own_texts(study)]
-
-    def translations(self) -> dict[str, dict[str, str]]:
-        found: dict[str, dict[str, str]] = {}
-        for name, (language, text) in self._targets.items():
-            if self.cleaned_data[name] not in ("", translate(Study(), text, language).text):
-                found.setdefault(language, {})[text] = self.cleaned_data[name]
-        return found
-
-    def _add_fields(self, text: str) -> list[forms.BoundField]:
-        names = []
-        for language in (each for each in LANGUAGES if each != language_of(self._study, text)):
-            names.append(f"{language}-{hashlib.sha256(text.encode()).hexdigest()[:12]}")
-            worded = translate(self._study, text, language)
-            is_long = len(text) > 2 * LONGEST_OPTION or "\n" in text
-            self._targets[names[-1]] = language, text
-            self.fields[names[-1]] = Prose(
-                label=LANGUAGES[language],
-                required=False,
-                max_length=LONGEST_CONSENT if is_long else 4 * LONGEST_OPTION,
-                initial=worded.text if worded.language == language else "",
-                widget=(forms.Textarea if is_long else forms.TextInput)({"lang": language}),
-            )
-        return [self[name] for name in names]
+def checked_quota(study: Study, quota: int | None) -> int | None:
+    """Refuses to remove the quota while somebody depends on it for their code."""
+    if not quota and study.quota and (panel_of(study) or (any_panel_of(study) and under_way(study))):
+        raise forms.ValidationError("The panel's participants need a quota to earn their code.")
+    return quota
 
 
-class PanelForm(forms.ModelForm):
+class PanelForm(MergesEdits, forms.ModelForm):
+    for_everybody = forms.BooleanField(
+        label="Give these codes and this address also to those who have already started",
+        required=False,
+        help_text="Tick it to correct a mistake. Otherwise they keep the ones that they started with.",
+    )
+    field_order = [*CODES, "required", *PARAMETERS, "completion_url", "for_everybody"]
+
     class Meta:
         model = Panel
         fields = [*CODES, "required", *PARAMETERS, "completion_url"]
@@ -206,6 +243,14 @@ class PanelForm(forms.ModelForm):
             "participant_parameter": "The names in the link. Those filled in are right for Prolific.",
             "completion_url": "{code}, {participant} and {session} are filled in. Empty: just the code.",
         }
+
+    def __init__(self, data: Any, *, instance: Panel) -> None:
+        super().__init__(data, instance=instance)
+        if not instance.study.recruits.exists():
+            del self.fields["for_everybody"]
+
+    def changes_codes(self) -> bool:
+        return bool(self.instance.pk) and not set(EXIT_FIELDS).isdisjoint(self.edited_fields())
 
     def clean_completion_url(self) -> str:
         if url := self.cleaned_data["completion_url"]:
@@ -231,9 +276,3 @@ class PanelForm(forms.ModelForm):
             if (parameter := given.get(name)) in taken:
                 self.add_error(name, f"The link already uses “{parameter}”.")
             taken |= {parameter} if parameter else set()
-
-
-def _own_texts(study: Study) -> list[str]:
-    background = (text for each in study.background_questions.all() for text in (each.text, *each.options))
-    questions = study.questions.values_list("text", flat=True)
-    return list(dict.fromkeys([study.title, *questions, current_consent(study).text, *background]))

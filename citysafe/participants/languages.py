@@ -11,8 +11,10 @@ from django.views.decorators.cache import never_cache
 
 from survey.models import Study
 from survey.models.studies import LANGUAGES
-from survey.voting.enrolment import recognise
-from survey.voting.voters import identity_in
+from survey.voting.enrolment import Enrolment, recognise
+from survey.voting.errors import VotingError
+from survey.voting.panels import PanelIds, any_panel_of, read_ids
+from survey.voting.voters import voters_in
 
 PARAMETER = "lang"
 
@@ -24,14 +26,32 @@ def participant_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
     @wraps(view)
     def page(request: HttpRequest, slug: str) -> HttpResponse:
         study = get_object_or_404(Study.objects.select_related("panel"), slug=slug)
-        voter = recognise(study, identity_in(request.COOKIES, slug))
-        with translation.override(language := language_for(request, voter.language if voter else "")):
+        visitor = visitor_of(request, study)
+        language = language_for(request, visitor.voter.language if visitor else "")
+        with translation.override(language):
             response = view(request, study)
         response["Content-Language"] = language
         response["Referrer-Policy"] = "strict-origin"  # the address may hold a panel id, and proxies log it
         return response
 
     return page
+
+
+def visitor_of(request: HttpRequest, study: Study) -> Enrolment | None:
+    """The voter who is looking. It takes their cookie, and a link that names nobody else."""
+    try:
+        ids = read_ids(any_panel_of(study), request.GET.dict())
+    except VotingError:
+        return None
+    return recognise(study, voters_in(request.COOKIES, study.slug), ids)
+
+
+def link_ids(request: HttpRequest, study: Study) -> PanelIds | None:
+    """The panel ids in the page's address, if it has valid ones."""
+    try:
+        return read_ids(any_panel_of(study), request.GET.dict())
+    except VotingError:
+        return None
 
 
 def language_for(request: HttpRequest, consented_in: str = "") -> str:

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from citysafe.api.voting import Standing
-from citysafe.participants import editing, my_data, recruitment, reviewing, views
+from citysafe.participants import editing, my_data, recruitment, reviewing, translating, views
 from citysafe.site.routes import Routes, Section
 
 ROUTES = Routes(
@@ -18,7 +18,7 @@ ROUTES = Routes(
     console=[
         path("survey/", editing.survey, name="survey"),
         path("survey/background/<int:pk>/remove/", editing.remove_background, name="remove-background"),
-        path("survey/translations/", editing.translations, name="translations"),
+        path("survey/translations/", translating.translations, name="translations"),
         path("survey/preview/", editing.preview, name="preview"),
         path("recruitment/", recruitment.recruitment, name="recruitment"),
         path("recruitment/approvals.csv", recruitment.approval_list, name="approval-list"),

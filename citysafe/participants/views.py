@@ -1,5 +1,6 @@
 """The voting page."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -7,48 +8,62 @@ from django.shortcuts import render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_safe
 
-from citysafe.participants.languages import active_language, language_links, participant_page, query_with
+from citysafe.limits.voting import count_consent
+from citysafe.participants.languages import (
+    active_language,
+    language_links,
+    link_ids,
+    participant_page,
+    query_with,
+)
 from citysafe.studies import has_two_photos
 from survey.models import Study, Voter
 from survey.voting import panels
-from survey.voting.consent import as_shown, current_consent
+from survey.voting.consent import as_shown, current_consent, original_beside
 from survey.voting.enrolment import earlier_outcome, recognise
-from survey.voting.errors import VotingError
+from survey.voting.errors import TooManyError, VotingError
 from survey.voting.planned import INSTRUCTIONS
-from survey.voting.voters import identity_in
+from survey.voting.voters import remember, voters_in
 from survey.voting.wording import Worded, translate
 
 
 @require_safe
 @participant_page
 def vote(request: HttpRequest, study: Study) -> HttpResponse:
-    panel = panels.panel_of(study)
     try:
-        ids = panels.read_ids(panel, request.GET.dict())
+        ids = panels.read_ids(panels.any_panel_of(study), request.GET.dict())
     except VotingError:
         return show(request, study, "stopped.html", status=400, reason="link")
-    voter = recognise(study, identity_in(request.COOKIES, study.slug), ids)
+    held = voters_in(request.COOKIES, study.slug)
+    visitor = recognise(study, held, ids)
+    voter = visitor.voter if visitor else None
     resumed = study.recruits.filter(participant_id=ids.participant_id).first() if ids else None
     if reason := _reason_to_stop(study, voter or (resumed.voter if resumed else None), ids):
         return show(request, study, "stopped.html", reason=reason)
     is_known = bool(voter or resumed or earlier_outcome(study, ids))
     context = ballot_context(request, study, ask_background=not is_known)
     is_welcome = voter is not None and (voter.consent_version == study.consent_version or bool(voter.outcome))
-    context["settings"] |= {"returning": is_welcome, "panel": request.GET.dict() if ids else {}}
+    link = request.GET.dict() | panels.admission(study.pk, ids) if ids else {}
+    context["settings"] |= {"returning": is_welcome, "panel": link}
     flags = {"returning": is_welcome, "asking_again": bool(voter), "may_decline": bool(ids)}
-    return show(request, study, "vote.html", **context, **flags)
+    response = show(request, study, "vote.html", **context, **flags)
+    if visitor and visitor.identity != held.current:  # back at a computer that somebody else has used since
+        remember(response, study.slug, held.switched_to(visitor.identity), held)
+    return response
 
 
 @require_safe
 @participant_page
 def declined(request: HttpRequest, study: Study) -> HttpResponse:
-    """Nothing is stored of somebody who does not consent."""
-    panel = panels.panel_of(study)
-    try:
-        leaving = panels.exit_for(panel, panels.NO_CONSENT, panels.read_ids(panel, request.GET.dict()))
-    except VotingError:
-        leaving = panels.Exit()
-    return show(request, study, "declined.html", leaving=leaving)
+    """Notes the decliner's panel ids for the approval list, and nothing else."""
+    ids, is_listed = link_ids(request, study), False
+    if ids and request.method == "GET" and _is_asked_to_consent(study, ids):
+        with suppress(TooManyError):  # they get their code all the same
+            count_consent(request, study.slug)
+            panels.note_decliner(study, ids)
+            is_listed = True
+    leaving = panels.exit_for(study, panels.NO_CONSENT, ids)
+    return show(request, study, "declined.html", leaving=leaving, is_listed=is_listed)
 
 
 def show(
@@ -78,9 +93,11 @@ def ballot_context(request: HttpRequest, study: Study, *, ask_background: bool) 
         }
         for question in (study.background_questions.all() if ask_background else [])
     ]
+    consent = current_consent(study)
     return {
         "questions": list(wordings.values()),
-        "consent": as_shown(current_consent(study), active_language()),
+        "consent": as_shown(consent, active_language()),
+        "consent_original": original_beside(consent, active_language()),
         "goal": (study.quota or 0) * len(questions),
         "background": background,
         "settings": {
@@ -100,8 +117,19 @@ def _reason_to_stop(study: Study, voter: Voter | None, ids: panels.PanelIds | No
         return study.state
     if not (has_two_photos(study) and study.questions.filter(retired=False).exists()):
         return Study.State.DRAFT
-    panel = panels.panel_of(study)
-    return "link" if panel and panel.required and not (voter or ids) else ""
+    panel = panels.any_panel_of(study)
+    if panel and panel.stopped and ids and not voter:
+        return "panel"
+    return "link" if panel and panel.is_required and not (voter or ids) else ""
+
+
+def _is_asked_to_consent(study: Study, ids: panels.PanelIds) -> bool:
+    """Whether this participant's link leads to the consent text, so that there is something to decline."""
+    recruit = study.recruits.filter(participant_id=ids.participant_id).select_related("voter").first()
+    if recruit:
+        return not recruit.voter.outcome and recruit.voter.consent_version != study.consent_version
+    is_taking_part = study.state == Study.State.OPEN and panels.panel_of(study) is not None
+    return is_taking_part and not earlier_outcome(study, ids)
 
 
 def _worded(study: Study, text: str) -> Worded:

@@ -3,7 +3,7 @@ from survey.models.flags import Flag
 from survey.models.imagery import FetchedPhoto, OnceSetAside, Sampling
 from survey.models.images import Image, Photo
 from survey.models.imports import Import
-from survey.models.panels import Panel, Recruit, TurnedAway
+from survey.models.panels import Decliner, Panel, Recruit, TurnedAway
 from survey.models.participants import Answer, BackgroundQuestion, Consent, Erasure, Quality
 from survey.models.studies import Member, Question, Study
 from survey.models.votes import Vote, Voter
@@ -13,6 +13,7 @@ __all__ = [
     "BackgroundQuestion",
     "Campaign",
     "Consent",
+    "Decliner",
     "Erasure",
     "ExcludedPeriod",
     "FetchedPhoto",

@@ -19,9 +19,15 @@ class Panel(models.Model):
     no_consent_code = models.CharField(max_length=100, blank=True)
     screened_out_code = models.CharField(max_length=100, blank=True)
     failed_attention_code = models.CharField(max_length=100, blank=True)
+    # It takes no newcomers. The row stays, since those who have started still need their codes.
+    stopped = models.BooleanField(default=False, db_default=False)
 
     def __str__(self) -> str:
         return f"panel of {self.study}"
+
+    @property
+    def is_required(self) -> bool:
+        return self.required and not self.stopped
 
 
 class Recruit(models.Model):
@@ -32,12 +38,31 @@ class Recruit(models.Model):
     participant_id = models.CharField(max_length=128)
     session_id = models.CharField(max_length=128, blank=True)
     panel_study_id = models.CharField(max_length=128, blank=True)
+    # The panel's codes and completion address when they joined, if those have been changed since.
+    earlier_codes = models.JSONField(null=True, editable=False)
+    first_browser_erased = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "participant_id"], name="recruit_once")]
 
     def __str__(self) -> str:
         return f"recruit {self.pk}"
+
+
+class Decliner(models.Model):
+    """Somebody from the panel who did not consent. Their ids are kept for the approval list alone."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="decliners", db_index=False)
+    participant_id = models.CharField(max_length=128)
+    session_id = models.CharField(max_length=128, blank=True)
+    panel_study_id = models.CharField(max_length=128, blank=True)
+    declined_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "participant_id"], name="decliner_once")]
+
+    def __str__(self) -> str:
+        return f"decliner {self.pk}"
 
 
 class TurnedAway(models.Model):

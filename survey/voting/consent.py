@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from survey.models import Consent, Study, Voter
 from survey.models.studies import LANGUAGES
+from survey.voting.rewording import carry_translations, is_correction, old_translation
 from survey.voting.wording import DEFAULT_CONSENT, Worded, language_of, translate
 
 
@@ -24,6 +25,7 @@ def revise_consent(study: Study, text: str | None = None) -> bool:
     study.refresh_from_db(fields=["consent_version"], from_queryset=locked)
     current = current_consent(study)
     text = current.text if text is None else text
+    carry_translations(study, current.text, text)
     translations = _translations(study, text)
     if (text, translations) == (current.text, current.translations):
         return False
@@ -36,6 +38,14 @@ def revise_consent(study: Study, text: str | None = None) -> bool:
 def as_shown(consent: Consent, language: str) -> Worded:
     if language in consent.translations:
         return Worded(consent.translations[language], language)
+    return Worded(consent.text, language_of(consent.study, consent.text))
+
+
+def original_beside(consent: Consent, language: str) -> Worded | None:
+    """The current wording, to be shown under a translation that was made for an earlier one."""
+    old = old_translation(consent.study, consent.text, language)
+    if language not in consent.translations or old is None or is_correction(old.source, consent.text):
+        return None
     return Worded(consent.text, language_of(consent.study, consent.text))
 
 

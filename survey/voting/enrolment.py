@@ -16,7 +16,7 @@ from survey.voting.errors import VotingError
 from survey.voting.seats import consent_changed, not_open
 from survey.voting.signing import signature
 from survey.voting.terms import Terms
-from survey.voting.voters import Identity
+from survey.voting.voters import BrowserVoters, Identity
 
 
 @dataclass(frozen=True)
@@ -34,39 +34,47 @@ class Enrolment(NamedTuple):
     is_new: bool = False
 
 
-def enrol(terms: Terms, cookie: Identity | None, application: Application) -> Enrolment:
+def enrol(terms: Terms, held: BrowserVoters, application: Application) -> Enrolment:
     if application.version not in (None, terms.study.consent_version):
         raise consent_changed()
     try:
-        enrolment = _find_or_create(terms, cookie, application)
+        enrolment = _find_or_create(terms, held, application)
     except IntegrityError:  # a retry, or a second tab, got there first
-        enrolment = _find_or_create(terms, cookie, application)
+        enrolment = _find_or_create(terms, held, application)
     agree(enrolment.voter, terms.study.consent_version, application.language)
+    if application.panel and (ids := panels.ids_of(enrolment.voter)):
+        panels.forget_decliner(terms.study, ids.participant_id)
     return enrolment
 
 
-def recognise(study: Study, identity: Identity | None, ids: panels.PanelIds | None = None) -> Voter | None:
-    """The cookie's voter, unless the link names somebody else, as on a shared computer."""
-    if identity is None:
+def recognise(study: Study, held: BrowserVoters, ids: panels.PanelIds | None = None) -> Enrolment | None:
+    """The browser's voter who has the link's panel id or, if the link has none, its current voter."""
+    candidates = held.everybody if ids else filter(None, [held.current])
+    if not (identities := {each.name: each for each in candidates}):
         return None
-    voters = study.voters.filter(name=identity.name)
-    return (voters.filter(recruit__participant_id=ids.participant_id) if ids else voters).first()
+    voters = study.voters.filter(name__in=identities)
+    voter = (voters.filter(recruit__participant_id=ids.participant_id) if ids else voters).first()
+    return Enrolment(voter, identities[voter.name]) if voter else None
 
 
-def _find_or_create(terms: Terms, cookie: Identity | None, application: Application) -> Enrolment:
+def _find_or_create(terms: Terms, held: BrowserVoters, application: Application) -> Enrolment:
     study, panel, _ = terms
     ids = panels.read_ids(panel, application.panel)
+    if panel and ids and not panels.admits(panel, ids, application.panel):
+        ids, last = None, recognise(study, held)
+        if last and panels.ids_of(last.voter):
+            held = BrowserVoters()  # the link names somebody else
     # The name follows from the key, so a retry after a lost reply finds the voter that it made.
     key = f"{study.pk}:{ids and ids.participant_id}:{application.retry_key or secrets.token_hex(16)}"
     new = Identity(signature("enrolment", key.encode()).hex())
-    for identity in (cookie, new if application.retry_key else None):
-        if identity and (voter := recognise(study, identity, ids)):
-            return Enrolment(voter, identity)
+    for voters in (held, BrowserVoters(new if application.retry_key else None)):
+        if known := recognise(study, voters, ids):
+            return known
     if ids and (resumed := _resume(study, ids)):
         return resumed
     if study.state != Study.State.OPEN:
         raise not_open(study.state)
-    if panel and panel.required and not ids:
+    if panel and panel.is_required and not ids:
         raise panels.no_panel_id(panel)
     return Enrolment(_create(terms, new.name, ids, application), new, is_new=True)
 

@@ -4,20 +4,26 @@
 uses it before its owner does, thus never reaches the other's data. Staff pass None, for everything.
 """
 
-from datetime import timedelta
+import re
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Case, F, Min, Q, QuerySet, When
+from django.dispatch import Signal
 from django.utils import timezone
 
-from survey.models import Erasure, Image, Quality, Question, Study, TurnedAway, Vote, Voter
+from survey.clock import recent
+from survey.models import Erasure, Image, Quality, Question, Recruit, Study, TurnedAway, Vote, Voter
 from survey.models.images import credit_line
 from survey.voting.consent import as_shown, consents_of
-from survey.voting.panels import id_digest, ids_of
+from survey.voting.panels import forget_decliner, id_digest, ids_of
 
 REST_BETWEEN_REFITS = timedelta(minutes=15)
 LONGEST_WAIT_FOR_REFIT = timedelta(hours=6)
+RANDOM_ID = re.compile("[0-9a-f]{32}")
+
+erasing = Signal()  # with the `voter`, just before their rows go, so that copies kept elsewhere go too
 
 
 def own_votes(voter: Voter, browser: int | None) -> QuerySet[Vote]:
@@ -27,7 +33,8 @@ def own_votes(voter: Voter, browser: int | None) -> QuerySet[Vote]:
 def owns_everything(voter: Voter, browser: int | None) -> bool:
     if browser is None:
         return True
-    first_has_erased = voter.consent_version is None
+    recruit = getattr(voter, "recruit", None)
+    first_has_erased = voter.consent_version is None or bool(recruit and recruit.first_browser_erased)
     return (browser == 0 or first_has_erased) and not voter.votes.exclude(browser=browser).exists()
 
 
@@ -40,6 +47,7 @@ def personal_data(voter: Voter, browser: int | None) -> dict[str, Any]:
         data |= {name: getattr(voter, name) for name in fields}
         figures = ("median_ms", "left_share", "agreement", "repeats", "reversals", "flags")
         data["quality"] = Quality.objects.filter(voter=voter).values(*figures).first()
+        data["pairs_loaded_ahead"] = voter.offers.count()
     votes = own_votes(voter, browser).select_related("question", "left__photo", "right__photo")
     flags = voter.flags.all() if browser is None else voter.flags.filter(browser=browser)
     return data | {
@@ -50,20 +58,18 @@ def personal_data(voter: Voter, browser: int | None) -> dict[str, Any]:
     }
 
 
-@transaction.atomic
 def erase(voter: Voter, browser: int | None = None) -> None:
-    """The rows go now. Results that used them go when `begin_due_refits` has had them replaced."""
-    for rows in (Study.objects.filter(pk=voter.study_id), Question.objects.filter(study=voter.study_id)):
-        list(rows.select_for_update(no_key=True))  # in the order of `Study.mark_changed`
-    if not Voter.objects.select_for_update().filter(pk=voter.pk).exists():  # holds back a vote under way
-        return
-    _order_refits(own_votes(voter, browser))
-    if owns_everything(voter, browser):
-        _remember_if_turned_away(voter)
-        voter.delete()
-    else:
-        _erase_share(voter, browser or 0)
-    begin_due_refits(study=voter.study_id)
+    """The rows go now. Results that used them go when `begin_due_refits` has had them replaced.
+
+    The voter's own rows go last, so that after a crash they can still ask again.
+    """
+    erasing.send(Voter, voter=voter)
+    for copy in _imported_copies(voter):
+        if owns_everything(voter, browser):
+            _erase_rows(copy, None)
+        else:
+            _erase_share_of_copy(copy, voter, browser or 0)
+    _erase_rows(voter, browser)
 
 
 @transaction.atomic
@@ -71,8 +77,8 @@ def begin_due_refits(**which_questions: int) -> None:
     """The first erasure is refitted at once. Those that follow it wait, and then share one refit."""
     now = timezone.now()
     resting = Erasure.objects.exclude(begun_at=None).filter(
-        Q(finished_at__gt=now - REST_BETWEEN_REFITS)
-        | Q(finished_at=None, begun_at__gt=now - LONGEST_WAIT_FOR_REFIT)
+        recent("finished_at", REST_BETWEEN_REFITS)
+        | Q(recent("begun_at", LONGEST_WAIT_FOR_REFIT), finished_at=None)
     )
     waiting = Erasure.objects.filter(begun_at=None, finished_at=None)
     waiting = waiting.exclude(question__in=resting.values("question"))
@@ -85,6 +91,50 @@ def begin_due_refits(**which_questions: int) -> None:
             )
 
 
+def _imported_copies(voter: Voter) -> list[Voter]:
+    """The same voter in other studies, brought there by an export. Only ids made here are sure to be so."""
+    if voter.origin_id is not None or not RANDOM_ID.fullmatch(voter.name):
+        return []
+    others = list(Study.objects.exclude(pk=voter.study_id).values_list("pk", flat=True))
+    return list(Voter.objects.filter(study__in=others, name=voter.name, origin__isnull=False))
+
+
+@transaction.atomic
+def _erase_rows(voter: Voter, browser: int | None) -> None:
+    if not _lock(voter):
+        return
+    _order_refits(own_votes(voter, browser))
+    if owns_everything(voter, browser):
+        if ids := ids_of(voter):
+            _remember_if_turned_away(voter, ids.participant_id)
+            forget_decliner(voter.study, ids.participant_id)
+        voter.delete()
+    else:
+        _erase_share(voter, browser or 0)
+    begin_due_refits(study=voter.study_id)
+
+
+@transaction.atomic
+def _erase_share_of_copy(copy: Voter, original: Voter, browser: int) -> None:
+    """An export does not say which browser cast a vote, so the votes are found by their ids."""
+    if not _lock(copy):
+        return
+    votes = copy.votes.filter(name__in=own_votes(original, browser).values("name"))
+    _order_refits(votes)
+    votes.delete()
+    Quality.objects.filter(voter=copy).delete()
+    if browser == 0:
+        _erase_arrival(copy)
+    begin_due_refits(study=copy.study_id)
+
+
+def _lock(voter: Voter) -> bool:
+    """Holds back a vote under way. False if the voter has been erased already."""
+    for rows in (Study.objects.filter(pk=voter.study_id), Question.objects.filter(study=voter.study_id)):
+        list(rows.select_for_update(no_key=True))  # in the order of `Study.mark_changed`
+    return Voter.objects.select_for_update().filter(pk=voter.pk).exists()
+
+
 def _order_refits(votes: QuerySet[Vote]) -> None:
     """Skips and repeats need no refit, but their erasure is noted too, since stored releases hold them."""
     # A vote that is undone or excluded now may have counted before.
@@ -93,10 +143,16 @@ def _order_refits(votes: QuerySet[Vote]) -> None:
     arrived = Case(
         When(origin=None, voted_at__isnull=False, then="voted_at"), default="question__study__created_at"
     )
-    for question, first in votes.values_list("question").annotate(first=Min(arrived, filter=once_counted)):
+    starts = votes.values_list("question").annotate(first=Min(arrived, filter=once_counted), lowest=Min("pk"))
+    for question, first, lowest in starts:
         now = timezone.now()
+        if first and first > now:  # the clock was set back, so no time tells which results came before
+            first = datetime.fromtimestamp(0, UTC)
         Erasure.objects.create(
-            question_id=question, first_vote_at=first or now, finished_at=None if first else now
+            question_id=question,
+            first_vote_id=lowest,
+            first_vote_at=first or now,
+            finished_at=None if first else now,
         )
         Question.objects.filter(pk=question).update(revision=F("revision") + 1)
 
@@ -104,18 +160,25 @@ def _order_refits(votes: QuerySet[Vote]) -> None:
 def _erase_share(voter: Voter, browser: int) -> None:
     own_votes(voter, browser).delete()
     voter.flags.filter(browser=browser).delete()
+    voter.offers.update(voter=None)  # all of them, since they do not say which browser was shown them
     Quality.objects.filter(voter=voter).delete()
     if browser == 0:
-        voter.answers.all().delete()
-        withdrawn = dict.fromkeys(("consent_version", "consented_at", "earlier_consents"))
-        Voter.objects.filter(pk=voter.pk).update(**withdrawn)
+        _erase_arrival(voter)
 
 
-def _remember_if_turned_away(voter: Voter) -> None:
-    if voter.outcome in Voter.TURNED_AWAY and (ids := ids_of(voter)):
-        digest = id_digest(voter.study_id, ids.participant_id)
+def _erase_arrival(voter: Voter) -> None:
+    voter.answers.all().delete()
+    withdrawn = dict.fromkeys(("consent_version", "consented_at", "earlier_consents"))
+    Voter.objects.filter(pk=voter.pk).update(**withdrawn)
+    Recruit.objects.filter(voter=voter).update(first_browser_erased=True)
+
+
+def _remember_if_turned_away(voter: Voter, participant_id: str) -> None:
+    if voter.outcome in Voter.TURNED_AWAY:
         TurnedAway.objects.get_or_create(
-            study=voter.study, digest=digest, defaults={"outcome": voter.outcome}
+            study=voter.study,
+            digest=id_digest(voter.study_id, participant_id),
+            defaults={"outcome": voter.outcome},
         )
 
 

@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import NamedTuple
 from urllib.parse import quote
 
-from survey.models import Panel, Study, Voter
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from survey.models import Decliner, Panel, Study, Voter
 from survey.voting.errors import VotingError
 from survey.voting.signing import signature
 
 NO_CONSENT = "no_consent"
+CODES = ["completed_code", "no_consent_code", "screened_out_code", "failed_attention_code"]
+EXIT_FIELDS = [*CODES, "completion_url"]
+ADMISSION = "citysafe admission"  # no parameter of a panel's link can have this name
+ABANDONED_AFTER = timedelta(days=1)
 # No commas, since approval lists are pasted with them, and no braces, which mark a link not filled in.
 PANEL_ID = re.compile(r"[A-Za-z0-9_.:@+=/|~-]{1,128}")
 
@@ -26,7 +34,46 @@ class Exit(NamedTuple):
 
 
 def panel_of(study: Study) -> Panel | None:
+    """The study's panel, while it is in use."""
+    panel = any_panel_of(study)
+    return None if panel is None or panel.stopped else panel
+
+
+def any_panel_of(study: Study) -> Panel | None:
+    """The study's panel, even if it has been stopped."""
     return getattr(study, "panel", None)
+
+
+def under_way(study: Study) -> int:
+    """How many of the panel's participants have started lately and have no code yet."""
+    since = timezone.now() - ABANDONED_AFTER
+    return study.recruits.filter(voter__outcome="", voter__consented_at__gt=since).count()
+
+
+def admission(study_id: int, ids: PanelIds) -> dict[str, str]:
+    """Proof that the consent page was shown to this participant, should the panel stop while they read it."""
+    return {ADMISSION: signature("admission", f"{study_id}:{ids.participant_id}".encode()).hex()}
+
+
+def admits(panel: Panel, ids: PanelIds, parameters: Mapping[str, str]) -> bool:
+    """Whether the id is taken. A stopped panel takes only those of people who had started."""
+    if not panel.stopped or admission(panel.study_id, ids).items() <= parameters.items():
+        return True
+    return panel.study.recruits.filter(participant_id=ids.participant_id).exists()
+
+
+def note_decliner(study: Study, ids: PanelIds) -> None:
+    study.decliners.get_or_create(participant_id=ids.participant_id, defaults=ids._asdict())
+
+
+def only_decliners(study: Study) -> QuerySet[Decliner]:
+    """Those who never took part. The others declined a new consent text, and are voters too."""
+    return study.decliners.exclude(participant_id__in=study.recruits.values("participant_id"))
+
+
+def forget_decliner(study: Study, participant_id: str) -> bool:
+    """Whether there was one."""
+    return study.decliners.filter(participant_id=participant_id).delete()[0] > 0
 
 
 def read_ids(panel: Panel | None, parameters: Mapping[str, str]) -> PanelIds | None:
@@ -45,15 +92,26 @@ def no_panel_id(panel: Panel) -> VotingError:
     return VotingError("no_panel_id", message, status=400, field="panel")
 
 
-def exit_for(panel: Panel | None, outcome: str, ids: PanelIds | None) -> Exit:
-    """Empty unless somebody from the panel has reached an outcome that has a code."""
-    code = getattr(panel, f"{outcome}_code") if panel and ids and outcome else ""
-    if not (panel and ids and code):
+def exit_for(study: Study, outcome: str, ids: PanelIds | None) -> Exit:
+    """Empty unless somebody from the panel has reached an outcome that has a code.
+
+    A participant gets the code that stood when they joined, since that is the one their panel expects.
+    """
+    if not (outcome and ids and (panel := any_panel_of(study))):
         return Exit()
-    url = panel.completion_url
+    recruit = study.recruits.filter(participant_id=ids.participant_id)
+    earlier = recruit.values_list("earlier_codes", flat=True).first() or {}
+    codes = earlier if earlier.get(f"{outcome}_code") else codes_of(panel)
+    if not (code := codes[f"{outcome}_code"]):
+        return Exit()
+    url = codes["completion_url"]
     for name, value in {"code": code, "participant": ids.participant_id, "session": ids.session_id}.items():
         url = url.replace(f"{{{name}}}", quote(value, safe=""))
     return Exit(code, url)
+
+
+def codes_of(panel: Panel) -> dict[str, str]:
+    return {name: getattr(panel, name) for name in EXIT_FIELDS}
 
 
 def ids_of(voter: Voter) -> PanelIds | None:

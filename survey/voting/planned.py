@@ -1,10 +1,13 @@
-"""Attention checks and repeats, spread evenly over a visit. Neither is ever scored."""
+"""Pairs that are not drawn: attention checks and repeats, which are never scored, and skipped pairs."""
+
+from collections import Counter
+from dataclasses import replace
 
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from survey.models import Flag, Vote, Voter
+from survey.models import Flag, Image, Vote, Voter
 from survey.voting.seats import Seat
 from survey.voting.tokens import Pair
 from survey.voting.visits import Visit
@@ -25,7 +28,8 @@ def due_check(visit: Visit) -> int:
         return 0
     number = seat.checks_answered + 1
     span = visit.goal or VISIT_WITHOUT_QUOTA
-    return number if visit.total() >= span * number // (seat.attention_checks + 1) else 0
+    is_due = visit.is_out_of_pairs or visit.total() >= span * number // (seat.attention_checks + 1)
+    return number if is_due else 0
 
 
 def right_answer(check: int) -> str:
@@ -37,7 +41,8 @@ def answer_check(seat: Seat, pair: Pair, choice: str) -> bool:
     voter = Voter.objects.filter(pk=seat.voter_id, outcome="", checks_answered=pair.check - 1)
     failed = int(choice != right_answer(pair.check))
     changes = {"checks_answered": pair.check, "checks_failed": F("checks_failed") + failed}
-    if failed and 0 < seat.attention_failures <= seat.checks_failed + 1:
+    limit = min(seat.attention_failures, seat.attention_checks)  # failing them all always reaches it
+    if failed and 0 < limit <= seat.checks_failed + 1:
         changes |= {"outcome": Voter.Outcome.FAILED_ATTENTION, "finished_at": timezone.now()}
     return voter.update(**changes) == 1
 
@@ -57,4 +62,17 @@ def due_repeat(visit: Visit, seat: Seat) -> Pair | None:
         is_showable = not any(retired) and flagged.isdisjoint((left, right))
         if is_showable and not void and choice != Vote.Choice.SKIP and (left, right) not in repeated:
             return Pair.new(seat.question_id, right, left, is_random=False, repeat=done + 1)
+    return None
+
+
+def skipped_pair(seat: Seat) -> Pair | None:
+    """The earliest pair that the voter has met just once, and skipped."""
+    own = Vote.objects.filter(voter=seat.voter_id, question=seat.question_id, void="").order_by("pk")
+    votes = list(own.values_list("left", "right", "choice"))
+    met = Counter(frozenset(vote[:2]) for vote in votes)
+    images = Image.objects.filter(study=seat.study_id).showable().exclude(flags__voter=seat.voter_id)
+    showable = set(images.values_list("pk", flat=True))
+    for left, right, choice in votes:
+        if choice == Vote.Choice.SKIP and met[frozenset((left, right))] == 1 and {left, right} <= showable:
+            return replace(Pair.new(seat.question_id, left, right, is_random=False), is_redo=True)
     return None

@@ -9,6 +9,7 @@ from survey.voting.errors import VotingError
 from survey.voting.seats import Seat
 from survey.voting.statements import Statement
 from survey.voting.tokens import Pair
+from survey.voting.voters import Identity
 
 TALLIES = Statement(
     "tallies",
@@ -34,7 +35,12 @@ class Visit:
         self.seats = seats
         self.asked = [seat for seat in seats if not seat.question_retired]
         self.goal = seats[0].quota * len(self.asked)
+        self.is_out_of_pairs = False  # the attention checks that remain are then due at once
         self._counted: dict[int, Tally] | None = None
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.seats[0].voter_name, self.seats[0].browser)
 
     def seat_for_key(self, key: str | None) -> Seat:
         for seat in self.asked:

@@ -1,4 +1,4 @@
-"""A study's own texts in each language. A translation hangs on its text, so none outlives a rewording."""
+"""A study's own texts in each language. A translation is stored under the text that it translates."""
 
 from typing import NamedTuple
 

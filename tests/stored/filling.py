@@ -75,6 +75,7 @@ def _add_participants(study):
     Quality.objects.create(voter=voter, votes=12, repeats=0, reversals=0, median_ms=0.1 + 0.2)
     use_panel(study, quota=50)
     study.turned_away.create(digest="0" * 32, outcome=Voter.Outcome.SCREENED_OUT)
+    study.decliners.create(participant_id="declined0001")
     api = recruit(study)
     assert api.vote(api.pair()).status_code == 201
     return {name: cookie.value for name, cookie in api.client.cookies.items()}

@@ -12,6 +12,7 @@ from survey.models import Panel, Quality, Study, Vote, Voter
 from survey.voting.consent import current_consent
 from tests.builders import add_images, add_votes, staff_client
 from tests.citysafe.api.calls import Api
+from tests.citysafe.console.pages import agree
 from tests.citysafe.participants.people import configure, recruit, take_part, use_panel
 
 BASE = "/console/studies/town/"
@@ -72,7 +73,7 @@ def test_the_last_question_cannot_be_retired(study, editor):
     assert "needs one question" in send(editor, f"question{study.question().pk}", text="?", retired="on").text
 
 
-def test_only_a_real_change_makes_a_consent_version_and_a_translation_dies_with_its_text(study, editor):
+def test_only_a_real_change_makes_a_consent_version(study, editor):
     def translate(changes):
         form = editor.get(BASE + "survey/translations/").context["form"]
         given = {
@@ -114,8 +115,8 @@ def test_a_panel_is_set_up_and_stopped(study, editor):
     configure(study, quota=5)
     page = editor.post(BASE + "recruitment/", PANEL, follow=True).text
     assert "/s/town/?PROLIFIC_PID={{%PROLIFIC_PID%}}" in page
-    editor.post(BASE + "recruitment/", {"stop": ""})
-    assert not Panel.objects.exists()
+    page = agree(editor.post(BASE + "recruitment/", {"stop": ""}), follow=True).text
+    assert ("PROLIFIC_PID=" in page, "The open link" in page) == (False, True)
 
 
 def test_a_careless_voter_is_flagged_and_excluded_reversibly(study, editor):

@@ -158,6 +158,19 @@ def test_erasures_in_a_row_share_a_refit_after_a_rest(town):
     assert not Erasure.objects.filter(finished_at=None).exists()
 
 
+def test_a_clock_set_back_neither_delays_an_erasure_nor_spares_a_run_that_saw_the_votes(town):
+    add_votes(town, 40, voters=5)
+    erase(town.voters.first())
+    score(town)
+    finish_erasures()
+    let_pass(hours=-2)
+    Vote.objects.update(voted_at=F("voted_at") + timedelta(hours=2))
+    erase(town.voters.first())
+    refit = score(town)
+    finish_erasures()
+    assert (refit_revision(town), list(ScoreRun.objects.all())) == (2, [refit])
+
+
 def test_pinned_runs_go_once_replaced_but_not_those_from_before_the_first_vote(
     town, django_capture_on_commit_callbacks
 ):

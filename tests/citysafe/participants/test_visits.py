@@ -147,7 +147,7 @@ def test_attention_checks_are_instructions_and_are_never_stored_as_votes(town):
 
 
 def test_the_first_answer_to_a_check_stands_and_none_can_be_dodged(town):
-    configure(town, quota=2, attention_checks=1)
+    configure(town, quota=2, attention_checks=1, attention_failures=None)
     voter = Api.voter(town)
     for _ in range(2):
         voter.vote(voter.pair())

@@ -1,0 +1,93 @@
+"""Keeping a text's translations when it is reworded.
+
+They move to the new wording, marked as old until somebody has checked them. Participants go on seeing them
+only while they cannot mislead.
+"""
+
+import re
+from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
+from typing import NamedTuple
+
+from django.db import transaction
+
+from survey.models import Study
+from survey.models.studies import LANGUAGES
+from survey.voting.wording import BUILT_IN, translate
+
+FIELDS = ["translations", "old_translations"]
+LEAST_SHARED_WORDS = 0.5
+
+
+class OldTranslation(NamedTuple):
+    source: str  # the wording that it was made for
+    text: str
+
+
+def old_translation(study: Study, text: str, language: str) -> OldTranslation | None:
+    stored = study.old_translations.get(language, {}).get(text)
+    return OldTranslation(**stored) if stored else None
+
+
+def set_translation(study: Study, text: str, language: str, translated: str) -> None:
+    """Gives `text` a translation that is up to date, or none of the study's own. It does not save."""
+    for field in FIELDS:
+        getattr(study, field).get(language, {}).pop(text, None)
+    if translated not in ("", translate(Study(), text, language).text):
+        study.translations.setdefault(language, {})[text] = translated
+    for field in FIELDS:
+        setattr(study, field, {code: texts for code, texts in getattr(study, field).items() if texts})
+
+
+@transaction.atomic
+def carry_translations(study: Study, before: str, after: str, *, shown_with_original: bool = False) -> None:
+    """Moves the translations of one wording to the next, and saves them.
+
+    They stay in use after a correction. A text that is `shown_with_original` keeps them after a larger change
+    too, since readers then have the current wording beside them.
+    """
+    if before == after or after in BUILT_IN:
+        return
+    study.refresh_from_db(fields=FIELDS, from_queryset=Study.objects.select_for_update(no_key=True))
+    for language in LANGUAGES:
+        own = study.translations.get(language, {})
+        current = OldTranslation(before, translate(study, before, language).text)
+        old = old_translation(study, before, language) or current
+        if old.text == before or after in own:
+            continue
+        if is_correction(old.source, after) or (shown_with_original and _is_akin(old.source, after)):
+            study.translations.setdefault(language, {})[after] = old.text
+        elif old is current and before not in own:
+            continue  # a built-in translation of another text is nobody's work
+        study.old_translations.setdefault(language, {})[after] = old._asdict()
+    study.save(update_fields=FIELDS)
+
+
+def carry_option_translations(study: Study, before: list[str], after: list[str]) -> None:
+    """Pairs each answer that has gone from the list with the new one that is most like it."""
+    gone = [option for option in before if option not in after]
+    new = [option for option in after if option not in before]
+    likeness = {(one, other): SequenceMatcher(None, one, other).ratio() for one in gone for other in new}
+    for one, other in sorted(likeness, key=lambda pair: -likeness[pair]):
+        if one in gone and other in new:
+            carry_translations(study, one, other)
+            gone.remove(one)
+            new.remove(other)
+
+
+def is_correction(before: str, after: str) -> bool:
+    """Whether the two differ only in case, spacing, punctuation and one letter, and in no number or sign."""
+    numbers = [re.findall(r"\d+|[<>+%]", text) for text in (before, after)]
+    one, other = ("".join(_words(text)) for text in (before, after))
+    at = sum(takewhile(bool, map(eq, one, other)))  # where they first differ
+    rests = ({text[at:], text[at + 1 :]} for text in (one, other))
+    return numbers[0] == numbers[1] and bool(set.intersection(*rests))
+
+
+def _is_akin(before: str, after: str) -> bool:
+    return SequenceMatcher(None, _words(before), _words(after)).ratio() >= LEAST_SHARED_WORDS
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
