@@ -1,8 +1,11 @@
 # docker compose up, then open the link in the log of `web`. See docs/operating.md.
+# It needs Docker Engine 25 and Compose 2.24, or later ones.
 name: citysafe
 
 x-citysafe: &citysafe
-  build: .
+  build:
+    context: .
+    args: {TORCH_BUILD: cpu}
   init: true
   restart: unless-stopped
   stop_grace_period: 20s
@@ -39,12 +42,15 @@ services:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
 
+  # Priorities count only inside a container. Between them shares do, and the others have 1024.
   worker:
     <<: *celery
+    cpu_shares: 64
     command: [citysafe, worker, --queue, cpu]
 
   gpu-worker:
     <<: *celery
+    cpu_shares: 16
     command: [citysafe, worker, --queue, gpu]
 
   beat:

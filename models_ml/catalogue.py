@@ -1,6 +1,7 @@
 """Every model by name, and what can be done with one. torch is imported only by a model that needs it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -17,6 +18,7 @@ from models_ml.contract import (
     Workspace,
     require_photos,
 )
+from models_ml.device import chosen_device
 from models_ml.estimator.names import ESTIMATORS
 from models_ml.frame.evaluation import evaluate
 from models_ml.frame.files import part, read_header
@@ -47,8 +49,10 @@ def train_model(
     _require_task(data, options, workspace)
     out_dir = Path(out_dir)
     if name in ESTIMATORS:
-        return resolve_name(MODELS[name]).train(name, data, options, workspace, out_dir)
-    return train(name, _model(name), data, options, workspace, out_dir)
+        model = resolve_name(MODELS[name]).train(name, data, options, workspace, out_dir)
+    else:
+        model = train(name, _model(name), data, options, workspace, out_dir)
+    return replace(model, figures={**model.figures, "device": str(chosen_device())})
 
 
 def load_predictor(files: Mapping[str, Path], workspace: Workspace) -> Predictor:

@@ -1,11 +1,11 @@
 """Find an extractor by name or folder, keep it as one file, and start the engine that suits this machine."""
 
 import hashlib
-import shutil
 from pathlib import Path
 
 from models_ml import hub
 from models_ml.contract import Workspace
+from models_ml.device import has_cuda
 from models_ml.frame.cache import keep_newest
 from models_ml.frame.files import ModelFileError, read_header, read_tensors
 from models_ml.rcnn.extractor import Engine, Extractor, Size
@@ -40,15 +40,6 @@ def extractor_file(source: str, workspace: Workspace) -> Path:
 
 def open_extractor(path: Path, size: Size, workspace: Workspace) -> Extractor:
     return Extractor(_engine(path, size, workspace), workspace)
-
-
-def has_cuda() -> bool:
-    """Machines with no NVIDIA driver are spared the seconds that importing torch takes."""
-    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
-        return False
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def _engine(path: Path, size: Size, workspace: Workspace) -> Engine:
