@@ -95,6 +95,14 @@ def test_a_photo_costs_one_request_to_store_and_one_for_all_its_views(bucket, db
     assert Client().get(photo.url).status_code == 404
 
 
+def test_renditions_are_made_from_one_request_and_are_refused_once_the_photo_is_deleted(bucket, db):
+    photo, made = stored_photo(jpeg(1)), requests_made()
+    addresses = [f"/photos/{photo.key}-{variant}" for variant in ("800.avif", "400.webp", "800.avif")]
+    assert ([Client().get(address).status_code for address in addresses], made) == ([200] * 3, ["GET"])
+    Photo.objects.all().delete()  # as another machine would
+    assert Client().get(addresses[0]).status_code == 404
+
+
 def test_copies_are_bounded_and_expire_but_a_stored_model_stays(bucket, settings):
     settings.CACHE_BYTES = 3000
     for name in ("models/kept", "models/deleted", *(f"photos/{number}" for number in range(6))):

@@ -1,8 +1,16 @@
-// Calls to the study's API. What may succeed later is tried again; every call is safe to repeat.
+// Calls to the study's API. Each is safe to repeat, and is repeated until CitySAFE itself accepts or refuses it.
 
 const TIMEOUT_MS = 15000;
 const LONGEST_WAIT_MS = 8000;
-const LIMITED = Symbol();
+// A captive portal or a proxy can answer 200 too, so a reply counts only if it has this field.
+const EXPECTED = {
+  "voters/": "votes",
+  "voters/me/": "turn",
+  "pair/": "token",
+  "votes/": "next",
+  "votes/undo/": "token",
+  "flags/": "next",
+};
 
 export class Refusal extends Error {
   constructor({ code, message }) {
@@ -11,20 +19,21 @@ export class Refusal extends Error {
   }
 }
 
-export function connect(base, onReachable, onLimited) {
+// `onTrouble` hears "offline", "limited" or null after each attempt. A call fails with a Refusal alone.
+export function connect(base, onTrouble) {
   return async function call(path, body) {
     for (let wait = 400; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-      const reply = await attempt(base + path, body);
-      onReachable(reply !== null);
-      onLimited(reply === LIMITED);
-      if (reply?.content?.error) throw new Refusal(reply.content.error);
-      if (reply && reply !== LIMITED) return reply.content;
+      const { content, error, trouble = null } = await attempt(base, path, body);
+      onTrouble(trouble);
+      if (error) throw new Refusal(error);
+      if (!trouble) return content;
       await pause(wait * (1 + Math.random() / 2));
     }
   };
 }
 
-async function attempt(url, body) {
+async function attempt(base, path, body) {
+  const [name] = path.split("?");
   const posting = body && {
     method: "POST",
     headers: { "Content-Type": "application/json" },
@@ -32,13 +41,28 @@ async function attempt(url, body) {
     keepalive: true,
   };
   try {
-    const response = await fetch(url, { ...posting, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (response.status === 429) return LIMITED;
-    if (response.status >= 500) return null;
-    return { content: response.status === 204 ? null : await response.json() };
+    const response = await fetchInTime(base + path, posting);
+    if (response.status === 429) return { trouble: "limited" };
+    if (response.status === 204 && name === "pair/") return { content: null };
+    const content = await response.json();
+    if (response.ok && EXPECTED[name] in content) return { content };
+    if (isFinal(response.status, content.error)) return { error: content.error };
   } catch {
-    return null;
+    // No reply, or one that is not the API's.
   }
+  return { trouble: "offline" };
+}
+
+// A 400 that names no field is about the request's way here, such as a body that was cut short.
+function isFinal(status, error) {
+  return "field" in error && (status === 400 ? error.field !== null : [403, 404, 409].includes(status));
+}
+
+// The time limit covers the body too. iPhones before iOS 16 lack AbortSignal.timeout.
+export function fetchInTime(url, options) {
+  const limit = new AbortController();
+  setTimeout(() => limit.abort(), TIMEOUT_MS);
+  return fetch(url, { ...options, signal: limit.signal });
 }
 
 export function pause(ms) {

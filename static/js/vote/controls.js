@@ -42,7 +42,7 @@ function listenToReports(shownPair, report) {
   element("report").addEventListener("click", () => {
     if (!(pair = shownPair())) return;
     form.reset();
-    for (const side of ["left", "right"]) form.querySelector(`[value=${side}] + img`).src = pair[side].url;
+    for (const side of ["left", "right"]) form.querySelector(`[value=${side}] + img`).src = pair.photos[side].src;
     dialog.showModal();
   });
   element("cancel-report").addEventListener("click", () => dialog.close());

@@ -1,11 +1,13 @@
 // Pairs with both photos decoded, a few ahead, so that the page never waits.
 
 import { pause } from "./api.js";
+import { examine, loadPhotos } from "./photos.js";
 
 const AHEAD = 3;
 const REPEATS_BEFORE_WAITING = 4;
-const PHOTO_TIMEOUT_MS = 20000;
-const RETRY_MS = 300;
+const MOST_ANSWERED_TRIES = 3;
+const RETRY_MS = 150;
+const LONGEST_WAIT_MS = 8000;
 
 export class Deck {
   #server;
@@ -13,7 +15,7 @@ export class Deck {
   #seen = new Set();
   #filling = null;
 
-  // `server` has `fetchPair`, `reportBroken`, `onReachable`, and `settled`, which resolves once it has all votes.
+  // `server` has `fetchPair`, `reportBroken`, `onTrouble`, and `settled`, which resolves once it has all votes.
   constructor(server) {
     this.#server = server;
   }
@@ -44,31 +46,34 @@ export class Deck {
 
   // The next pair that can be shown, or null when none is left.
   async take() {
-    for (let failures = 0; ; ) {
+    for (;;) {
       if (!this.#ahead.length) await this.#filling;
       if (!this.#ahead.length && !(await this.#fetchOnceSettled())) return null;
-      const { pair, photos } = this.#ahead.shift();
+      const { pair, photos: firstTry } = this.#ahead.shift();
       this.#filling ??= this.#fill().finally(() => (this.#filling = null));
-      const [left, right] = await this.#withSecondTry(pair, await photos);
-      if (left && right) return { ...pair, photos: { left, right } };
+      const photos = await this.#withRetries(pair, await firstTry);
+      if (photos) return { ...pair, photos };
       this.#seen.delete(pair.slot);
-      // If neither loads, the fault is likelier the connection's than a photo's.
-      if (left || right) this.#server.reportBroken(pair, left ? "right" : "left");
-      else await this.#backOff(++failures);
     }
   }
 
-  async #withSecondTry(pair, [left, right]) {
-    if (left && right) return [left, right];
-    do await this.#backOff(0);
-    while (!navigator.onLine);
-    this.#server.onReachable(true);
-    return Promise.all([left ?? load(pair.left.url), right ?? load(pair.right.url)]);
-  }
-
-  async #backOff(failures) {
-    if (failures > 1 || !navigator.onLine) this.#server.onReachable(false);
-    await pause(Math.min(RETRY_MS * 2 ** failures, 8000));
+  // The pair's photos, or null if it is given up. While the server cannot be reached, it is kept.
+  async #withRetries(pair, photos) {
+    let [tries, answered] = [1, 0];
+    while (!(photos.left && photos.right) && answered < MOST_ANSWERED_TRIES) {
+      const { isAnswered, broken } = await examine(pair);
+      this.#server.onTrouble(isAnswered ? null : "offline");
+      if (broken) {
+        this.#server.reportBroken(pair, broken);
+        return null;
+      }
+      answered += isAnswered;
+      await pause(Math.min(RETRY_MS * 2 ** tries, LONGEST_WAIT_MS));
+      // The last try is for the stored JPEGs, in case the lighter format is what fails.
+      photos = await loadPhotos(pair, { tries: ++tries, originals: answered === MOST_ANSWERED_TRIES });
+    }
+    if (tries > 1) this.#server.onTrouble(null);
+    return photos.left && photos.right ? photos : null;
   }
 
   async #fill() {
@@ -101,13 +106,5 @@ export function isCheck(pair) {
 }
 
 function loading(pair) {
-  return { pair, photos: Promise.all([load(pair.left.url), load(pair.right.url)]) };
-}
-
-function load(url) {
-  const photo = new Image();
-  photo.src = url;
-  photo.draggable = false;
-  const gaveUp = new Promise((resolve) => setTimeout(resolve, PHOTO_TIMEOUT_MS, null));
-  return Promise.race([photo.decode().then(() => photo, () => null), gaveUp]);
+  return { pair, photos: pair.photos ?? loadPhotos(pair) };
 }

@@ -1,8 +1,20 @@
 // On the pages with no ballot: sends the votes that were still on their way when the voter left it.
 
 import { connect } from "./api.js";
+import * as notices from "./notices.js";
 import { Outbox } from "./outbox.js";
 
-const { api, study } = document.getElementById("survey").dataset;
-const sent = await new Outbox(study, connect(api, () => {})).resume();
-if (sent.length && document.querySelector("[data-counts-votes]")) location.reload();
+const { api, study, page } = document.getElementById("survey").dataset;
+const call = connect(api, (trouble) => notices.waiting(trouble ? outbox.size : 0));
+const outbox = new Outbox(study, call, notices);
+
+if (page.startsWith("erased")) {
+  outbox.expectRefusals();
+  notices.dismiss();
+}
+outbox.flush().then(() => {
+  const isCountStale = outbox.accepted.length && document.querySelector("[data-counts-votes]");
+  // A study that has stopped may now owe a panel's participant their completion code.
+  const mayHaveCode = page === "vote" && outbox.accepted.some((entry) => entry.resumable);
+  if (isCountStale || mayHaveCode) location.reload();
+});

@@ -3,21 +3,21 @@
 import { connect, Refusal } from "./api.js";
 import { listen } from "./controls.js";
 import { Deck, isCheck, nameOf } from "./deck.js";
+import * as notices from "./notices.js";
 import { Outbox } from "./outbox.js";
 import * as screen from "./screen.js";
 import { welcome } from "./welcome.js";
 
 // The page that the server would send now explains each of these.
-const NEEDS_NEW_PAGE = ["not_open", "consent_changed", "invalid_answer", "no_panel_id", "not_found"];
+const NEEDS_NEW_PAGE = ["not_open", "consent_changed", "invalid_answer", "invalid_token", "no_panel_id", "not_found"];
 const PATIENCE_MS = 120;
 
 const { settings } = screen;
 const { api, study } = screen.element("survey").dataset;
 const place = settings.preview ? `preview/${study}/${Math.random()}` : study;
-const call = settings.preview
-  ? (await import("./preview.js")).pretend(settings.preview)
-  : connect(api, screen.sayReachable, screen.sayLimited);
-const outbox = new Outbox(place, call);
+const call = settings.preview ? (await import("./preview.js")).pretend(settings.preview) : connect(api, sayTrouble);
+const outbox = new Outbox(place, call, notices);
+const resumable = Object.keys(settings.panel ?? {}).length > 0;
 const tabs = new BroadcastChannel(`citysafe:${place}`);
 const judgedElsewhere = new Set(); // the pairs on which the server has another tab's vote
 
@@ -28,10 +28,21 @@ let lastVote = null;
 let busy = false;
 let [votes, goal] = [0, null];
 
+function sayTrouble(trouble) {
+  screen.sayTrouble(trouble === "offline" && !outbox.isSafe ? "unsafe" : trouble);
+}
+
+function send(path, body, quiet = false) {
+  return outbox.send({ path, body, resumable, quiet });
+}
+
 // Runs one step that ends in the next pair. The buttons go dark only if it has to wait.
 async function advance(step = async () => {}) {
   busy = true;
-  const waiting = setTimeout(() => screen.allowAnswers(false), PATIENCE_MS);
+  const waiting = setTimeout(() => {
+    screen.allowAnswers(false);
+    screen.allowUndo(false);
+  }, PATIENCE_MS);
   try {
     await step();
     do shown = (turn?.left > 0 && (await turn.deck.take())) || (await openTurn());
@@ -51,7 +62,7 @@ async function advance(step = async () => {}) {
 // Asks the server what comes next. Gives the first pair of it, or null at the end.
 async function openTurn() {
   for (;;) {
-    await outbox.emptied();
+    await outbox.flush();
     const standing = await call(`voters/me/?question=${encodeURIComponent(settings.question)}`);
     ({ votes, goal } = standing);
     screen.showCount(votes, goal);
@@ -74,20 +85,21 @@ function newDeck(key) {
   return new Deck({
     fetchPair: () => call(`pair/?question=${encodeURIComponent(key)}`),
     reportBroken: (pair, side) => flag(pair, side, "failed_to_load"),
-    onReachable: screen.sayReachable,
-    settled: () => outbox.emptied(),
+    onTrouble: sayTrouble,
+    settled: () => outbox.flush(),
   });
 }
 
 function explain(error) {
-  if (NEEDS_NEW_PAGE.includes(error.code) || (error.code === "no_voter" && turn)) location.reload();
+  const needsNewPage = NEEDS_NEW_PAGE.includes(error.code) || (error.code === "no_voter" && turn);
+  if (needsNewPage) outbox.flush().then(() => location.reload()); // some votes may be in memory alone
   else screen.say(error.code === "no_voter" ? "cookies" : "failed");
   if (!(error instanceof Refusal)) throw error;
 }
 
 // The page is behind the server, as when another tab has met the quota.
 function catchUp(error) {
-  if (!["finished", "no_vote", "invalid_token"].includes(error.code)) return explain(error);
+  if (!["finished", "no_vote"].includes(error.code)) return explain(error);
   lastVote = null;
   turn.left = 0;
   if (!busy) advance();
@@ -102,7 +114,7 @@ function vote(choice) {
   if (busy || !shown) return;
   const [pair, { deck, key }] = [shown, turn];
   const body = { token: pair.token, choice, response_ms: Math.round(performance.now() - shownAt) };
-  outbox.send("votes/", body).then((reply) => {
+  send("votes/", body).then((reply) => {
     deck.offer(reply.next);
     tabs.postMessage({ key, change: 0, name: nameOf(pair), isStored: true });
   }, catchUp);
@@ -119,7 +131,7 @@ function undo() {
   const { token, change, turn: itsTurn } = lastVote;
   lastVote = null;
   advance(async () => {
-    const again = await outbox.send("votes/undo/", { token }).catch(catchUp);
+    const again = await send("votes/undo/", { token }).catch(catchUp);
     if (!again) return;
     if (shown && turn === itsTurn) turn.deck.putBack(shown);
     turn = itsTurn;
@@ -130,8 +142,10 @@ function undo() {
 }
 
 function flag(pair, side, reason) {
-  turn.deck.discardPhoto(pair[side].url);
-  outbox.send("flags/", { token: pair.token, side, reason }).catch(catchUp);
+  const { deck } = turn;
+  deck.discardPhoto(pair[side].url);
+  const isAutomatic = reason === "failed_to_load";
+  send("flags/", { token: pair.token, side, reason }, isAutomatic).then((reply) => deck.offer(reply?.next), catchUp);
 }
 
 function report(pair, side, reason) {
@@ -150,6 +164,6 @@ tabs.onmessage = ({ data: { key, change, name, isStored, undone } }) => {
 };
 
 listen({ vote, undo, report, shownPair: () => (busy ? null : shown) });
-outbox.resume();
+outbox.flush();
 if (settings.returning) advance();
-else welcome((consent) => busy || advance(() => outbox.emptied().then(() => call("voters/", consent))));
+else welcome((consent) => busy || advance(() => outbox.flush().then(() => call("voters/", consent))));

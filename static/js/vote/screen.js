@@ -7,6 +7,7 @@ export const settings = JSON.parse(element("settings").textContent);
 export const answers = [...document.querySelectorAll("[data-choice]")];
 
 const BRIEFLY_MS = 4000;
+const TROUBLES = ["offline", "unsafe", "limited"];
 
 let focused = null;
 
@@ -80,12 +81,10 @@ export function sayBriefly(message) {
   setTimeout(unsay, BRIEFLY_MS, message);
 }
 
-export function sayReachable(reachable) {
-  (reachable ? unsay : say)("offline");
-}
-
-export function sayLimited(limited) {
-  (limited ? say : unsay)("limited");
+// One of the TROUBLES, or null when it is over.
+export function sayTrouble(trouble) {
+  if (trouble) say(trouble);
+  else TROUBLES.forEach(unsay);
 }
 
 function unsay(message) {

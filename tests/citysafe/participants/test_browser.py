@@ -6,65 +6,22 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from survey import studies
+from survey import files, studies
 from survey.models import Answer, Flag, Vote, Voter
 from survey.voting.consent import revise_consent
 from tests.accessibility import assert_accessible
-from tests.builders import add_images, staff_client
 from tests.citysafe.participants.people import add_screener, configure, use_panel
-
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-LEFT, RIGHT = "[data-choice=left]", "[data-choice=right]"
-VOTES = "**/votes/"
-PATIENCE_MS = 30_000
-
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture
-def visit(live_server, study, new_page):
-    def open_page(images=8, path="/s/town/", *, start=True, staff=False, **options):
-        add_images(study, images)
-        page = new_page(**options)
-        if staff:
-            session = staff_client(study).cookies["citysafe_session"]
-            page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
-        page.goto(live_server.url + path)
-        if start:
-            page.click("#start")
-            expect(page.locator(LEFT)).to_be_enabled()
-        return page
-
-    return open_page
-
-
-def photos(page):
-    return [page.get_attribute(f"{side} img", "src") for side in (LEFT, RIGHT)]
-
-
-def answer(page, act):
-    """Acts, and waits for the pair to make way."""
-    old = page.locator(f"{LEFT} img").element_handle()
-    act()
-    page.wait_for_function("old => !old.isConnected || !old.checkVisibility()", arg=old)
-
-
-def press(page, *keys):
-    for key in keys:
-        answer(page, lambda key=key: page.keyboard.press(key))
-
-
-def until(page, condition):
-    deadline = time.monotonic() + PATIENCE_MS / 1000
-    while not condition():
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(30)
-
-
-def stored(page):
-    """Every vote's choice and status, once the page has nothing left to send."""
-    until(page, lambda: page.evaluate("localStorage.length") == 0)
-    return [(vote.get_choice_display(), vote.status) for vote in Vote.objects.with_status().order_by("pk")]
+from tests.citysafe.participants.voting_page import (
+    LEFT,
+    PHONE,
+    RIGHT,
+    VOTES,
+    answer,
+    photos,
+    press,
+    stored,
+    until,
+)
 
 
 def test_keys_undo_and_a_reload_as_the_same_voter(visit, live_server):
@@ -189,7 +146,7 @@ def test_a_long_drop_near_the_end_loses_no_vote_and_blames_no_photo(visit, study
 def test_a_photo_that_fails_to_load_is_counted_and_never_voted_on(visit, study):
     page = visit(4, start=False)
     broken = study.images.first()
-    page.route(f"**{broken.photo.url}", lambda route: route.fulfill(status=404))
+    files.delete(files.photo_name(broken.photo.key))
     page.click("#start")
     for _ in range(3):
         expect(page.locator(LEFT)).to_be_enabled()
@@ -291,10 +248,8 @@ def test_reporting_a_photo_replaces_the_pair(visit):
     assert_accessible(page)
     answer(page, lambda: page.click("#send-report"))
     assert (offending in photos(page), stored(page)) == (False, [])
-    assert (Flag.objects.get().image.photo.url, Flag.objects.get().reason) == (
-        offending,
-        "private_or_offensive",
-    )
+    flag = Flag.objects.get()
+    assert (f"/photos/{flag.image.photo.key}-800.avif", flag.reason) == (offending, "private_or_offensive")
 
 
 def test_the_preview_works_with_no_photos_in_a_closed_study_and_stores_nothing(visit, study):
