@@ -1,6 +1,7 @@
 """Restoring a backup into an empty site. The site stays empty until one last commit."""
 
 import io
+import logging
 import secrets
 import time
 from pathlib import Path
@@ -26,11 +27,14 @@ from survey.importing.photos import WRITERS, map_in_order
 BOOKKEEPING = {*tables.PASSING, "django_content_type", "auth_permission", "citysafe_keycheck"}
 CLOCK_SILENCE = 2 * LastTick.NOTED_EVERY
 
+logger = logging.getLogger(__name__)
+
 
 def restore_backup(path: Path, progress: Progress, *, new_key: bool = False) -> Manifest:
     with open_backup(path) as backup:
         models = _models_of(backup.manifest)
-        _check_key(path, backup.key, new_key)
+        is_weak = environment.is_weak(backup.key)  # 0.1.0 took any key
+        _check_key(path, backup.key, new_key or is_weak)
         _check_empty()
         _check_stopped()
         backup.check(progress)
@@ -38,12 +42,16 @@ def restore_backup(path: Path, progress: Progress, *, new_key: bool = False) -> 
         with database.one_at_a_time():
             progress("Making tables", 0)
             _make_tables(backup.manifest)
-            _adopt_key(backup.key)
+            if not is_weak:
+                _adopt_key(backup.key)
             _restore_tables(backup, models, progress)
     progress("Bringing the data up to date", 0)
     database.migrate()
-    if new_key:
+    if new_key or is_weak:
         first_start.accept_new_key()
+    if is_weak:
+        replaced = "The backup's secret key is easy to guess, so this site's own takes its place."
+        logger.warning("%s %s", replaced, environment.NEW_KEY_EFFECT)
     _resume_jobs()
     database.empty_write_ahead_log()
     return backup.manifest

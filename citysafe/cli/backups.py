@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from citysafe.cli.output import ask_before_replacing
 from citysafe.cli.running import PATH, open_site, progress_bar, tell
 
 if TYPE_CHECKING:
@@ -17,8 +18,11 @@ if TYPE_CHECKING:
 def backup(file: Path, skip_missing: bool) -> None:
     """Write the whole site to one file, while it runs. The file holds personal data and the secret key."""
     open_site()
+    from citysafe.backups.archive import is_backup
     from citysafe.backups.writing import write_backup
 
+    if file.is_file() and is_backup(file):  # any other file is refused
+        ask_before_replacing(file)
     with progress_bar() as progress:
         manifest, lost = write_backup(file, progress, skip_missing=skip_missing)
     for name in sorted(lost):

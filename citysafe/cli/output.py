@@ -1,5 +1,7 @@
 """How commands hand over their results: summaries, whole files, and pictures."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,7 +31,38 @@ def write_stdout(chunks: Iterable[bytes]) -> None:
 
 
 def write_whole(output: Path, chunks: Iterable[bytes]) -> None:
-    """A failure leaves no file, or the one that was there."""
+    """Write a command's result to a file. A failure leaves no file, or the one that was there."""
+    ask_before_replacing(output)
+    _write(output, chunks)
+
+
+def ask_before_replacing(output: Path) -> None:
+    """Ask a person who typed the command. A script has named its file on purpose, and is only told."""
+    if not output.is_file():
+        return
+    _refuse_site_file(output.resolve())
+    if _is_typed():
+        click.confirm(f"{output} exists. Replace it?", abort=True, err=True)
+    elif output.stat().st_size:
+        tell(f"Replacing {output}.")
+
+
+def _is_typed() -> bool:
+    """A shell gives a typed command a process group of its own; a script's commands share the script's."""
+    return sys.stdin.isatty() and sys.stderr.isatty() and os.getpgrp() == os.getpid()
+
+
+def _refuse_site_file(target: Path) -> None:
+    from django.conf import settings
+
+    database = settings.DATABASES["default"]["NAME"]
+    own = [settings.DATA_DIR / "secret-key", *(f"{database}{ending}" for ending in ("", "-wal", "-shm"))]
+    storage = settings.STORAGES["default"].get("OPTIONS", {}).get("location")
+    if any(target.is_relative_to(Path(path).resolve()) for path in [*own, storage] if path):
+        raise InputError(f"{target} holds the site's own data, so it is left alone. Choose another name.")
+
+
+def _write(output: Path, chunks: Iterable[bytes]) -> None:
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"{output} cannot be written. Name a file in a folder that exists.")
     if output.exists() and not output.is_file():  # a pipe or a device must not be replaced
@@ -45,6 +78,8 @@ def _html_file(_context: click.Context, _option: click.Parameter, path: Path | N
     """Checked before the work, which may be long."""
     if path and (path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir()):
         raise click.BadParameter("name an .html file in a folder that exists")
+    if path:
+        ask_before_replacing(path)
     return path
 
 
@@ -55,4 +90,4 @@ def pictures_option(help: str) -> Callable[[Callable[..., None]], Callable[..., 
 def write_pictures(output: Path, title: str, figures: Sequence["Figure"]) -> None:
     from citysafe.analysis.document import Section, html_document
 
-    write_whole(output, [html_document(title, [Section(title, figures)]).encode()])
+    _write(output, [html_document(title, [Section(title, figures)]).encode()])

@@ -5,14 +5,14 @@ from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
-from citysafe.console.submissions import View, submitted_once
+from citysafe.console.submissions import View, earlier_reply, submitted_once
 from citysafe.site.routes import all_sections
 from citysafe.studies import studies_of
 from scoring.errors import InputError
@@ -71,9 +71,12 @@ def _guarded(view: View, *, editors_only: bool) -> View:
     once = submitted_once(view)
 
     @never_cache
-    @login_required
     @wraps(view)
     def guard(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            return _sign_in_first(request)
+        if reply := earlier_reply(request):  # the first click may have ended the sender's own access
+            return reply
         study = get_object_or_404(studies_of(request.user), slug=slug)
         if (editors_only or request.method not in ("GET", "HEAD")) and not may_edit(request, study):
             raise PermissionDenied("You can read this study, but not change or export it.")
@@ -84,3 +87,10 @@ def _guarded(view: View, *, editors_only: bool) -> View:
             return redirect(came_from(request) or "console:home")
 
     return guard
+
+
+def _sign_in_first(request: HttpRequest) -> HttpResponse:
+    """After a form, signing in leads back to the form's page, since its own address may take only POSTs."""
+    if page := came_from(request):
+        messages.warning(request, "You had been signed out, so your form was not taken. Send it again.")
+    return redirect_to_login(page or request.get_full_path())

@@ -33,12 +33,13 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     return redirect("console:home")
 
 
+# Around the check for a login, since the first request ends the session that a repeat carries.
+@method_decorator(submitted_once, name="dispatch")
 class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     template_name = "console/password.html"
     success_url = reverse_lazy("console:home")
     success_message = "Your password has been changed."
 
-    @method_decorator(submitted_once)
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         count_guess(request, request.user.get_username())
         if "old_password" not in self.get_form().errors:

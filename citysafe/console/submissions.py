@@ -40,9 +40,13 @@ def submitted_once(view: View) -> View:
     def guard(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not _has_form_key(request):
             return view(request, *args, **kwargs)
-        submission, is_first = _claim(_digest(request))
-        if not is_first:
-            return _replay(request, submission)
+        Submission.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()
+        while True:  # the primary key decides which of two simultaneous requests is the first
+            submission, is_first = Submission.objects.get_or_create(digest=_digest(request))
+            if is_first:
+                break
+            if reply := earlier_reply(request):
+                return reply
         shown_before, response = len(_pending_messages(request)), None
         try:
             return (response := view(request, *args, **kwargs))
@@ -50,6 +54,16 @@ def submitted_once(view: View) -> View:
             _record(submission, response, _pending_messages(request)[shown_before:])
 
     return guard
+
+
+def earlier_reply(request: HttpRequest) -> HttpResponseBase | None:
+    """The reply to the same form if it was sent before and took effect. It waits for one that is at work."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while _has_form_key(request) and (earlier := Submission.objects.filter(pk=_digest(request)).first()):
+        if earlier.location or time.monotonic() > deadline:
+            return _replay(request, earlier)
+        time.sleep(POLL_SECONDS)
+    return None
 
 
 def _has_form_key(request: HttpRequest) -> bool:
@@ -62,17 +76,6 @@ def _digest(request: HttpRequest) -> str:
     uploads = [(file.name, file.size) for _, files in request.FILES.lists() for file in files]
     content = json.dumps([request.get_full_path(), sorted(request.POST.lists()), uploads])
     return salted_hmac("submission", content, algorithm="sha256").hexdigest()
-
-
-def _claim(digest: str) -> tuple[Submission, bool]:
-    """The primary key decides which of two simultaneous requests is the first."""
-    Submission.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()
-    deadline = time.monotonic() + WAIT_SECONDS
-    while True:
-        submission, is_first = Submission.objects.get_or_create(digest=digest)
-        if is_first or submission.location or time.monotonic() > deadline:
-            return submission, is_first
-        time.sleep(POLL_SECONDS)
 
 
 def _record(submission: Submission, response: HttpResponseBase | None, said: list[list[Any]]) -> None:

@@ -40,7 +40,7 @@ class Invite(forms.ModelForm):
     def __init__(self, data: Any, roles: Sequence[str]) -> None:
         super().__init__(data)
         choices = [(role, label) for role, label in Member.Role.choices if role in roles]
-        self.fields["role"] = forms.ChoiceField(choices=choices)
+        self.fields["role"] = forms.ChoiceField(choices=choices, initial=Member.Role.EDITOR)
 
 
 @editor_page

@@ -28,10 +28,11 @@ def open_sampling_jobs(study: Study) -> QuerySet[Job]:
     return study.jobs.filter(kind=SAMPLE, state__in=Job.OPEN)
 
 
-def stop_sampling(study: Study) -> None:
-    """The worker notices at its next heartbeat."""
-    open_sampling_jobs(study).delete()
+def stop_sampling(study: Study) -> bool:
+    """Returns whether one was under way. The worker notices at its next heartbeat."""
+    stopped, _ = open_sampling_jobs(study).delete()
     study.samplings.update(key="")
+    return bool(stopped)
 
 
 @job(SAMPLE, queue="gpu", title="Sample photos")

@@ -41,6 +41,10 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
             return redirect("console:imagery", study.slug)
         except InputError as error:
             form.add_error(None, str(error))
+    if request.FILES:  # browsers empty the field, and the corners or the last area would take its place
+        form.add_error("file", "Choose the boundary file again before you start.")
+    if form.is_bound and request.POST.get("key"):
+        form.add_error("key", "Enter the key again. It is never sent back to the browser.")
     shown = _sampling_state(study, last) | _screening_state(study) | {"drawing": _drawing(study, last)}
     response = render_page(request, study, "Imagery", "imagery.html", form=form, **shown)
     response[HEADER] = policy(basemap_sources())
@@ -50,8 +54,10 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 @study_page
 def stop(request: HttpRequest, study: Study) -> HttpResponse:
-    jobs.stop_sampling(study)
-    messages.success(request, "Sampling has stopped. Start it again to go on from where it was.")
+    if jobs.stop_sampling(study):
+        messages.success(request, "Sampling has stopped. Start it again to go on from where it was.")
+    else:
+        messages.info(request, "No sampling was under way.")
     return redirect("console:imagery", study.slug)
 
 

@@ -82,8 +82,8 @@ def _account_changes(instance: User, update_fields: frozenset[str] | None, **_: 
         return
     if not (stored := User.objects.filter(pk=instance.pk).first()):
         return
-    lost = studies_of(stored, to_edit=True).exclude(pk__in=studies_of(instance, to_edit=True))
-    Departure(stored, lost).end_what_they_made()
+    if lost := studies_of(stored, to_edit=True).exclude(pk__in=studies_of(instance, to_edit=True)):
+        Departure(stored, lost).end_what_they_made()
     if instance.is_staff != stored.is_staff:  # an admin has decided, and no membership overrules that
         stored.memberships.update(grants_staff=False)
 

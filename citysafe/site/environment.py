@@ -21,6 +21,13 @@ SQLITE_PRAGMAS = (
     "secure_delete=ON",
     "wal_autocheckpoint=10000",  # pages; the clock usually gets there first, and then no voter waits for it
 )
+SHORTEST_KEY, SHORTEST_TOKEN = 32, 12  # a key can be attacked offline, a token only by asking the server
+FEWEST_DIFFERENT = 8
+RANDOM_TEXT = 'python -c "import secrets; print(secrets.token_urlsafe(48))"'
+NEW_KEY_EFFECT = (
+    "A new key signs out all staff and voids voters' cookies: votes stay, but a voter who returns counts as "
+    "a new one, and no longer finds the earlier votes under My data. See docs/security.md."
+)
 
 
 def text(name: str, default: str = "") -> str:
@@ -65,13 +72,41 @@ def data_dir() -> Path:
 
 def secret_key(folder: Path) -> str:
     if key := text("SECRET_KEY"):
-        return key
+        return _strong_key(key, "CITYSAFE_SECRET_KEY", f"Unset it, or set it to what {RANDOM_TEXT} prints")
     path = folder / "secret-key"
     with FileLock(folder / "setup.lock"):
         if not path.exists():
             with replacing(path, mode=PRIVATE) as draft:
                 draft.write_text(secrets.token_urlsafe(48))
-    return path.read_text().strip()
+    return _strong_key(
+        path.read_text().strip(), f"The key in {path}", "Delete that file to have a new one made"
+    )
+
+
+def is_weak(secret: str, shortest: int = SHORTEST_KEY) -> bool:
+    """Whether it is short, has few different characters, repeats a short text, or is a Django placeholder."""
+    period = (secret * 2).find(secret, 1)
+    is_plain = period < shortest or len(set(secret)) < FEWEST_DIFFERENT
+    return is_plain or secret.startswith("django-insecure-")
+
+
+def _strong_key(key: str, source: str, remedy: str) -> str:
+    if is_weak(key):
+        raise InputError(
+            f"{source} is easy to guess, so anyone could forge voters' cookies. It needs at least "
+            f"{SHORTEST_KEY} random characters. {remedy}. If the site has run with the weak key, then start "
+            f"it once with: citysafe serve --new-key. {NEW_KEY_EFFECT}"
+        )
+    return key
+
+
+def metrics_token() -> str:
+    if (token := text("METRICS_TOKEN")) and is_weak(token, SHORTEST_TOKEN):
+        raise InputError(
+            f"CITYSAFE_METRICS_TOKEN is easy to guess. It needs at least {SHORTEST_TOKEN} random characters. "
+            f"Unset it, or set it to what {RANDOM_TEXT} prints, and give the scraper the same."
+        )
+    return token
 
 
 def public_url() -> SplitResult | None:

@@ -21,7 +21,7 @@ def check_shared_key() -> None:
         raise InputError(
             "This database is used with another key, so voters would be turned away. Give every server "
             "the same CITYSAFE_SECRET_KEY; the first server keeps its own in the data folder, as secret-key. "
-            "To replace the key on purpose, which signs out all voters and staff, add --new-key once."
+            f"To replace the key on purpose, add --new-key once. {environment.NEW_KEY_EFFECT}"
         )
 
 

@@ -11,11 +11,12 @@ from pathlib import Path
 import httpx
 
 PASSWORD = "a long walk home at night"
+SECRET_KEY = "the one key that all these machines share"
 
 
 def new_machines(new_site, **shared):
     def make():
-        site = new_site(SECRET_KEY="k" * 50, ADMIN_PASSWORD=PASSWORD, THROTTLE=0, **shared)
+        site = new_site(SECRET_KEY=SECRET_KEY, ADMIN_PASSWORD=PASSWORD, THROTTLE=0, **shared)
         (site.folder / "tmp").mkdir()
         site.environment["TMPDIR"] = str(site.folder / "tmp")
         return site

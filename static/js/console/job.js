@@ -2,14 +2,49 @@
 
 const POLL_MS = 1000;
 const isOpen = (job) => ["queued", "running"].includes(job.dataset.state);
+const forms = [...document.forms].filter((form) => !form.closest(".job"));
+const formValues = () => JSON.stringify(forms.map((form) => [...new FormData(form).values()].map((value) => value.name ?? value)));
+const valuesAtLoad = formValues();
 
-async function latest(job) {
+// A reload would empty a form that is half filled in, or send a refused one again.
+function holdsTypedText() {
+  return formValues() !== valuesAtLoad || Boolean(document.querySelector(".errorlist, main > [role=alert]"));
+}
+
+function notice(text, action) {
+  const line = Object.assign(document.createElement("p"), { className: "message", textContent: `${text} ` });
+  line.append(Object.assign(document.createElement("a"), action));
+  return line;
+}
+
+function stopWaiting(job, state, line) {
+  job.dataset.state = state;
+  job.replaceChildren(job.querySelector(".job-title strong"), line);
+}
+
+function reloadLink() {
+  return { href: location.pathname + location.search, textContent: "Reload the page" };
+}
+
+function vanished(job) {
+  const isOwnPage = job.dataset.url.startsWith(`${location.pathname}?`);
+  if ("reloads" in job.dataset && !isOwnPage && !holdsTypedText()) return location.reload();
+  const text = "This job is no longer there. It has ended or was stopped, or its study is no longer yours to see.";
+  stopWaiting(job, "gone", notice(text, { href: "/console/", textContent: "Go to your studies" }));
+}
+
+function signedOut(job) {
+  const text = "You have been signed out, so its progress cannot be shown. The work goes on.";
+  stopWaiting(job, "unknown", notice(text, { ...reloadLink(), textContent: "Sign in" }));
+}
+
+async function poll(job) {
   try {
     const reply = await fetch(job.dataset.url);
-    if (reply.status >= 500) return job;
-    return new DOMParser().parseFromString(await reply.text(), "text/html").querySelector(".job");
+    const now = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector(".job");
+    return { now, isSignedOut: reply.redirected, isGone: [403, 404].includes(reply.status) };
   } catch {
-    return job; // offline for now
+    return {}; // offline for now
   }
 }
 
@@ -17,12 +52,16 @@ async function follow(job) {
   while (isOpen(job)) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     if (document.hidden) continue;
-    const now = await latest(job);
-    if (!now) return; // pruned, or signed out
-    if (!isOpen(now) && "reloads" in job.dataset) return location.reload();
+    const { now, isSignedOut, isGone } = await poll(job);
+    if (isGone) return vanished(job);
+    if (isSignedOut) return signedOut(job);
+    if (!now) continue;
+    const changesPage = !isOpen(now) && "reloads" in job.dataset;
+    if (changesPage && !holdsTypedText()) return location.reload();
     // A screen reader hears each new step, but not each move of the bar.
     if (now.textContent !== job.textContent) job.replaceChildren(...now.childNodes);
-    else if (now !== job) job.querySelector("progress").replaceWith(now.querySelector("progress"));
+    else job.querySelector("progress").replaceWith(now.querySelector("progress"));
+    if (changesPage) job.append(notice("The page was not refreshed, so that what you entered stays.", reloadLink()));
     job.dataset.state = now.dataset.state;
   }
 }

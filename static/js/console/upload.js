@@ -97,6 +97,9 @@ async function send(form, files, report) {
 async function upload(form, finding) {
   const [bar, status] = [form.querySelector("progress"), form.querySelector("[role=status]")];
   if (!bar.hidden) return;
+  const forgetFiles = () => form.querySelectorAll("[type=file]").forEach((input) => (input.value = ""));
+  const { replaces } = form.dataset;
+  if (replaces && !confirm(`This replaces ${replaces}. Go on?`)) return forgetFiles();
   const say = (textContent, className = "help") => Object.assign(status, { textContent, className });
   const warn = (event) => event.preventDefault();
   addEventListener("beforeunload", warn);
@@ -110,12 +113,12 @@ async function upload(form, finding) {
     url = await send(form, files, (share) => (bar.value = share));
     say("");
   } catch (error) {
-    const lost = "The files could not be read, or the server could not be reached. Nothing was imported. Try again.";
+    const lost = "The files could not be read, or the server could not be reached. Look under Jobs on the overview, and if the import is not there, try again.";
     say(error instanceof Refusal ? error.message : lost, "message error");
   }
   removeEventListener("beforeunload", warn);
   bar.hidden = true;
-  form.reset();
+  forgetFiles();
   if (url) location.assign(url);
 }
 

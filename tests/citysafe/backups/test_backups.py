@@ -208,7 +208,7 @@ def test_a_site_that_holds_anything_or_runs_is_left_alone(file, cli, django_user
 def test_a_key_in_the_environment_is_never_overruled_unasked(file, new_site):
     check_shared_key()
     writing.write_backup(file, no_progress)
-    site = new_site(SECRET_KEY="another key")
+    site = new_site(SECRET_KEY="another key, and one that is long enough")
     assert "unzip -p" in site.attempt("restore", file).stderr
     site.run("restore", file, "--new-key")
     assert query(site, "SELECT digest FROM citysafe_keycheck") != [(KeyCheck.objects.get().digest,)]

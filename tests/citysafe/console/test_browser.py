@@ -85,3 +85,33 @@ def test_a_token_entered_under_authorize_opens_the_api(study, live_server, new_p
     with page.expect_response("**/studies/town/models/") as call:
         page.get_by_role("button", name="Execute").click()
     assert call.value.status == 200
+
+
+def test_a_deleted_studys_card_goes_when_the_deletion_ends(study, signed_in):
+    page = signed_in()
+    User.objects.update(is_superuser=True)
+    page.goto(url(study, "settings"))
+    page.get_by_label("To confirm, type").fill("town")
+    page.get_by_role("button", name="Delete the study").dblclick()
+    expect(page.locator(".job")).to_contain_text("Delete the study")
+    finish_jobs()
+    expect(page.get_by_text("No studies yet")).to_be_visible()
+
+
+def test_a_job_card_says_why_it_stopped_and_spares_what_was_typed(study, signed_in):
+    page = signed_in()
+    study.members.create(user=User.objects.get())
+    jobs = [study.jobs.create(kind="reports.fetch", key=key) for key in "abc"]
+    own, reports = page, page.context.new_page()
+    own.goto(url(study, "job", jobs[0].pk))
+    reports.goto(url(study, "reports"))
+    reports.get_by_label("Open311 address").fill("https://half.typed")
+    jobs[0].delete()
+    study.jobs.filter(key="c").update(state="done", result={"summary": "Imported 3 reports."})
+    expect(own.get_by_text("This job is no longer there")).to_be_visible()
+    expect(reports.get_by_text("Imported 3 reports.")).to_be_visible()
+    expect(reports.get_by_label("Open311 address")).to_have_value("https://half.typed")
+    own.goto(url(study, "job", jobs[1].pk))
+    own.context.clear_cookies()
+    expect(own.locator(".job").get_by_role("link", name="Sign in")).to_be_visible()
+    expect(own.get_by_role("progressbar")).to_have_count(0)

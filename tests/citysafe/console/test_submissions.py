@@ -81,3 +81,17 @@ def test_two_requests_at_once_make_one_study(transactional_db, monkeypatch):
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(post, range(2))) == ["/console/studies/porto/"] * 2
     assert Study.objects.count() == 1
+
+
+def test_a_form_sent_after_signing_out_says_so_and_leads_back_to_its_page(study, client):
+    page = "http://testserver" + url(study, "overview")
+    login = client.post(url(study, "state"), {"state": "closed"}, headers={"Referer": page}, follow=True)
+    assert "your form was not taken" in login.text
+    assert login.context["next"] == page
+
+
+def test_a_double_click_that_ends_ones_own_access_still_says_what_happened(study):
+    owner = staff_client(study, "owner")
+    form = form_key(owner, url(study, "settings")) | {"slug": "town"}
+    owner.post(url(study, "delete-study"), form)
+    assert "Town is being deleted" in owner.post(url(study, "delete-study"), form, follow=True).text

@@ -94,6 +94,10 @@ def test_an_invitation_serves_an_existing_account_and_never_lowers_a_role(study,
         assert member("bo").role == held
 
 
+def test_an_invitation_is_for_an_editor_unless_another_role_is_chosen(study, owner):
+    assert '<option value="editor" selected>' in owner.get(url(study, "team")).text
+
+
 def test_an_editor_who_cannot_create_studies_cannot_invite_someone_who_can(study):
     newcomer = Client()
     newcomer.post(invite(staff_client(study), study, "editor"), ACCOUNT)
