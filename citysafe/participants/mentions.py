@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -70,21 +69,19 @@ def _holds(study_id: int, upload: str, ids: list[str], *, in_doubt: bool) -> boo
 
 def _contents(parts: list[UploadPart]) -> Iterator[bytes]:
     """The content of each file but the photos, and of the files inside zips and workbooks."""
-    joined: dict[str, io.BytesIO] = defaultdict(io.BytesIO)
-    room = SEARCHED_BYTES
-    for part in parts:
-        wanted = [not is_photo(PurePosixPath(path)) for path, _, _ in part.pieces]
-        if not any(wanted):
-            continue
+    paths = {path for part in parts for path, _, _ in part.pieces}
+    joined = {path: io.BytesIO() for path in paths if not is_photo(PurePosixPath(path))}
+    extents = {path: offset + size for part in parts for path, offset, size in part.pieces if path in joined}
+    if sum(extents.values()) > SEARCHED_BYTES:
+        raise UnsearchableError
+    for part in (part for part in parts if any(path in joined for path, _, _ in part.pieces)):
         with files.open_stored(part.file) as stored:
-            for (path, offset, size), is_wanted in zip(part.pieces, wanted, strict=True):
-                if not is_wanted:
+            for path, offset, size in part.pieces:
+                if path in joined:
+                    joined[path].seek(offset)
+                    joined[path].write(stored.read(size))
+                else:
                     stored.seek(size, io.SEEK_CUR)
-                    continue
-                if (room := room - size) < 0 or offset > SEARCHED_BYTES:
-                    raise UnsearchableError
-                joined[path].seek(offset)
-                joined[path].write(stored.read(size))
     for path, content in joined.items():
         yield path.encode(errors="replace")
         if zipfile.is_zipfile(content):

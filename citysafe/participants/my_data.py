@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from citysafe.participants.languages import (
+    PARAMETER,
     active_language,
     link_ids,
     participant_page,
@@ -30,6 +31,8 @@ CREDITED_VOTES = 200
 @require_http_methods(["GET", "HEAD", "POST"])
 @participant_page
 def my_data(request: HttpRequest, study: Study) -> HttpResponse:
+    if "hand_over" in request.POST:
+        return _hand_over(request, study)
     if request.method == "POST" and (response := _erase(request, study)):
         return response
     return _page(request, study)
@@ -97,6 +100,14 @@ def data_file(voter: Voter, browser: int | None) -> JsonResponse:
         json_dumps_params={"indent": 2, "ensure_ascii": False},
         headers={"Content-Disposition": f'attachment; filename="{voter.study.slug}-my-data.json"'},
     )
+
+
+def _hand_over(request: HttpRequest, study: Study) -> HttpResponse:
+    """Makes whoever comes next a new voter, even by the open link."""
+    held = voters.voters_in(request.COOKIES, study.slug)
+    response = redirect(f"{reverse('vote', args=[study.slug])}?{PARAMETER}={active_language()}")
+    voters.remember(response, study.slug, held.handed_over(), held)
+    return response
 
 
 def _erase(request: HttpRequest, study: Study) -> HttpResponse | None:

@@ -95,7 +95,7 @@ def _decliner_rows(study: Study) -> Iterator[list[tuple[Any, ...]]]:
     yield [tuple(map((row | alike).get, APPROVAL_COLUMNS)) for row in rows]
 
 
-def _listed_voters(study: Study) -> QuerySet[Voter]:
+def _listed_voters(study: Study) -> QuerySet[Any]:
     declined = Q(outcome="", recruit__participant_id__in=study.decliners.values("participant_id"))
     outcome = Case(
         When(declined, then=Value(NO_CONSENT)), When(outcome="", then=Value(UNFINISHED)), default="outcome"

@@ -39,7 +39,7 @@ def vote(request: HttpRequest, study: Study) -> HttpResponse:
     voter = visitor.voter if visitor else None
     resumed = study.recruits.filter(participant_id=ids.participant_id).first() if ids else None
     if reason := _reason_to_stop(study, voter or (resumed.voter if resumed else None), ids):
-        return show(request, study, "stopped.html", reason=reason)
+        return show(request, study, "stopped.html", reason=reason, has_other_voter=bool(held.current))
     is_known = bool(voter or resumed or earlier_outcome(study, ids))
     context = ballot_context(request, study, ask_background=not is_known)
     is_welcome = voter is not None and (voter.consent_version == study.consent_version or bool(voter.outcome))

@@ -25,7 +25,7 @@ def revise_consent(study: Study, text: str | None = None) -> bool:
     study.refresh_from_db(fields=["consent_version"], from_queryset=locked)
     current = current_consent(study)
     text = current.text if text is None else text
-    carry_translations(study, current.text, text)
+    carry_translations(study, current.text, text, shown_with_original=True)
     translations = _translations(study, text)
     if (text, translations) == (current.text, current.translations):
         return False

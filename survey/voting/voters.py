@@ -36,6 +36,9 @@ class BrowserVoters(NamedTuple):
         others = [each for each in self.everybody if each.name != identity.name]
         return BrowserVoters(identity, tuple(others[:MOST_EARLIER]))
 
+    def handed_over(self) -> "BrowserVoters":
+        return BrowserVoters(None, self.everybody[:MOST_EARLIER])
+
     def without(self, *erased: Identity) -> "BrowserVoters":
         """Nobody takes the place of an erased current voter, who would then see that person's data."""
         current = None if self.current in erased else self.current

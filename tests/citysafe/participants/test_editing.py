@@ -52,6 +52,26 @@ def test_one_character_more_in_the_default_consent_keeps_it_in_portuguese(study,
     assert "Translations made for an earlier wording: 2." in saved.text
 
 
+def test_a_changed_consent_shows_its_old_translation_above_the_new_wording_until_that_is_checked(
+    study, editor
+):
+    assert "not translated into: Português, Español" in edit(editor, "consent", text=TERMS).text
+    assert "Guardamos" not in in_portuguese()
+    translate(editor, {TERMS: TERMOS})
+    longer = TERMS.replace("2", "9")
+    edit(editor, "consent", text=longer)
+    assert (TERMOS in in_portuguese(), longer in in_portuguese()) == (True, True)
+    page = Tab(editor, TRANSLATIONS)
+    assert (page.values[field(longer)], "Made for an earlier wording" in page.text) == (TERMOS, True)
+    assert "earlier wording" in page.send({field("Town"): "Vila"}).text
+    assert "earlier wording" not in Tab(editor, TRANSLATIONS).send({f"{field(longer)}-right": "on"}).text
+    assert (TERMOS in in_portuguese(), longer in in_portuguese(), stored().consent_version) == (
+        True,
+        False,
+        4,
+    )
+
+
 def test_a_corrected_text_keeps_its_translations_in_use(study, editor, cli):
     age = study.background_questions.create(text="Your aje", options=["Yung", "Old"])
     translate(editor, {"Your aje": "Idade", "Yung": "Jovem", "Town": "Vila"})

@@ -124,3 +124,15 @@ def test_people_stay_apart_after_the_panel_is_stopped(study, computer):
     agree(staff_client(study).post("/console/studies/town/recruitment/", {"stop": ""}))
     assert first not in everything_shown(computer, SECOND)
     assert sit_down(computer, SECOND) != first
+
+
+@pytest.mark.parametrize("link", [OPEN, FIRST])
+def test_a_voter_can_hand_the_browser_over_to_somebody_with_the_open_link(computer, link):
+    first = sit_down(computer, link)
+    assert not computer.client.post(MY_DATA + link, {"hand_over": ""}, follow=True).context["returning"]
+    second = sit_down(computer, OPEN)
+    assert first not in everything_shown(computer, OPEN)
+    computer.client.post(MY_DATA, {"voter": second, "only_mine": ""})
+    assert names() == {first}
+    computer.client.post(MY_DATA + link, {} if link else {"earlier": ""})
+    assert names() == set()
