@@ -4,17 +4,18 @@ import { connect } from "./api.js";
 import * as notices from "./notices.js";
 import { Outbox } from "./outbox.js";
 
-const { api, study, page } = document.getElementById("survey").dataset;
+const { api, study } = document.getElementById("survey").dataset;
+const isMarked = (mark) => document.querySelector(`[data-${mark}]`) !== null;
 const call = connect(api, (trouble) => notices.waiting(trouble ? outbox.size : 0));
 const outbox = new Outbox(study, call, notices);
 
-if (page.startsWith("erased")) {
+if (isMarked("erased")) {
   outbox.expectRefusals();
   notices.dismiss();
 }
 outbox.flush().then(() => {
-  const isCountStale = outbox.accepted.length && document.querySelector("[data-counts-votes]");
+  const isCountStale = outbox.accepted.length && isMarked("counts-votes");
   // A study that has stopped may now owe a panel's participant their completion code.
-  const mayHaveCode = page === "vote" && outbox.accepted.some((entry) => entry.resumable);
+  const mayHaveCode = isMarked("stopped") && outbox.accepted.some((entry) => entry.resumable);
   if (isCountStale || mayHaveCode) location.reload();
 });

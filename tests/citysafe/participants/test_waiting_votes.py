@@ -10,7 +10,11 @@ from tests.accessibility import assert_accessible
 from tests.citysafe.participants.people import configure, use_panel
 from tests.citysafe.participants.voting_page import LEFT, PHONE, VOTES, answer, press, stored, until
 
-API = "**/api/v1/**"
+# Playwright's routes let a call through if the page is left just then. A tab's name outlasts its pages.
+FAILING_FETCH = """{
+    const real = fetch;
+    window.fetch = (...call) => (name === "offline" ? Promise.reject(new TypeError()) : real(...call));
+}"""
 PANEL_LINK = "/s/town/?PROLIFIC_PID=pid0001"
 TWO_VOTES = [("left", "counted"), ("right", "counted")]
 PORTAL = {"content_type": "text/html", "body": "<h1>Sign in to the Wi-Fi</h1>"}
@@ -32,18 +36,16 @@ NOT_FINAL = [
 ]
 
 
-def cut(route):
-    route.abort()
-
-
-def wait_for_pairs_ahead(page):
+def cut_the_line(page):
+    """Fails the page's calls, once it has its pairs ahead."""
     fetched = "performance.getEntriesByType('resource').filter(({name}) => name.includes('/pair/?')).length"
     until(page, lambda: page.evaluate(fetched) >= 2)
+    page.add_init_script(FAILING_FETCH)
+    page.evaluate(f"() => {{ {FAILING_FETCH} name = 'offline'; }}")
 
 
 def leave_two_votes_waiting(page):
-    wait_for_pairs_ahead(page)
-    page.context.route(API, cut)
+    cut_the_line(page)
     press(page, "ArrowLeft")
     page.keyboard.press("ArrowRight")
     until(page, lambda: page.inner_text("#count") == "2")
@@ -54,8 +56,7 @@ def retry_now(page):
 
 
 def reconnect(page):
-    page.context.unroute(API)
-    retry_now(page)
+    page.evaluate("() => { name = ''; dispatchEvent(new Event('online')); }")
 
 
 def waiting(page):
@@ -98,8 +99,7 @@ def test_an_undo_and_a_report_wait_in_order_in_a_closed_tab_though_the_clock_wen
     other = page.context.new_page()
     other.goto(page.url)
     expect(other.locator(LEFT)).to_be_enabled()
-    wait_for_pairs_ahead(page)
-    page.route(API, cut)
+    cut_the_line(page)
     page.click("#report")
     page.get_by_role("radio", name="First street photo.").check()
     page.get_by_label("too dark").check()
