@@ -18,13 +18,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import print_table
+from benchmarks.harness import SHARED_DATA, print_table
 from benchmarks.ordinal_refresh import simulated
 from benchmarks.scoring_job import load, write_tables
 from tests.servers import Postgres, Redis, Site, is_listening, spare_port, wait_for
 
 SMALL, ROUNDS, RATE = (5_095, 20_000), 3, 100
-PARTS = ("throughput", "large", "latency")
+PARTS = ("throughput", "photos", "large", "latency")
 faults: Counter[str] = Counter()
 
 
@@ -33,6 +33,7 @@ class Target(NamedTuple):
     port: int
     base: str = "/api/v1/studies/town/"
     table: str = "survey_vote"
+    photos: str = ""  # what replaces ".jpg" in the addresses of the photos; with none, they are not fetched
 
 
 def module(site: Site, name: str, *arguments: object) -> tuple[list[str], dict[str, str]]:
@@ -51,9 +52,9 @@ def backstage(site: Site, function: str, *arguments: object) -> Any:
 
 def drive(target: Target, seconds: float, *options: object) -> np.ndarray:
     """When each vote was sent and how long it took. What was acknowledged is checked against the database."""
-    site, port, base, table = target
+    site, port, base, table, photos = target
     before = backstage(site, "last_row", table)
-    outcome = output_of(site, "visits", port, base, "--seconds", seconds, *options)
+    outcome = output_of(site, "visits", port, base, "--seconds", seconds, f"--photos={photos}", *options)
     votes, stored = (
         np.reshape(outcome["votes"], (-1, 3)),
         Counter(backstage(site, "serials_since", table, before)),
@@ -106,6 +107,18 @@ def throughput(small: Site, broker: str, seconds: float) -> dict[str, str]:
         "The usual view, votes a second": f"{peer:,.0f}",
         "CitySAFE": f"{alone:,.0f} ({alone / peer:.1f}x)",
         "CitySAFE, scoring and training as the votes come": f"{with_jobs:,.0f} ({with_jobs / peer:.1f}x)",
+    }
+
+
+def with_photos(site: Site, broker: str, seconds: float) -> dict[str, str]:
+    backstage(site, "give_all_one_photo", str(SHARED_DATA / "awkward-photos" / "Landscape_1.jpg"))
+    with serving_the_usual_way(site) as usual, serving(site, broker) as ours:
+        peer, rate = votes_a_second(
+            [usual._replace(photos=".jpg"), ours._replace(photos="-800.avif")], seconds
+        )
+    return {
+        "With each pair's photos: the usual view": f"{peer:,.0f}",
+        "With each pair's photos: CitySAFE": f"{rate:,.0f} ({rate / peer:.1f}x)",
     }
 
 
@@ -192,6 +205,8 @@ def measure(folder: Path, postgres: Postgres | None, broker: str, options: Any) 
     if "large" in options.parts:
         large = new_site("large", 500_000 // shrink, 10_000_000 // shrink, False)
         figures = at_size(small, large, broker, seconds) | figures
+    if "photos" in options.parts:
+        figures = with_photos(new_site("photos", *SMALL, False), broker, seconds) | figures
     if "throughput" in options.parts:
         figures = throughput(small, broker, seconds) | figures
     counts = [faults.pop(name, 0) for name in ("errors", "lost", "doubled", "votes")]

@@ -4,10 +4,13 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 import django
 
 django.setup()
+from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
 from benchmarks.voting.visits import VOTES_A_VISIT
@@ -15,6 +18,9 @@ from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work
 from citysafe.models import Job
 from citysafe.predictor.jobs import training_work
+from citysafe.site.renditions import FOR_PHONES
+from models_ml.photos import prepare_for_storage
+from survey import copies, files, renditions
 from survey.models import Image, Photo, Voter
 from survey.studies import find_study
 from tests.builders import jpeg, stored_photo
@@ -52,6 +58,19 @@ def fill(slug: str, images: int, votes: int, with_files: bool) -> None:
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
             cursor.execute("CHECKPOINT")
+
+
+def give_all_one_photo(source: str) -> None:
+    """Link every photo row to one camera photo, with its rendition for phones made ahead."""
+    jpeg = prepare_for_storage(Path(source).read_bytes()).jpeg
+    (whole := settings.DATA_DIR / "photo.jpg").write_bytes(jpeg)  # the usual view reads this one
+    (light := settings.DATA_DIR / "photo.avif").write_bytes(renditions.encode(jpeg, *FOR_PHONES))
+    for key in Photo.objects.values_list("key", flat=True):
+        stored = Path(default_storage.path(files.photo_name(key)))
+        cached = copies.path_of(renditions.Rendition(key, *FOR_PHONES).name)
+        for path, target in (stored, whole), (cached, light):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.hardlink_to(target)
 
 
 def _photo_rows(count: int) -> list[Photo]:

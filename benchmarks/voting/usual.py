@@ -13,6 +13,7 @@ from django.conf import settings
 
 django.setup()
 from django.db import connection, models
+from django.http import FileResponse, HttpRequest
 from django.urls import path
 from rest_framework import generics, serializers, views
 from rest_framework.response import Response
@@ -88,7 +89,13 @@ class Votes(views.APIView):
         return Response({"next": random_pair()}, 201)
 
 
+def photo(_request: HttpRequest, key: str) -> FileResponse:
+    """The stored JPEG, as it is."""
+    return FileResponse((settings.DATA_DIR / "photo.jpg").open("rb"))
+
+
 urlpatterns = [
+    path("photos/<key>.jpg", photo),
     path("usual/voters/", Voters.as_view()),
     path("usual/pair/", Pairs.as_view()),
     path("usual/votes/", Votes.as_view()),

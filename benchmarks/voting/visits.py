@@ -47,11 +47,17 @@ class Browser:
             self._headers += b"Cookie: %s\r\n" % COOKIE.findall(head)[0]
         return orjson.loads(answer)
 
+    def fetch(self, address: str) -> Steps:
+        self._connection.sendall(b"GET %s HTTP/1.1\r\n%s\r\n" % (address.encode(), self._headers))
+        head, _ = yield from self._reply()
+        if head[9:12] != b"200":
+            raise ConnectionError(f"A photo: {head[9:12].decode()}")
+
     def _reply(self) -> Steps:
         received = b""
         while True:
             yield self._connection
-            if not (more := self._connection.recv(8192)):
+            if not (more := self._connection.recv(2**18)):
                 raise ConnectionError("The server hung up.")
             head, ended, body = (received := received + more).partition(b"\r\n\r\n")
             if ended and len(body) >= int(LENGTH.findall(head)[0]):
@@ -100,6 +106,8 @@ class Crowd:
             yield from self._think()
             if time.time() > self._end:
                 return
+            for side in ("left", "right") if self._options.photos else ():
+                yield from browser.fetch(pair[side]["url"].replace(".jpg", self._options.photos))
             pair = yield from self._vote(browser, pair)
 
     def _vote(self, browser: Browser, pair: dict[str, Any]) -> Steps:
@@ -125,6 +133,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--people", type=int, default=32, help="voting at once")
     parser.add_argument("--rate", type=float, help="votes a second in all; default: as many as are taken")
+    parser.add_argument("--photos", metavar="ENDING", help="fetch each pair's photos, with this for .jpg")
     crowd = Crowd(parser.parse_args())
     crowd.run()
     sys.stdout.buffer.write(orjson.dumps({"errors": crowd.errors, "votes": crowd.votes}))
