@@ -20,7 +20,7 @@ STORAGES = {
 
 _broker = environment.address("BROKER_URL", ("redis", "rediss"), "redis://host:6379/0")
 BROKER_URL = _broker.geturl() if _broker else ""
-METRICS_TOKEN = environment.text("METRICS_TOKEN")
+METRICS_TOKEN = environment.metrics_token()
 DEMO = environment.text("DEMO") == "1"
 BASEMAP_URL = environment.text("BASEMAP_URL", "https://tiles.openfreemap.org/styles/positron")
 OSRM_URL = environment.text("OSRM_URL")

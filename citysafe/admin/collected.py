@@ -165,11 +165,13 @@ class VoterAdmin(ReadOnly):
 
     @admin.action(description="Exclude the selected voters")
     def exclude_votes(self, request: HttpRequest, chosen: QuerySet[Voter]) -> None:
-        studies.exclude_voters(chosen, EXCLUDED_BY_STAFF)
+        excluded = studies.exclude_voters(chosen.filter(excluded=""), EXCLUDED_BY_STAFF)
+        self.message_user(request, f"Excluded {counted(excluded, 'voter')}.")
 
     @admin.action(description="Count the selected voters again")
     def count_votes(self, request: HttpRequest, chosen: QuerySet[Voter]) -> None:
-        studies.exclude_voters(chosen, "")
+        restored = studies.exclude_voters(chosen.exclude(excluded=""), "")
+        self.message_user(request, f"No longer excluded: {counted(restored, 'voter')}.")
 
 
 class QuestionFilter(admin.RelatedFieldListFilter):

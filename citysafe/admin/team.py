@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from citysafe.admin.bases import NeverAdded, NeverChanged
+from citysafe.console.access import signed_in
 from citysafe.models import Invitation, Token
 from citysafe.models.departures import Departure
 from survey.models import Member, Study
@@ -60,7 +61,7 @@ def _owned_studies() -> QuerySet[Study]:
 def _appoint_owner(request: HttpRequest, study: Study) -> None:
     """Refusing instead would keep an admin from shutting out an owner who must go."""
     admins = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
-    heir = admins.filter(pk=request.user.pk).first() or admins.first()
+    heir = admins.filter(pk=signed_in(request).pk).first() or admins.first()
     if heir:
         study.members.update_or_create(user=heir, defaults={"role": Member.Role.OWNER})
         messages.warning(request, f"{study} had no other owner, so {heir} is now its owner.")

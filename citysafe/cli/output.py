@@ -58,7 +58,7 @@ def _refuse_site_file(target: Path) -> None:
     database = settings.DATABASES["default"]["NAME"]
     own = [settings.DATA_DIR / "secret-key", *(f"{database}{ending}" for ending in ("", "-wal", "-shm"))]
     storage = settings.STORAGES["default"].get("OPTIONS", {}).get("location")
-    if any(target.is_relative_to(Path(path).resolve()) for path in [*own, storage] if path):
+    if any(target.is_relative_to(Path(str(path)).resolve()) for path in [*own, storage] if path):
         raise InputError(f"{target} holds the site's own data, so it is left alone. Choose another name.")
 
 

@@ -12,6 +12,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from citysafe.console.access import render_page, study_page
+from citysafe.console.faults import shown_as_message
 from citysafe.console.selection import RETIRED_BY_STAFF, given_reason, ticked_ids, votes_kept_out
 from citysafe.models import Job
 from citysafe.site.renditions import make_in_turn
@@ -36,7 +37,8 @@ VIEWS = {
 @study_page
 def photos(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        return _retire_or_restore(request, study)
+        with shown_as_message(request):
+            return _retire_or_restore(request, study)
     shown = request.GET.get("show", "")
     shown = shown if shown in VIEWS else "active"
     conditions, images = _conditions(study), study.images.visible()
@@ -55,6 +57,7 @@ def photos(request: HttpRequest, study: Study) -> HttpResponse:
         shown=shown,
         nothing="No id here has that in it." if search else VIEWS[shown][1],
         search=search,
+        reason=given_reason(request),
         page=page,
         tiles=_tiles(list(page)),
         importing=study.jobs.filter(kind="import.images", state__in=Job.OPEN),

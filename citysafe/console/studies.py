@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from citysafe.console import deletion
 from citysafe.console.access import editor_page, render_page, signed_in
+from citysafe.console.confirmation import confirm
 from citysafe.console.stale_forms import NOT_SAVED, UNCHANGED, MergesEdits
 from citysafe.console.submissions import submitted_once
 from citysafe.participants.translating import old_translations_notice
@@ -25,9 +26,11 @@ from citysafe.studies import (
     studies_of,
 )
 from scoring.errors import InputError
+from survey.importing.summary import counted
 from survey.models import Member, Study
 from survey.models.studies import GRACE_NOTICE
 from survey.studies import create_study
+from survey.voting.panels import under_way
 
 NEW_STATES = {
     "open": "The study is open. Share its link.",
@@ -100,6 +103,8 @@ def change_state(request: HttpRequest, study: Study) -> HttpResponse:
         raise InputError("A study can be opened, paused or closed.")
     if state == Study.State.OPEN and not has_two_photos(study):
         raise InputError("Add at least two photos before you open the study.")
+    if asking := _confirm_stop(request, study, state):
+        return asking
     study.state = state
     study.save(update_fields=["state"])
     messages.success(request, NEW_STATES[state])
@@ -144,6 +149,15 @@ def _save(request: HttpRequest, form: Settings) -> None:
     messages.success(request, f"Saved: {', '.join(str(form[name].label).lower() for name in edited)}.")
     if "title" in edited and (notice := old_translations_notice(form.instance)):
         messages.warning(request, notice)
+
+
+def _confirm_stop(request: HttpRequest, study: Study, state: str) -> HttpResponse | None:
+    if study.state != Study.State.OPEN or state == Study.State.OPEN or not (count := under_way(study)):
+        return None
+    verb = "Pause" if state == Study.State.PAUSED else "Close"
+    losses = ["The completion codes of panel participants who are in mid-survey, unless you open it again"]
+    note = f"Under way now: {counted(count, 'participant')}. Stop recruiting at the panel first, and wait."
+    return confirm(request, study, f"{verb} the study?", losses, button=f"{verb} it now", note=note)
 
 
 def _create(request: HttpRequest, form: NewStudy, slug: str) -> Study | None:

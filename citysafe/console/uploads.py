@@ -24,7 +24,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
-from citysafe.jobs.queue import enqueue
+from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job, kind_of, sweeps
 from citysafe.models import Job, UploadPart
 from scoring.errors import InputError
@@ -133,10 +133,14 @@ def is_stored(study: Study, upload: str) -> bool:
 
 
 def start_import(study: Study, kind: str, upload: str, **options: Any) -> Job:
-    if not is_stored(study, upload):
-        raise InputError("The server has no files to import. Drop them again.")
+    """Safe to repeat: if the upload has been imported already, this returns the job that did it."""
     arguments = {"study_id": study.pk, "upload": upload, "options": options}
-    return enqueue(Work(kind, study, arguments, f"{study.pk}:{upload}"))
+    work = Work(kind, study, arguments, f"{study.pk}:{upload}")
+    if is_stored(study, upload):
+        return enqueue(work)
+    if earlier := study.jobs.filter(key=key_of(work)).exclude(state=Job.State.FAILED).last():
+        return earlier
+    raise InputError("The server has no files to import. Drop them again.")
 
 
 @sweeps

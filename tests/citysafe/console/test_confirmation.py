@@ -4,9 +4,11 @@ from django.http import HttpResponse
 from citysafe.console.confirmation import confirm
 from citysafe.maps.districts import import_districts
 from citysafe.models import Districts
-from tests.builders import staff_client
+from survey.models import Study
+from tests.builders import add_images, staff_client
 from tests.citysafe.console.pages import agree, answer_to, is_asking, said, url
 from tests.citysafe.maps.mapped import districts_file
+from tests.citysafe.participants.people import recruit, use_panel
 
 
 @pytest.fixture
@@ -49,3 +51,14 @@ def test_what_was_typed_passes_through_and_cancel_returns_to_it(study, editor, r
     assert answer.items() >= typed.items()
     assert view(answer) is None
     assert view(answer | {"cancelled": ""}).text == typed["text"][0]
+
+
+@pytest.mark.parametrize("state", ["paused", "closed"])
+def test_stopping_a_study_asks_while_paid_participants_are_under_way(study, editor, state):
+    add_images(study, 4)
+    use_panel(study)
+    recruit(study)
+    asking = editor.post(url(study, "state"), {"state": state})
+    assert ("1 participant." in asking.text, Study.objects.get().state) == (True, "open")
+    agree(asking)
+    assert Study.objects.get().state == state

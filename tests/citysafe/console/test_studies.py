@@ -119,3 +119,15 @@ def test_deleting_a_study_takes_its_photos_but_not_another_studys(study, editor)
     assert list(Photo.objects.all()) == [shared.photo]
     kept = [default_storage.exists(files.photo_name(image.photo.key)) for image in (shared, own)]
     assert kept == [True, False]
+
+
+def test_the_admins_actions_say_what_they_did_and_keep_typed_reasons(study):
+    root, (typed, plain) = client_of("root", is_superuser=True), add_images(study, 2)
+    Image.objects.filter(pk=typed.pk).update(retired="Road works")
+    retiring = root.post(
+        "/admin/survey/image/", {"action": "retire", "_selected_action": [typed.pk, plain.pk]}
+    )
+    assert (said(retiring), Image.objects.get(pk=typed.pk).retired) == ("Retired 1 image.", "Road works")
+    root.get("/admin/")
+    deleting = root.post(f"/admin/survey/study/{study.pk}/delete/", {"post": "yes"})
+    assert said(deleting) == "town is being deleted. The console shows how far that has come."

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
 from django.urls import reverse
@@ -11,7 +12,7 @@ from citysafe.console import studies, submissions
 from citysafe.models import Submission
 from survey.models import Study
 from tests.builders import add_images, staff_client
-from tests.citysafe.console.pages import client_of, form_key, said, url
+from tests.citysafe.console.pages import client_of, finish_jobs, form_key, said, send, url
 
 
 @pytest.fixture
@@ -95,3 +96,25 @@ def test_a_double_click_that_ends_ones_own_access_still_says_what_happened(study
     form = form_key(owner, url(study, "settings")) | {"slug": "town"}
     owner.post(url(study, "delete-study"), form)
     assert "Town is being deleted" in owner.post(url(study, "delete-study"), form, follow=True).text
+
+
+def test_an_uploads_last_request_can_be_repeated_after_its_import_has_ended(study, editor):
+    key = send(editor, study, "images", {"a.csv": b"id,lat,lon\na,38.7,-9.1\n"}, more="").json()["upload"]
+    first = send(editor, study, "images", {}, upload=key).json()
+    assert finish_jobs().state == "done"
+    assert send(editor, study, "images", {}, upload=key).json() == first
+
+
+def test_a_typed_reason_stays_when_no_photo_was_ticked(study, editor):
+    add_images(study, 1)
+    page = editor.post(url(study, "photos"), {"reason": "Road works"}).text
+    assert all(words in page for words in ("Tick some photos first.", 'value="Road works"'))
+
+
+def test_stopping_a_sampling_that_has_ended_claims_nothing(study, editor):
+    assert said(editor.post(url(study, "stop-sampling"))) == "No sampling was under way."
+
+
+def test_a_refused_sampling_asks_for_its_boundary_file_again(study, editor):
+    form = {"file": SimpleUploadedFile("area.geojson", b"{}"), "source": "panoramax", "target": 0}
+    assert "Choose the boundary file again" in editor.post(url(study, "imagery"), form).text

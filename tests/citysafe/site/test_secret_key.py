@@ -40,7 +40,7 @@ def test_a_strong_key_is_taken(key, tmp_path, monkeypatch):
 
 
 def test_a_weak_key_or_metrics_token_stops_a_command(new_site):
-    for name in ("SECRET_KEY",):
+    for name in ("SECRET_KEY", "METRICS_TOKEN"):
         refusal = new_site(**{name: "x"}).attempt("study", "list")
         assert (refusal.returncode, refusal.stderr.split()[:3]) == (1, ["Error:", f"CITYSAFE_{name}", "is"])
 
