@@ -100,7 +100,7 @@ def due_renditions() -> Iterator[Work]:
     }
     for study in Study.objects.exclude(state=Study.State.CLOSED):
         stamp = str(study.images_revision)
-        after = reached.get((study.pk, stamp), {"after": 0})["after"]
+        after = (reached.get((study.pk, stamp)) or {"after": 0})["after"]
         if after is None or _nothing_to_make.get(study.pk) == study.images_revision:
             continue
         if _large_photos(study.pk).exists():
