@@ -9,7 +9,7 @@ import shapely
 from models_ml.photos import STORED_SIDE, PhotoError, decode_photo
 from scoring.http import ServiceError
 from survey.imagery.coverage import Outcome
-from survey.imagery.panoramas import ENOUGH_WIDTH, flat_view
+from survey.imagery.panoramas import ENOUGH_WIDTH, flat_view, recorded_tilt
 from survey.imagery.shots import METRES_PER_DEGREE, RADIUS_M, Point, RefusedError, Shot, Source
 from survey.models import FetchedPhoto, Sampling
 
@@ -87,7 +87,7 @@ class Looker:
         return self._name(shot) in self._names or bool((distances_m < self._same_spot_m).any())
 
     def _fetch(self, shot: Shot) -> FetchedPhoto:
-        jpeg, is_cut = _flat_jpeg(self._source.download(shot), shot.panorama)
+        jpeg, is_cut = _flat_jpeg(self._source.download(shot), shot)
         self._names.add(self._name(shot))
         self._spots = np.vstack([self._spots, shot.position])
         return FetchedPhoto(
@@ -109,11 +109,11 @@ def _tile(point: Point) -> tuple[str, Point]:
     return f"{row},{column}", Point(row * TILE_DEG, column * TILE_DEG)
 
 
-def _flat_jpeg(content: bytes, panorama: bool | None) -> tuple[bytes, bool]:
-    side = STORED_SIDE if panorama is False else ENOUGH_WIDTH
+def _flat_jpeg(content: bytes, shot: Shot) -> tuple[bytes, bool]:
+    side = STORED_SIDE if shot.panorama is False else ENOUGH_WIDTH
     photo = decode_photo(content, at_least=(side, side // 2))
-    is_panorama = photo.width == 2 * photo.height if panorama is None else panorama
-    photo = flat_view(photo) if is_panorama else photo
+    is_panorama = photo.width == 2 * photo.height if shot.panorama is None else shot.panorama
+    photo = flat_view(photo, shot.tilt or recorded_tilt(content)) if is_panorama else photo
     photo.thumbnail((STORED_SIDE, STORED_SIDE))
     photo.info.clear()
     jpeg = io.BytesIO()

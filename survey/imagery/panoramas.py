@@ -2,20 +2,32 @@
 
 import itertools
 import math
+import re
 
 from PIL import Image
 
 from models_ml.photos import PhotoError
+from survey.imagery import shots
+from survey.imagery.shots import Tilt
 
 VIEW_SIZE = (1024, 768)
 FIELD_OF_VIEW_DEG, PITCH_DEG = 90, 10  # as in the paper
 ENOUGH_WIDTH = 4096  # of a panorama, for a view of that size
 _CELL_PX = 16  # within one, the projection is as good as linear
+_POSE_TAG = rb"""GPano:Pose%bDegrees\s*(?:=\s*["']|>)\s*([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)"""
 
 
-def flat_view(panorama: Image.Image) -> Image.Image:
-    """Looks at the panorama's middle, which is where its heading points."""
-    corners = [_seen_at(x, y, panorama) for x in (0, VIEW_SIZE[0] // 2) for y in (0, VIEW_SIZE[1])]
+def recorded_tilt(content: bytes) -> Tilt | None:
+    """The camera's pose in a file's Photo Sphere tags, which XMP writes as attributes or as elements."""
+    tags = (re.search(_POSE_TAG % name, content) for name in (b"Pitch", b"Roll"))
+    return shots.tilt(*(tag and float(tag[1]) for tag in tags))
+
+
+def flat_view(panorama: Image.Image, tilt: Tilt | None = None) -> Image.Image:
+    """Look along the panorama's heading, which its middle points to, with the camera's tilt taken out."""
+    tilt = tilt or Tilt()
+    width, height = VIEW_SIZE
+    corners = [_seen_at(x, y, panorama, tilt) for x in (0, width // 2, width) for y in (0, height)]
     if not all(0 <= y <= panorama.height for _, y in corners):
         raise PhotoError("is a panorama too narrow for a flat view")
     if panorama.width >= 2 * ENOUGH_WIDTH:  # a transform does not average, so fine detail would shimmer
@@ -24,21 +36,28 @@ def flat_view(panorama: Image.Image) -> Image.Image:
     for left, top in itertools.product(*(range(0, side, _CELL_PX) for side in VIEW_SIZE)):
         right, bottom = left + _CELL_PX, top + _CELL_PX
         cell = ((left, top), (left, bottom), (right, bottom), (right, top))
-        mesh.append(((left, top, right, bottom), [at for x, y in cell for at in _seen_at(x, y, panorama)]))
+        mesh.append(
+            ((left, top, right, bottom), [at for x, y in cell for at in _seen_at(x, y, panorama, tilt)])
+        )
     return panorama.transform(VIEW_SIZE, Image.Transform.MESH, mesh, Image.Resampling.BICUBIC)
 
 
-def _seen_at(x: int, y: int, panorama: Image.Image) -> tuple[float, float]:
+def _seen_at(x: int, y: int, panorama: Image.Image, tilt: Tilt) -> tuple[float, float]:
     width, height = VIEW_SIZE
     right, up, ahead = (
         x - width / 2,
         height / 2 - y,
         width / 2 / math.tan(math.radians(FIELD_OF_VIEW_DEG / 2)),
     )
-    sine, cosine = math.sin(math.radians(PITCH_DEG)), math.cos(math.radians(PITCH_DEG))
-    up, ahead = up * cosine + ahead * sine, ahead * cosine - up * sine
+    ahead, up = _turned(ahead, up, PITCH_DEG - tilt.pitch_deg)
+    right, up = _turned(right, up, tilt.roll_deg)
     px_per_radian = panorama.width / math.tau
     return (
         panorama.width / 2 + math.atan2(right, ahead) * px_per_radian,
         panorama.height / 2 - math.atan2(up, math.hypot(right, ahead)) * px_per_radian,
     )
+
+
+def _turned(along: float, up: float, angle_deg: float) -> tuple[float, float]:
+    sine, cosine = math.sin(math.radians(angle_deg)), math.cos(math.radians(angle_deg))
+    return along * cosine - up * sine, along * sine + up * cosine

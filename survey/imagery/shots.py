@@ -10,6 +10,7 @@ from scoring.http import ServiceError
 
 METRES_PER_DEGREE = 111_195
 RADIUS_M = 50  # the paper's, and Google's default
+MOST_TILT_DEG = 40  # more is a failed measurement, and not a camera on a street
 
 
 class RefusedError(ServiceError):
@@ -36,6 +37,13 @@ class Point(NamedTuple):
         return f"{west:.6f},{max(self.lat - tall, -90):.6f},{east:.6f},{min(self.lat + tall, 90):.6f}"
 
 
+class Tilt(NamedTuple):
+    """How a camera was held, in the signs of the Photo Sphere (GPano) tags."""
+
+    pitch_deg: float = 0.0  # positive where it looked up
+    roll_deg: float = 0.0  # positive where its right side was down
+
+
 @dataclass(frozen=True)
 class Shot:
     id: str
@@ -47,6 +55,7 @@ class Shot:
     heading: float | None = None
     panorama: bool | None = False  # None where the source does not say
     link: str = field(default="", repr=False)
+    tilt: Tilt | None = None  # None where the source does not say
 
 
 @dataclass(frozen=True)
@@ -100,16 +109,24 @@ def identifier(value: Any) -> str:
 
 
 def bearing(value: Any) -> float | None:
-    return value % 360 if _within(value, 720) else None
+    return value % 360 if within(value, 720) else None
+
+
+def tilt(pitch_deg: Any, roll_deg: Any) -> Tilt | None:
+    """None unless an angle is given and both are plausible. A missing one is level, and 355° is -5°."""
+    if not (within(pitch_deg, 360) or within(roll_deg, 360)):
+        return None
+    angles = Tilt(*((each + 180) % 360 - 180 if within(each, 360) else 0 for each in (pitch_deg, roll_deg)))
+    return angles if math.hypot(*angles) <= MOST_TILT_DEG else None
 
 
 def position(lat: Any, lon: Any) -> Point | None:
-    return Point(lat, lon) if _within(lat, 90) and _within(lon, 180) else None
+    return Point(lat, lon) if within(lat, 90) and within(lon, 180) else None
 
 
 def geojson_position(geometry: Any) -> Point | None:
     return position(dig(geometry, "coordinates", 1), dig(geometry, "coordinates", 0))
 
 
-def _within(value: Any, most: float) -> bool:
+def within(value: Any, most: float) -> bool:
     return isinstance(value, int | float) and abs(value) <= most

@@ -1,19 +1,23 @@
 """Mapillary's Graph API, version 4. Its errors come under any HTTP status, so the body is read first."""
 
+import math
 from datetime import UTC, datetime
 from typing import Any
 
 from scoring.http import PassingError, ServiceError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
-from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, dig, text
+from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, Tilt, dig, text
 
 PER_SECOND = 20  # its limit is 10,000 searches a minute
 MOST_ROWS = 2000
 NEARLY_FULL = 1800  # replies are cut without a word, and some under the cap
 WIDEST_DEG = 0.009
 LICENCE = "CC-BY-SA-4.0"
-_FIELDS = "id,captured_at,geometry,computed_geometry,compass_angle,computed_compass_angle,is_pano,creator"
+_FIELDS = (
+    "id,captured_at,geometry,computed_geometry,compass_angle,computed_compass_angle,computed_rotation,"
+    "is_pano,creator"
+)
 _BAD_TOKEN, _GONE, _PASSING = 190, (100, 33), (2, 4)
 
 
@@ -97,7 +101,19 @@ def _shot(row: Any) -> Shot | None:
         captured_at=_time(dig(row, "captured_at")),
         heading=shots.bearing(dig(row, "compass_angle")) if heading is None else heading,
         panorama=None if row.get("is_pano") is None else bool(row["is_pano"]),
+        tilt=None if row.get("is_pano") is False else _tilt(row.get("computed_rotation")),
     )
+
+
+def _tilt(rotation: Any) -> Tilt | None:
+    """Read OpenSfM's rotation, which turns east, north and up into a camera's right, down and ahead."""
+    from scipy.spatial.transform import Rotation  # slow to import, and the web pages only list the sources
+
+    if [shots.within(part, math.tau) for part in shots.entries(rotation)] != [True] * 3:
+        return None
+    right, down, ahead = Rotation.from_rotvec(list(map(float, rotation))).apply([0.0, 0.0, 1.0])
+    pitch, roll = math.atan2(ahead, math.hypot(right, down)), math.atan2(-right, -down)
+    return shots.tilt(math.degrees(pitch), math.degrees(roll))
 
 
 def _time(milliseconds: Any) -> datetime | None:

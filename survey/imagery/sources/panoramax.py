@@ -61,6 +61,7 @@ class Panoramax(Source):
             heading=shots.bearing(dig(about, "view:azimuth")),
             panorama=None if view_deg is None else view_deg == 360,
             link=link,
+            tilt=shots.tilt(dig(about, "pers:pitch"), dig(about, "pers:roll")),
         )
 
 
