@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
@@ -49,8 +50,12 @@ def request_json(
     patience: Patience,
     form: Mapping[str, str] | None = None,
     answers: Container[int] = (200,),
+    check: Callable[[dict[str, Any]], None] = lambda body: None,
 ) -> dict[str, Any]:
-    """GET a JSON object, or POST `form` for one. `answers` are the statuses that come with it."""
+    """GET a JSON object, or POST `form` for one. `answers` are the statuses that come with it.
+
+    `check` sees each answer, and raises `PassingError` to have it asked for again.
+    """
     name = f"The {service} server at {check_address(service, url).netloc.decode()}"
 
     def ask() -> dict[str, Any]:
@@ -58,7 +63,9 @@ def request_json(
         with client().stream(method, url, data=form, timeout=patience.timeout_s) as response:
             if response.status_code not in answers:
                 raise_for_status(name, response.status_code, response.headers)
-            return _json_object(response, name)
+            body = _json_object(response, name)
+        check(body)
+        return body
 
     return persist(name, patience, ask)
 
@@ -82,8 +89,18 @@ def persist(name: str, patience: Patience, ask: Callable[[], Result]) -> Result:
 def raise_for_status(name: str, status: int, headers: httpx.Headers) -> NoReturn:
     if status not in _PASSING:
         raise ServiceError(f"{name} answered HTTP {status}. Check its address.")
-    asked = headers.get("Retry-After", "")
-    raise PassingError(f"answered HTTP {status}", int(asked) if asked.isdecimal() else 0)
+    raise PassingError(f"answered HTTP {status}", retry_after_s(headers))
+
+
+def retry_after_s(headers: httpx.Headers) -> float:
+    """The wait that a reply asks for, in seconds or until a date; 0 if it does not say."""
+    asked = headers.get("Retry-After", "")[:100]
+    if asked.isdecimal():
+        return int(asked)
+    try:
+        return max(mktime_tz(until) - time.time(), 0) if (until := parsedate_tz(asked)) else 0
+    except (OverflowError, ValueError):
+        return 0
 
 
 def check_address(service: str, url: str) -> httpx.URL:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from django.conf import settings
 from scipy.spatial import KDTree
 
 from citysafe.appeal.columns import AS_WRITTEN, TIME, Reading, numbers, require, seconds
@@ -113,7 +114,9 @@ def flickr_client() -> flickr.Flickr:
         raise InputError(
             "Flickr needs a key. Set CITYSAFE_FLICKR_KEY, or give favourites and views in a table."
         )
-    return flickr.Flickr(key, environment.text("FLICKR_URL", flickr.URL))
+    return flickr.Flickr(
+        key, environment.text("FLICKR_URL", flickr.URL), cache_dir=settings.CACHE_DIR / "flickr"
+    )
 
 
 def from_flickr(client: flickr.Flickr, events: Events, reading: Reading, progress: Progress) -> Candidates:

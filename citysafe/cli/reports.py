@@ -40,11 +40,13 @@ def import_reports(
     from citysafe.reports import importing, open311, tables
 
     with progress_bar() as progress:
+        settings = {"count": topics, "min_word_count": min_word_count}
         if "://" in source:
-            table = open311.fetch_reports(source, since.date() if since else None, progress, trusted=True)
+            first_day = since.date() if since else None
+            summary = open311.import_reports(study, source, first_day, progress, trusted=True, **settings)
         else:
             table = tables.read_reports(study, Path(source), swap_coordinates, date_order)
-        summary = importing.add_reports(study, table, progress, count=topics, min_word_count=min_word_count)
+            summary = importing.add_reports(study, table, progress, **settings)
     print_summary(summary)
 
 

@@ -13,7 +13,8 @@ class Open311Form(forms.Form):
         label="Open311 address",
         max_length=500,
         assume_scheme="https",
-        help_text="What stands before /requests.json. It must be on the public internet.",
+        help_text="What stands before /requests.json. It must be on the public internet. "
+        "Cities allow about 1,000 reports a minute, so for a large one a table is quicker.",
     )
     since = forms.DateField(
         label="First day", initial=_a_year_ago, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")

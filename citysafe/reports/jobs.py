@@ -44,10 +44,10 @@ def import_scores(
 
 @job("reports.fetch", queue="cpu", title="Fetch reports")
 def fetch_reports(*, study_id: int, address: str, since: str, progress: Progress) -> dict[str, Any]:
-    from citysafe.reports import importing, open311
+    from citysafe.reports import open311
 
-    table = open311.fetch_reports(address, date.fromisoformat(since), progress, trusted=False)
-    summary = importing.add_reports(Study.objects.get(pk=study_id), table, progress)
+    study = Study.objects.get(pk=study_id)
+    summary = open311.import_reports(study, address, date.fromisoformat(since), progress, trusted=False)
     return {"summary": str(summary), "notes": summary.notes}
 
 

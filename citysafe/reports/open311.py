@@ -3,6 +3,8 @@
 import itertools
 import json
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from xml.etree import ElementTree
@@ -10,16 +12,24 @@ from xml.etree import ElementTree
 import httpx
 import polars as pl
 
+from citysafe.reports.importing import add_reports
 from citysafe.reports.tables import LONGEST_TEXT
+from citysafe.summary import Summary
 from models_ml.contract import Progress
 from scoring.errors import InputError
-from scoring.http import ServiceError, check_address
+from scoring.http import PassingError, ServiceError, check_address, retry_after_s
 from survey.imagery.fetching import Fetcher, Reply
+from survey.models import Study
 from survey.tables.table import iso_time
 
 SERVICE = "Open311"
-PER_SECOND = 2.0
-WINDOW, USUAL_SPAN, FIRST_DAY = timedelta(days=90), timedelta(days=365), date(2000, 1, 1)
+PER_SECOND = 1 / 6.5  # Boston, San Francisco and Austin allow ten requests a minute without a key
+FASTER_WITH_KEY = 6
+RESTED_TURNS = 10  # after "too many requests", which need not say for how long: over a minute
+USUAL_SPAN, FIRST_DAY = timedelta(days=365), date(2000, 1, 1)
+# Windows are sized to hold about so many reports, since a failure costs the requests of the unfinished one.
+FIRST_WINDOW_DAYS, LONGEST_WINDOW_DAYS, WINDOW_REPORTS = 14, 90, 3000
+LARGEST_PER_PAGE = 100  # Boston has its own name for the size of a page
 FULL_REPLY = 1000
 ROUND = 50  # a reply that was cut short carries no flag, but its length is a multiple of this
 MOST_REPORTS = 2_000_000
@@ -30,26 +40,71 @@ _NO_HOST = "https://open311.invalid"  # a `Fetcher` lets only the host of its ba
 Requests = set[tuple[str | None, ...]]
 
 
+class WithheldError(ServiceError):
+    """The server cannot list all its reports, however often it is asked."""
+
+
+class IncompleteFetchError(ServiceError):
+    """Fetching failed part of the way. It holds what had arrived, and the first day that is not whole."""
+
+    def __init__(self, cause: InputError, reports: pl.DataFrame, resume_from: date) -> None:
+        super().__init__(str(cause))
+        self.reports, self.resume_from = reports, resume_from
+
+
+def import_reports(
+    study: Study,
+    address: str,
+    since: date | None,
+    progress: Progress,
+    *,
+    trusted: bool,
+    **settings: int | None,
+) -> Summary:
+    """Fetch reports and add them to the study. After a failure, those that had arrived are still added."""
+    try:
+        return add_reports(
+            study, fetch_reports(address, since, progress, trusted=trusted), progress, **settings
+        )
+    except IncompleteFetchError as error:
+        kept = ""
+        with suppress(InputError):  # none of them is of use
+            kept = f" What had arrived is kept. {add_reports(study, error.reports, progress, **settings)}"
+        may_pass = not isinstance(error.__cause__, WithheldError)
+        advice = f" For the rest, fetch again from {error.resume_from}." if may_pass else ""
+        raise ServiceError(f"{error}{kept}{advice}") from error
+
+
 def fetch_reports(address: str, since: date | None, progress: Progress, *, trusted: bool) -> pl.DataFrame:
     """As `read_reports` gives them. Only a `trusted` address, the operator's own, may be a private one."""
     now = datetime.now(UTC).replace(microsecond=0)
     if since and not FIRST_DAY <= since <= now.date():
         raise InputError(f"The first day must lie between {FIRST_DAY} and today.")
     first = start = datetime.combine(since or (now - USUAL_SPAN).date(), time(), UTC)
-    endpoint = _Endpoint(address, trusted)
+
+    def report(found: int) -> None:
+        progress(f"Fetching reports ({found:,} so far)", (start - first) / (now - first + _SECOND))
+
+    endpoint, days = _Endpoint(address, trusted, report), FIRST_WINDOW_DAYS
     while start <= now:
-        progress("Fetching reports", (start - first) / (now - first + _SECOND))
-        end = min(start + WINDOW, now + _SECOND)
-        endpoint.narrow(start, end, endpoint.window(start, end))
-        start = end
+        end, before = min(start + timedelta(days), now + _SECOND), len(endpoint.found)
+        try:
+            endpoint.narrow(start, end, endpoint.window(start, end))
+        except InputError as error:
+            if not endpoint.found:
+                raise
+            raise IncompleteFetchError(error, _table(endpoint.found), start.date()) from error
+        fitting = days * WINDOW_REPORTS // (len(endpoint.found) - before + 1)
+        start, days = end, min(max(fitting, 1), LONGEST_WINDOW_DAYS)
     if not endpoint.found:
         raise InputError(f"The {SERVICE} server has no reports since {first.date()}. Try an earlier day.")
     return _table(endpoint.found)
 
 
 class _Endpoint:
-    def __init__(self, address: str, trusted: bool) -> None:
-        self._fetcher = Fetcher(SERVICE, address if trusted else _NO_HOST, PER_SECOND)
+    def __init__(self, address: str, trusted: bool, report: Callable[[int], None]) -> None:
+        pace = PER_SECOND * (FASTER_WITH_KEY if check_address(SERVICE, address).params.get("api_key") else 1)
+        self._fetcher, self._report = Fetcher(SERVICE, address if trusted else _NO_HOST, pace), report
         self._url = self._fetcher.follow(str(check_address(SERVICE, address)))
         self._path = re.sub(r"(/requests(\.json|\.xml)?)?/*$", "", self._url.path, count=1) + "/requests."
         self._format = ""
@@ -61,21 +116,22 @@ class _Endpoint:
             return
         if end - start <= _SECOND:
             if len(known) == FULL_REPLY:
-                raise ServiceError(f"The server holds back reports of {start.date()}. Import its table.")
+                raise WithheldError(f"The server holds back reports of {start.date()}. Import its table.")
             return
         middle = (start + (end - start) / 2).replace(microsecond=0)
         earlier, later = self.window(start, middle), self.window(middle, end)
         if earlier == later == known and end - start > timedelta(days=2):
-            raise ServiceError("The server ignores dates, so not all reports can be had. Import its table.")
+            raise WithheldError("The server ignores dates, so not all reports can be had. Import its table.")
         if earlier != later:  # or else it tells days apart, and no finer
             self.narrow(start, middle, earlier)
             self.narrow(middle, end, later)
         elif len(earlier) == FULL_REPLY:
-            raise ServiceError(f"The server holds back reports of {start.date()}. Import its table.")
+            raise WithheldError(f"The server holds back reports of {start.date()}. Import its table.")
 
     def window(self, start: datetime, end: datetime) -> Requests:
         """Pages are an extension. They start at 0 or 1, and a server without them repeats itself."""
-        query = {"start_date": iso_time(start), "end_date": iso_time(end), "page_size": str(FULL_REPLY)}
+        query = {"start_date": iso_time(start), "end_date": iso_time(end)}
+        query |= {"page_size": str(FULL_REPLY), "per_page": str(LARGEST_PER_PAGE)}
         rows = self._ask(query)
         for page in itertools.count(1) if rows else ():
             more = self._ask(query | {"page": str(page)})
@@ -85,6 +141,7 @@ class _Endpoint:
         return rows
 
     def _ask(self, query: dict[str, str]) -> Requests:
+        self._report(len(self.found))
         rows = None
         for extension in [self._format] if self._format else ["json", "xml"]:  # only XML is mandatory
             url = self._url.copy_with(path=self._path + extension).copy_merge_params(query)
@@ -95,7 +152,7 @@ class _Endpoint:
             raise ServiceError(_refusal(self._url))
         self.found |= rows or set()
         if len(self.found) > MOST_REPORTS:
-            raise InputError(f"The server has over {MOST_REPORTS:,} reports. Start from a later day.")
+            raise WithheldError(f"The server has over {MOST_REPORTS:,} reports. Start from a later day.")
         return rows or set()
 
 
@@ -103,6 +160,8 @@ def _requests(reply: Reply) -> Requests | None:
     """None if the server does not know this request, or answers with something else."""
     if reply.status in (400, 404, 406):
         return None
+    if reply.status == 429:
+        raise PassingError("answered HTTP 429", retry_after_s(reply.headers) or RESTED_TURNS / PER_SECOND)
     if reply.status != 200:
         reply.reject()
     try:

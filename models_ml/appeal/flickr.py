@@ -1,18 +1,23 @@
 """Geotagged Flickr photos with their favourites and views. Only counts, positions and times are kept."""
 
+import hashlib
+import json
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
 
 from models_ml.appeal.timeline import iso_seconds
+from scoring.durable import PRIVATE, Sync, replacing
 from scoring.errors import InputError
-from scoring.http import Patience, ServiceError, check_address, request_json
+from scoring.http import PassingError, Patience, ServiceError, check_address, request_json
 from scoring.progress import Progress, no_progress
 
 URL = "https://api.flickr.com/services/rest/"
@@ -25,6 +30,7 @@ MOST_PHOTOS = 1_000_000
 STREET_LEVEL = 16
 BAD_KEY = "100"
 DAY_S = 86_400
+PATIENCE = Patience(attempts=6, first_wait_s=2)  # about a minute in all
 
 
 class FlickrPhoto(NamedTuple):
@@ -36,12 +42,16 @@ class FlickrPhoto(NamedTuple):
     views: float
 
 
+Page = tuple[int, list[FlickrPhoto]]  # the total of the search, and the photos on this page
+
+
 @dataclass(frozen=True, repr=False)
 class Flickr:
     key: str
     url: str = URL
     pause_s: float = 1.0  # a key may make 3,600 calls an hour
-    patience: Patience = field(default_factory=Patience)
+    patience: Patience = PATIENCE
+    cache_dir: Path | None = None  # where an interrupted search keeps its pages for a day
 
     def photos_around(
         self,
@@ -53,34 +63,22 @@ class Flickr:
     ) -> list[FlickrPhoto]:
         """All that were taken in that period, give or take a day, in the tiles that hold these places."""
         tiles = _tiles(lat, lon)
+        period = max(0, int(first_s) - DAY_S), max(DAY_S, int(last_s) + DAY_S)
         found: dict[str, FlickrPhoto] = {}
-        for done, tile in enumerate(tiles):
-            report = partial(progress, "Asking Flickr", done / len(tiles))
-            period = max(0, int(first_s) - DAY_S), max(DAY_S, int(last_s) + DAY_S)
-            listed = self._search(tile, *period, MOST_PHOTOS - len(found), report)
-            found |= {photo.id: photo for photo in map(_photo, listed) if photo}
+        with _kept_on_failure(self.cache_dir, (self.url, tiles, period)) as pages:
+
+            def page(done: int, tile: str, first_s: int, last_s: int, number: int) -> Page:
+                progress("Asking Flickr", done / len(tiles))
+                if (name := f"{tile} {first_s} {last_s} {number}") not in pages:
+                    pages[name] = self._page(tile, first_s, last_s, number)
+                return pages[name]
+
+            for done, tile in enumerate(tiles):
+                listed = _search(partial(page, done, tile), *period, MOST_PHOTOS - len(found))
+                found |= {photo.id: photo for photo in listed}
         return list(found.values())
 
-    def _search(
-        self, tile: str, first_s: int, last_s: int, room: int, report: Callable[[], None]
-    ) -> Iterator[Any]:
-        report()
-        total, listed = self._page(tile, first_s, last_s, 1)
-        if total > room:
-            raise InputError(
-                f"Flickr has over {MOST_PHOTOS:,} photos of this area and period. Narrow either."
-            )
-        if total > REACHABLE and first_s < last_s:
-            middle = (first_s + last_s) // 2
-            yield from self._search(tile, first_s, middle, room, report)
-            yield from self._search(tile, middle + 1, last_s, room, report)
-            return
-        yield from listed
-        for page in range(2, math.ceil(min(total, REACHABLE) / PAGE) + 1):
-            report()
-            yield from self._page(tile, first_s, last_s, page)[1]
-
-    def _page(self, tile: str, first_s: int, last_s: int, page: int) -> tuple[int, list[Any]]:
+    def _page(self, tile: str, first_s: int, last_s: int, page: int) -> Page:
         query: dict[str, str | int] = {
             "method": "flickr.photos.search",
             "api_key": self.key,
@@ -96,14 +94,64 @@ class Flickr:
         }
         address: httpx.URL = check_address("Flickr", self.url).copy_merge_params(query)
         time.sleep(self.pause_s)
-        body = request_json("Flickr", str(address), patience=self.patience)
+        body = request_json("Flickr", str(address), patience=self.patience, check=self._check)
+        photos = map(_photo, body["photos"]["photo"])
+        return int(body["photos"]["total"]), [photo for photo in photos if photo]
+
+    def _check(self, body: dict[str, Any]) -> None:
+        """Failures come with HTTP 200. Our searches are well formed, so all but a bad key may pass."""
         if str(body.get("code")) == BAD_KEY:
             raise ServiceError("Flickr refused the key. Check CITYSAFE_FLICKR_KEY.")
         try:
-            return int(body["photos"]["total"]), list(body["photos"]["photo"])
+            int(body["photos"]["total"]), iter(body["photos"]["photo"])
         except (KeyError, TypeError, ValueError):
             said = str(body.get("message", "no reason")).replace(self.key, "…")[:200]
-            raise ServiceError(f"Flickr did not answer the search ({said!r}). Try again later.") from None
+            raise PassingError(f"did not answer the search ({said!r})") from None
+
+
+def _search(
+    page: Callable[[int, int, int], Page], first_s: int, last_s: int, room: int
+) -> Iterator[FlickrPhoto]:
+    """Halve the period until all its photos can be reached by paging."""
+    total, listed = page(first_s, last_s, 1)
+    if total > room:
+        raise InputError(f"Flickr has over {MOST_PHOTOS:,} photos of this area and period. Narrow either.")
+    if total > REACHABLE and first_s < last_s:
+        middle = (first_s + last_s) // 2
+        yield from _search(page, first_s, middle, room)
+        yield from _search(page, middle + 1, last_s, room)
+        return
+    yield from listed
+    for number in range(2, math.ceil(min(total, REACHABLE) / PAGE) + 1):
+        yield from page(first_s, last_s, number)[1]
+
+
+@contextmanager
+def _kept_on_failure(folder: Path | None, search: object) -> Iterator[dict[str, Page]]:
+    """The pages of a search by name, starting with those that an interrupted one had fetched."""
+    pages: dict[str, Page] = {}
+    if folder is None:
+        yield pages
+        return
+    path = folder / f"flickr-{hashlib.sha256(repr(search).encode()).hexdigest()[:24]}.json"
+    with suppress(OSError, ValueError):  # without the file, the search only takes longer
+        for old in folder.glob("flickr-*"):
+            if old.stat().st_mtime < time.time() - DAY_S:
+                old.unlink()
+        for name, (total, photos) in json.loads(path.read_bytes()).items():
+            pages[name] = total, [FlickrPhoto(*photo) for photo in photos]
+    try:
+        yield pages
+    except BaseException as error:
+        if pages:
+            with suppress(OSError), replacing(path, mode=PRIVATE, sync=Sync.NONE) as draft:
+                draft.write_text(json.dumps(pages))
+        if isinstance(error, ServiceError) and path.exists():
+            raise ServiceError(
+                f"{error} For a day, the same search goes on from where it stopped."
+            ) from error
+        raise
+    path.unlink(missing_ok=True)
 
 
 def _tiles(lat: np.ndarray, lon: np.ndarray) -> list[str]:

@@ -1,5 +1,6 @@
 """Neighbours by walking distance from an OSRM server."""
 
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -19,12 +20,15 @@ CANDIDATES_PER_NEIGHBOUR = 2
 FASTEST_WALK_M_S = 2.5
 UNROUTED = -1.0  # in place of a distance, where an end is far from every street
 PATIENCE = Patience()
+PUBLIC_HOSTS = ("routing.openstreetmap.de", "router.project-osrm.org")  # they allow a request a second
 
 
 def osrm_table(
     url: str, sources: np.ndarray, destinations: np.ndarray, *, patience: Patience = PATIENCE
 ) -> np.ndarray:
     """Metres between positions (lat + lon * 1j): inf with no route, UNROUTED far from any street."""
+    if check_address("OSRM", url).host in PUBLIC_HOSTS:
+        time.sleep(1)
     answer = request_json(
         "OSRM", _table_url(url, sources, destinations), patience=patience, answers=(200, 400)
     )

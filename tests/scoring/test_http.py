@@ -1,5 +1,7 @@
 import logging
 import threading
+import time
+from email.utils import formatdate
 
 import pytest
 
@@ -37,6 +39,15 @@ def test_retry_after_is_obeyed_unless_it_is_endless(waits):
     with serving(replies) as server, pytest.raises(ServiceError, match="try again later"):
         request_json("test", server.url, patience=HASTY)
     assert waits == [7]
+
+
+def test_retry_after_may_be_a_date(waits):
+    until = formatdate(time.time() + 100, usegmt=True)
+    with serving(
+        in_turn((503, b"", {"Retry-After": until}), (503, b"", {"Retry-After": "soon"}), OK)
+    ) as server:
+        request_json("test", server.url, patience=HASTY)
+    assert waits == [pytest.approx(95, abs=5), 0]
 
 
 @pytest.mark.parametrize(

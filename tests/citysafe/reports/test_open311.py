@@ -1,6 +1,8 @@
 """Against a stand-in with the behaviour that GeoReport v2 specifies."""
 
+import re
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -13,6 +15,7 @@ from tests.builders import staff_client
 from tests.citysafe.console.pages import finish_jobs, url
 from tests.scoring.servers import HASTY, serving
 
+USUAL_PACE = open311.PER_SECOND
 NOW = datetime.now(UTC)
 REQUESTS = [
     {
@@ -82,11 +85,45 @@ def test_a_server_that_cannot_give_everything_is_an_error():
         fetch(server, "/v2")
 
 
-def test_the_command_imports_all_or_nothing(study, cli):
+@pytest.fixture
+def clock(monkeypatch):
+    """Real pacing, on a clock that only sleeping moves."""
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    monkeypatch.setattr(open311, "PER_SECOND", USUAL_PACE)
+    for module in ("survey.imagery.fetching", "scoring.http"):
+        monkeypatch.setattr(f"{module}.time", clock)
+    return clock
+
+
+def test_no_minute_holds_more_than_ten_requests(clock):
+    answer, times = city(first_page=1), []
+    with serving(lambda request: times.append(clock.now) or answer(request)) as server:
+        fetch(server)
+    assert min(later - earlier for earlier, later in zip(times, times[10:], strict=False)) > 60
+    assert all("per_page=100" in request.path for request in server.requests)
+
+
+def test_too_many_requests_is_waited_out_though_no_time_is_named(clock):
     answer = city()
-    with serving(lambda request: answer(request) if len(server.requests) < 6 else (503, {})) as server:
-        failed = cli("import", "reports", "town", f"{server.url}/v2/requests.json?jurisdiction_id=town")
-    assert ("HTTP 503" in failed.stderr, Reports.objects.count()) == (True, 0)
+    with serving(lambda request: (429, {}) if 20 < clock.now < 80 else answer(request)) as server:
+        assert len(fetch(server)) == 1337
+
+
+def test_a_failure_keeps_what_arrived_and_names_the_day_to_go_on_from(study, cli):
+    answer, arguments = city(first_page=1), ("import", "reports", "town")
+    with serving(lambda request: answer(request) if len(server.requests) < 12 else (503, {})) as server:
+        failed = cli(*arguments, f"{server.url}/v2/requests.json?jurisdiction_id=town")
+    assert (failed.exit_code, "HTTP 503" in failed.stderr) == (1, True)
+    assert f"is kept. Imported {Reports.objects.get().count:,} reports" in failed.stderr
+    day = re.search(r"fetch again from ([\d-]+)", failed.stderr)[1]
+    assert day > str((NOW - timedelta(days=365)).date())
+    with serving(answer) as server:
+        assert "has 1,336" in cli(*arguments, f"{server.url}/v2?jurisdiction_id=town", "--since", day).stdout
+
+
+def test_the_command_imports_each_report_once(study, cli):
+    answer = city()
     with serving(answer) as server:
         arguments = f"{server.url}/v2/?jurisdiction_id=town", "--since", (NOW - timedelta(days=9)).date()
         assert "Imported 37 reports" in cli("import", "reports", "town", *arguments).stdout

@@ -14,8 +14,10 @@ def flickr_photo(number, lat, lon, time_s, **fields):
     return {"id": str(number), "owner": "1@N01", "latitude": str(lat), "longitude": lon} | counts | fields
 
 
-def flickr_with(photos):
+def flickr_with(photos, is_down=lambda: False):
     def answer(request):
+        if is_down():
+            return 200, {"stat": "fail", "code": 105, "message": "Service currently unavailable"}
         query = dict(parse_qsl(urlsplit(request.path).query))
         if query["api_key"] != KEY:
             return 200, {"stat": "fail", "code": 100, "message": f"Invalid API Key {query['api_key']}"}

@@ -11,8 +11,8 @@ from tests.scoring.servers import HASTY, in_turn, serving
 START_S = 1_500_000_000
 
 
-def search(server, key=KEY):
-    client = Flickr(key, server.url, pause_s=0, patience=HASTY)
+def search(server, key=KEY, **options):
+    client = Flickr(key, server.url, pause_s=0, patience=HASTY, **options)
     return client.photos_around(np.array([38.7123]), np.array([-9.1456]), START_S, START_S + 3_000_000)
 
 
@@ -27,6 +27,22 @@ def test_a_search_reaches_past_4000_and_gives_away_no_position():
         [photo[3:] for photo in found[:3]], [(START_S, np.nan, 40), (np.nan, 2, 40), (START_S + 1200, 2, 40)]
     )
     assert all("bbox=-9.2%2C38.7%2C-9.1%2C38.8&" in request.path for request in server.requests)
+
+
+def test_a_temporary_error_is_asked_again():
+    photos = [flickr_photo(n, 38.71, -9.14, START_S + n) for n in range(600)]
+    with flickr_with(photos, is_down=lambda: len(server.requests) in (2, 3)) as server:
+        assert len(search(server)) == 600
+
+
+def test_a_search_goes_on_after_an_outage_from_the_page_where_it_stopped(tmp_path):
+    photos = [flickr_photo(n, 38.71, -9.14, START_S + n, datetakenunknown=n % 2) for n in range(900)]
+    with flickr_with(photos, is_down=lambda: 4 <= len(server.requests) <= 6) as server:
+        with pytest.raises(ServiceError, match="goes on from where it stopped"):
+            search(server, cache_dir=tmp_path)
+        resumed = search(server, cache_dir=tmp_path)
+        assert (len(server.requests), list(tmp_path.iterdir())) == (7, [])
+        np.testing.assert_equal(resumed, search(server))
 
 
 def test_failures_are_named_and_the_key_never_is(caplog):

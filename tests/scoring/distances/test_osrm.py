@@ -98,6 +98,15 @@ def test_a_failed_run_keeps_what_it_had_fetched(tmp_path):
     assert after_resuming - 5 < len(server.requests) - after_resuming
 
 
+def test_a_public_server_is_asked_once_a_second(monkeypatch):
+    waits = []
+    monkeypatch.setattr("scoring.distances.osrm.time.sleep", waits.append)
+    monkeypatch.setattr("scoring.distances.osrm.PUBLIC_HOSTS", ["127.0.0.1"])
+    with serving(osrm()) as server:
+        route(server, TOWN[:120])
+    assert waits == [1] * len(server.requests) != []
+
+
 def test_a_key_and_a_path_in_the_address_are_kept():
     with serving(osrm()) as server:
         OsrmNeighbours(server.url + "/routed-foot/?key=k")(places_at([(0, 0), (9, 9)]), radius_m=99, count=1)
