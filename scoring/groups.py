@@ -42,7 +42,7 @@ def offset_prior(spread: float) -> float:
 
 def unlinked_variance(group: np.ndarray, spread: float) -> np.ndarray:
     """Per image, the variance of its group's offset about the mean of all groups. No vote reduces it."""
-    share = np.bincount(group + 1)[1:] / max(np.count_nonzero(group != NO_GROUP), 1)
+    share = np.bincount(group + 1)[1:] / max(int(np.count_nonzero(group != NO_GROUP)), 1)
     return offset_prior(spread) * np.append(1 - 2 * share + share @ share, 0.0)[group]
 
 

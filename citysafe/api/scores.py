@@ -1,7 +1,7 @@
 """Scores, as GeoJSON and at a place."""
 
 import math
-from typing import Any
+from typing import Any, get_args
 
 import orjson
 from django.http import HttpResponse, HttpResponseBase
@@ -17,6 +17,7 @@ from citysafe.api.errors import ERRORS
 from citysafe.outdated import Inputs
 from citysafe.scores.runs import NoScoresError
 from citysafe.scores.sheets import COLUMNS, ScoreSheet, score_sheet
+from scoring.reliability import State
 from survey import files
 
 PAGE, LARGEST_PAGE = 10_000, 50_000
@@ -57,11 +58,21 @@ class PlaceQuery(QuestionQuery):
         return query
 
 
+class ReliabilitySerializer(serializers.Serializer):
+    state = serializers.ChoiceField(
+        get_args(State), allow_null=True, help_text="Null if the method has none."
+    )
+    value = serializers.FloatField(allow_null=True, help_text="From 0 to 1; null where no figure is true.")
+    votes_to_go = serializers.IntegerField(allow_null=True, help_text="Until it reaches 0.8.")
+    warnings = serializers.ListField(child=serializers.CharField(), help_text="Show them with the scores.")
+
+
 class ScoresSerializer(serializers.Serializer):
     type = serializers.ChoiceField(["FeatureCollection"])
     run = serializers.IntegerField(allow_null=True)
     method = serializers.CharField(allow_null=True)
     outdated = serializers.CharField(allow_null=True, help_text=OUTDATED)
+    reliability = ReliabilitySerializer(allow_null=True)
     count = serializers.IntegerField(help_text="Over all pages.")
     next = serializers.CharField(allow_null=True, help_text="The next page, of the same run.")
     features = serializers.ListField(
@@ -92,7 +103,7 @@ class Scores(StudyView):
         except NoScoresError:
             if "run" in query:
                 raise
-            nothing = dict.fromkeys(("run", "method", "outdated", "next"))
+            nothing = dict.fromkeys(("run", "method", "outdated", "reliability", "next"))
             return Response({"type": "FeatureCollection", **nothing, "count": 0, "features": []})
         if not sheet.run.was_published and not self.allows(Needs.READER):
             raise exceptions.PermissionDenied({"run": "This run was never published, so it needs a token."})
@@ -111,6 +122,7 @@ class Scores(StudyView):
             "run": sheet.run.pk,
             "method": sheet.run.method,
             "outdated": outdated or None,
+            "reliability": sheet.run.reliability,
             "count": len(positions),
             "next": self.request.build_absolute_uri(f"?{following.urlencode()}")
             if end < len(positions)

@@ -90,7 +90,7 @@ def train(slug: str, question_key: str | None, name: str | None, as_json: bool, 
         click.echo(json.dumps({"model": model.version, **shown}))
     else:
         click.echo(summary.text)
-    for note in summary.notes:
+    for note in (*summary.notes, model.figures["device"]):
         tell(note)
 
 
@@ -204,6 +204,14 @@ def model_names() -> None:
     from models_ml.catalogue import MODELS
 
     click.echo("\n".join(MODELS))
+
+
+@models.command("device")
+def model_device() -> None:
+    """Say whether this machine runs models on its GPU or its CPU, and why."""
+    from models_ml.device import chosen_device
+
+    click.echo(chosen_device())
 
 
 @models.command("list")

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from models_ml.estimator.names import ESTIMATORS
+from scoring.reliability import Reliability, reliability_of
 from survey.models import Question, Study
 
 
@@ -42,15 +43,16 @@ class ScoreRun(models.Model):
     def __str__(self) -> str:
         return f"run {self.pk}"
 
+    @property
+    def reliability(self) -> Reliability:
+        return reliability_of(self.settings)
+
     def findings(self) -> list[str]:
         """What the method has to say beside its scores, in plain sentences."""
         said, settings = [], self.settings
         if self.distances:
             said.append(f"Distances: {'walking' if self.distances == 'walking' else 'straight lines'}.")
-        if settings.get("reliability") is not None:
-            more = settings.get("votes_to_reliability")
-            outlook = f" About {more:,} more votes would bring it to 0.8." if more else ""
-            said.append(f"Reliability so far: {settings['reliability']:.2f}.{outlook}")
+        said += self.reliability.sentences
         if settings.get("noise") is not None:
             said.append(
                 f"The order contradicts {settings['noise']:.1%} of the votes that it was fitted to; "

@@ -55,7 +55,7 @@ def fit_offsets(posterior: Posterior, groups: Groups, tolerance: float) -> Offse
     spread = float(np.sqrt(posterior.prior.parts(posterior.parameters).total))
     unlinked = unlinked_variance(groups.unlinked, spread)
     if not groups.cuts:
-        return Offsets(groups, *np.zeros((2, len(unlinked))), unlinked)
+        return Offsets(groups, np.zeros_like(unlinked), np.zeros_like(unlinked), unlinked)
     design, weights, prior = _design(groups), np.zeros(LANES), offset_prior(spread)
     for _ in range(MAX_STEPS):
         system = posterior.system()

@@ -106,7 +106,7 @@ def test_no_minute_holds_more_than_ten_requests(clock):
 
 def test_too_many_requests_is_waited_out_though_no_time_is_named(clock):
     answer = city()
-    with serving(lambda request: (429, {}) if 20 < clock.now < 80 else answer(request)) as server:
+    with serving(lambda request: (429, {}) if 0 < clock.now < 66 else answer(request)) as server:
         assert len(fetch(server)) == 1337
 
 
