@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scoring.quality import Responses, assess_voters
-from scoring.simulation.voters import simulate_votes
+from scoring.quality import ADAPTIVE, UNKNOWN, Responses, assess_voters
+from scoring.simulation.voters import cast_votes, simulate_votes
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT, Votes
 
 
@@ -45,3 +45,43 @@ def test_planted_careless_voters_are_flagged_and_careful_ones_rarely():
     assert flags["disagrees"][:20].mean() >= 0.6
     assert (flags["one-sided"][20:40] & flags["always-equal"][40:60] & flags["fast"][60:80]).all()
     assert np.any(list(flags.values()), axis=0)[80:].mean() <= 0.01
+
+
+def close_pairs(rng, truth, count):
+    by_truth, first = np.argsort(truth), rng.integers(len(truth) - 12, size=count)
+    return rng.permuted([by_truth[first], by_truth[first + rng.integers(1, 12, size=count)]], axis=0)
+
+
+def test_honest_voters_on_close_pairs_are_not_held_to_those_on_random_ones():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(0, 10, 200)
+    imported = simulate_votes(truth, 4000, rng=rng)
+    left, right = close_pairs(rng, truth, 12 * 80)
+    repeated = np.arange(len(left)) % 80 < 5
+    left, right = np.r_[left, right[repeated]], np.r_[right, left[repeated]]
+    voter = 1000 + np.r_[np.arange(len(repeated)), np.flatnonzero(repeated)] // 80
+    outcome = np.r_[imported.outcome, cast_votes(truth, left, right, noise=4, rng=rng)]
+    votes = Votes(
+        np.r_[imported.left, left], np.r_[imported.right, right], outcome, np.r_[imported.voter, voter]
+    )
+    outcome[votes.voter < 3] *= -1
+    at = np.arange(len(votes))
+    is_repeat, pairing = at >= len(imported) + len(repeated), np.where(at < len(imported), UNKNOWN, ADAPTIVE)
+    found = assess_voters(Responses(votes, np.full(len(at), np.nan), is_repeat, ~is_repeat, pairing))
+    assert not np.any(list(found.flags.values()), axis=0)[-12:].any()
+    assert found.flags["disagrees"][:3].all()
+    assert found.expected_agreement[-12:].max() < 0.6 < 0.75 < found.expected_agreement[:-12].min()
+
+
+def test_ties_on_close_pairs_are_no_fault_where_others_call_as_many():
+    rng = np.random.default_rng(1)
+    left, right = close_pairs(rng, np.arange(100), 400)
+    voter = np.arange(400) // 40
+    outcome = np.where((rng.random(400) < 0.75) | (voter == 0), EQUAL, rng.choice([LEFT, RIGHT], 400))
+    assert assess(np.c_[voter, left, right, outcome]).flags["always-equal"].tolist() == [True] + [False] * 9
+
+
+def test_a_file_that_lists_winners_first_makes_nobody_one_sided():
+    votes = simulate_votes(np.linspace(0, 10, 50), 400, rng=np.random.default_rng(2))
+    winner, loser = np.where(votes.outcome == RIGHT, [votes.right, votes.left], [votes.left, votes.right])
+    assert not assess(np.c_[votes.voter, winner, loser, np.abs(votes.outcome)]).flags["one-sided"].any()
