@@ -1,5 +1,6 @@
 """The one path by which the command line, the REST API and the console export a study."""
 
+from citysafe.campaigns.screening import screen_study
 from citysafe.outdated import Inputs
 from scoring.errors import InputError
 from survey.exporting.tables import LAYOUTS, images_table, voters_table, votes_table
@@ -29,6 +30,8 @@ def export_table(
         from citysafe.scores.table import scores_table
 
         return scores_table(question, run_id)
+    if kind != "images":
+        screen_study(study)
     if kind == "votes":
         return votes_table(study, question if question_key else None, layout or LAYOUTS[0])
     return images_table(study) if kind == "images" else voters_table(study)

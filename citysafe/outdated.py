@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Max, QuerySet, Sum
 
+from citysafe.campaigns.screening import screen_votes
 from citysafe.models import (
     Analysis,
     AppealRanking,
@@ -45,6 +46,8 @@ class Inputs:
         """What a result that is about to read these inputs must store."""
         if "votes" in names:
             notice_votes()
+            for question in self.questions.all():
+                screen_votes(question)
         return {name: self._version(name) for name in names}
 
     def why_outdated(self, result: Result) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from scoring.places import Places
 from scoring.votes import NOBODY, Votes
-from survey.models import Question, Study
+from survey.models import Question, Study, Vote
 
 NO_PHOTO = -1
 SECONDS_A_YEAR = 365.2425 * 24 * 3600
@@ -40,6 +40,7 @@ class VoteArrays:
 
     votes: Votes
     chosen_adaptively: np.ndarray
+    ids: np.ndarray
 
 
 def read_images(study: Study) -> ImageArrays:
@@ -66,8 +67,11 @@ def as_text(time_field: str, like: str = "2024-02-01 14:30:00") -> Substr:
     return Substr(Cast(time_field, CharField()), 1, len(like))
 
 
-def read_votes(question: Question, image_ids: np.ndarray) -> VoteArrays:
-    """Votes index `image_ids`. Those on an image that has arrived since it was read wait for the next run."""
+def read_votes(question: Question, image_ids: np.ndarray, among: QuerySet[Vote] | None = None) -> VoteArrays:
+    """Votes index `image_ids`. Those on an image that has arrived since it was read wait for the next run.
+
+    With `among`, it reads those votes in place of the ones that count.
+    """
     columns = (
         "pk",
         "left",
@@ -76,12 +80,12 @@ def read_votes(question: Question, image_ids: np.ndarray) -> VoteArrays:
         Coalesce("voter", NOBODY, output_field=BigIntegerField()),
         Coalesce(Cast("random_pair", IntegerField()), 1),
     )
-    table = read_integers(question.votes.counted(), columns)
-    _, left, right, outcome, voter, random = table[np.argsort(table[:, 0])].T
+    table = read_integers(question.votes.counted() if among is None else among, columns)
+    ids, left, right, outcome, voter, random = table[np.argsort(table[:, 0])].T
     left, right = positions_in(image_ids, left), positions_in(image_ids, right)
     known = (left >= 0) & (right >= 0)
     votes = Votes(left[known], right[known], outcome[known].astype(np.int8), voter[known])
-    return VoteArrays(votes, random[known] == 0)
+    return VoteArrays(votes, random[known] == 0, ids[known])
 
 
 def read_columns(rows: QuerySet[Any], types: Mapping[Any, DTypeLike]) -> list[np.ndarray]:

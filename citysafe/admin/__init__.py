@@ -3,6 +3,7 @@
 from citysafe.admin import (
     analysis,
     appeal,
+    campaigns,
     collected,
     computed,
     console,
@@ -16,6 +17,7 @@ from citysafe.admin import (
 __all__ = [
     "analysis",
     "appeal",
+    "campaigns",
     "collected",
     "computed",
     "console",

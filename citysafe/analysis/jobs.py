@@ -5,6 +5,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from citysafe.analysis.stored import store_report
+from citysafe.campaigns.screening import screen_votes
 from citysafe.console.uploads import importer
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
@@ -30,6 +31,7 @@ def analyze(*, question_id: int, progress: Progress) -> dict[str, str]:
     from citysafe.analysis.report import make_report
 
     read_at, question = timezone.now(), Question.objects.select_related("study").get(pk=question_id)
+    screen_votes(question)
     refit_revision, inputs = question.refit_revision, Inputs(question).record(*REPORT_INPUTS)
     store_report(question, make_report(question, progress=progress), refit_revision, read_at, inputs)
     return {"summary": "The report is ready, under Analysis."}

@@ -10,6 +10,7 @@ from citysafe.analysis.sections.looks import looks
 from citysafe.analysis.sections.participation import participation
 from citysafe.analysis.sections.scores import scores
 from citysafe.analysis.sections.voters import voters
+from citysafe.campaigns.screening import screen_votes
 from citysafe.reports.figures import topic_figures
 from citysafe.scores.inputs import read_snapshot
 from citysafe.scores.runs import score_question
@@ -52,6 +53,7 @@ def make_report(question: Question, seed: int = 0, progress: Progress = no_progr
 
 def _current_scores(question: Question, progress: Progress) -> ScoreSheet | None:
     notice_votes()
+    screen_votes(question)
     question.refresh_from_db()
     if not question.votes.counted().exists():
         return None

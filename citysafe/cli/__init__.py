@@ -17,6 +17,7 @@ MODULES = (
     "sampling",
     "maps",
     "scores",
+    "campaigns",
     "models",
     "evaluation",
     "analysis",

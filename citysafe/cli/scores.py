@@ -41,6 +41,7 @@ def score(
 ) -> None:
     """Turn the votes into scores."""
     question = open_question(slug, question_key)
+    from citysafe.campaigns.events import notice
     from citysafe.hints import command_for
     from citysafe.scores.runs import score_question
     from scoring.problem import Options
@@ -64,6 +65,8 @@ def score(
     click.echo(f"Run {run.pk}: {run.images:,} images scored from {run.votes:,} votes by {method}; {fate}")
     for finding in run.findings():
         click.echo(finding)
+    if suspected := notice(study):
+        click.echo(f"{suspected} See: citysafe campaigns list {slug}")
 
 
 def embed_for_prior(question: "Question", progress: Callable[[str, float], None]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
+from citysafe.campaigns.events import notice
 from citysafe.console import tally
 from citysafe.console.access import chosen_question, public_link, render_page, study_page
 from citysafe.console.charts import Chart, bar_chart
@@ -32,6 +33,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "overview.html",
         question=question,
         has_votes=has_votes,
+        campaigns_notice=notice(study),
         steps=None if has_votes else checklist(study),
         link=public_link(request, reverse("vote", args=[study.slug])),
         panel=panel_of(study),

@@ -25,6 +25,7 @@ MODULES = (
     "citysafe.predictor.batches",
     "citysafe.participants.assessing",
     "citysafe.participants.erasing",
+    "citysafe.campaigns.reviewing",
     "citysafe.maps.jobs",
     "citysafe.imagery.jobs",
     "citysafe.analysis.jobs",

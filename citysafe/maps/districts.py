@@ -13,6 +13,7 @@ from citysafe.maps.estimates import Members
 from citysafe.maps.measures import Measure, Scores, find_measure, published_scores
 from citysafe.models.maps import Districts
 from scoring.errors import InputError
+from scoring.places import Places
 from survey import files
 from survey.arrays import read_images
 from survey.caching import Latest
@@ -96,6 +97,19 @@ def images_within(districts: Districts, scores: Scores) -> Members:
         return Members(district, scores.placed[image], len(copies))
 
     return _members.get(districts.study_id, (districts.file, scores.positions_version), find)
+
+
+def images_by_district(study: Study, places: Places) -> dict[str, np.ndarray]:
+    """Which of the `places` lie in each district that has any."""
+    districts = Districts.objects.filter(study=study).first()
+    if districts is None:
+        return {}
+    shapes, placed = study_shapes(districts), np.flatnonzero(places.has_position)
+    copies = shapely.from_wkb(shapely.to_wkb(shapes.geometries))
+    district, image = _inside(copies, places.lat[placed], places.lon[placed])
+    return {
+        shapes.names[number]: placed[image[district == number]] for number in np.unique(district).tolist()
+    }
 
 
 def drawn_geometries(shapes: Shapes) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from citysafe.campaigns.screening import screen_votes
 from citysafe.jobs.registry import Work, finds_due_work, job, sweeps
 from citysafe.maps.estimates import Estimates, ordinal_estimates
 from citysafe.maps.groups import current_groups, earlier_state, group_arrays, valid_group_scores
@@ -32,6 +33,7 @@ REST = timedelta(minutes=5)
 @job("maps.groups", queue="gpu", title="Score the voter groups")
 def fit_groups(*, question_id: int, progress: Progress) -> dict[str, int]:
     question = Question.objects.select_related("study").get(pk=question_id)
+    screen_votes(question)
     snapshot = read_snapshot(question)
     everyone = set(np.unique(snapshot.problem.votes.voter).tolist()) - {NOBODY}
     earlier = current_groups(question)

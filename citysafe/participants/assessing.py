@@ -7,20 +7,30 @@ import numpy as np
 from django.db.models import BigIntegerField, Case, Sum, When
 from django.db.models.functions import Coalesce
 
+from citysafe.campaigns.screening import screen_study
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.jobs.registry import Work, job
 from citysafe.models import Job
 from models_ml.contract import Progress
-from scoring.quality import Assessment, Responses, assess_voters
+from scoring.problem import Problem
+from scoring.quality import (
+    ADAPTIVE,
+    RANDOM,
+    UNKNOWN,
+    Assessment,
+    Responses,
+    assess_voters,
+    leads_among_others,
+)
 from scoring.votes import NOBODY, Votes
-from survey.arrays import positions_in, read_columns, read_integers, with_none
+from survey.arrays import positions_in, read_columns, read_images, read_integers, with_none
 from survey.clock import is_recent
 from survey.importing.batches import Turns
-from survey.models import Image, Quality, Study, Vote, Voter
+from survey.models import Campaign, Image, Quality, Study, Vote, Voter
 
 WRITE_BATCH = 1000
 LEAST_REST = timedelta(seconds=15)
-NUMBERS = ("votes", "median_ms", "left_share", "agreement", "repeats", "reversals")
+NUMBERS = ("votes", "median_ms", "left_share", "agreement", "expected_agreement", "repeats", "reversals")
 FIGURES = {**dict.fromkeys(NUMBERS, float), "flags": object}
 
 
@@ -39,7 +49,17 @@ def refresh_if_stale(study: Study) -> Job | None:
 @job("voters.assess", queue="cpu", title="Work out the voters' figures")
 def assess(*, study_id: int, progress: Progress) -> dict[str, int]:
     progress("Reading votes", 0.0)
-    assessment = assess_voters(_read_responses(study_id))
+    study = Study.objects.get(pk=study_id)
+    screen_study(study)
+    assessment = assess_voters(_read_responses(study))
+    picking = Vote.objects.filter(
+        campaign__in=Campaign.objects.filter(question__study=study, excluded=True).exclude(
+            kind=Campaign.Kind.LEANING
+        )
+    )
+    assessment.flags["picked-pairs"] = np.isin(
+        assessment.voter, read_integers(picking.exclude(voter=None), ["voter"])
+    )
     stored, turns = Quality.objects.filter(voter__study=study_id), Turns()
     stored_voters, *stored_figures = read_columns(stored, {"voter": np.int64, **FIGURES})
     figures, at = _figures_of(assessment), positions_in(stored_voters, assessment.voter)
@@ -55,9 +75,9 @@ def assess(*, study_id: int, progress: Progress) -> dict[str, int]:
     return {"voters": len(at)}
 
 
-def _read_responses(study_id: int) -> Responses:
+def _read_responses(study: Study) -> Responses:
     """Excluded voters are assessed too, so that an exclusion can be thought over, but judge nobody else."""
-    votes = Vote.objects.with_status().filter(question__study=study_id, void__in=["", Vote.REPEAT])
+    votes = Vote.objects.with_status().filter(question__study=study, void__in=["", Vote.REPEAT])
     columns = (
         "question",
         "left",
@@ -67,16 +87,23 @@ def _read_responses(study_id: int) -> Responses:
         Coalesce("response_ms", -1, output_field=BigIntegerField()),
         Case(When(void=Vote.REPEAT, then=1), default=0),
         Case(When(status=Vote.COUNTED, then=1), default=0),
+        Case(When(random_pair=True, then=RANDOM), When(random_pair=False, then=ADAPTIVE), default=UNKNOWN),
     )
     table = read_integers(votes.exclude(choice=Vote.Choice.SKIP), columns)
-    question, left, right, outcome, voter, response_ms, is_repeat, counts = table.T
+    question, left, right, outcome, voter, response_ms, is_repeat, counts, pairing = table.T
+    active, lead = read_images(study), np.zeros(len(table))
+    sides = positions_in(active.ids, left), positions_in(active.ids, right)
+    for each in np.unique(question):
+        rows = np.flatnonzero((question == each) & (np.minimum(*sides) >= 0))
+        own = Votes(sides[0][rows], sides[1][rows], outcome[rows].astype(np.int8), voter[rows])
+        lead[rows] = leads_among_others(Problem(own, active.places), counts[rows] == 1)
     # An image under another question is another thing to judge.
-    images = read_integers(Image.objects.filter(study=study_id), ["pk"]).ravel()
+    images = read_integers(Image.objects.filter(study=study), ["pk"]).ravel()
     first = positions_in(np.unique(question), question) * len(images)
     left, right = first + positions_in(images, left), first + positions_in(images, right)
     times = np.where(response_ms < 0, np.nan, response_ms)
     cast = Votes(left, right, outcome.astype(np.int8), voter.copy())  # copies, so that the table can go
-    return Responses(cast, times, is_repeat == 1, counts == 1)
+    return Responses(cast, times, is_repeat == 1, counts == 1, pairing.copy(), lead)
 
 
 def _figures_of(assessment: Assessment) -> list[np.ndarray]:

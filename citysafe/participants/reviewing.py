@@ -8,8 +8,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from citysafe.campaigns.events import notice
 from citysafe.console.access import editor_page, render_page
-from citysafe.console.selection import EXCLUDED_BY_STAFF, given_reason, ticked_ids, votes_kept_out
+from citysafe.console.selection import EXCLUDED_BY_STAFF, LONGEST_ID, given_reason, ticked_ids, votes_kept_out
 from citysafe.participants.assessing import refresh_if_stale
 from citysafe.participants.my_data import data_file
 from scoring.errors import InputError
@@ -28,7 +29,7 @@ ORDERS = {
     "newest": F("pk").desc(),
     "votes": F("quality__votes").desc(nulls_last=True),
     "speed": F("quality__median_ms").asc(nulls_last=True),
-    "agreement": F("quality__agreement").asc(nulls_last=True),
+    "agreement": (F("quality__agreement") - F("quality__expected_agreement")).asc(nulls_last=True),
 }
 
 
@@ -38,6 +39,9 @@ def voters(request: HttpRequest, study: Study) -> HttpResponse:
     shown = name if (name := request.GET.get("show")) in SHOWN else "all"
     order = name if (name := request.GET.get("order")) in ORDERS else "newest"
     everybody = study.voters.visible()
+    number = request.GET.get("campaign", "")
+    if campaign := int(number) if number.isdecimal() and len(number) <= LONGEST_ID else None:
+        everybody = everybody.filter(pk__in=Vote.objects.filter(campaign=campaign).values("voter"))
     counts = everybody.aggregate(**{f"{name}_": Count("pk", filter=which) for name, which in SHOWN.items()})
     rows = everybody.filter(SHOWN[shown]).select_related("quality").order_by(ORDERS[order], "pk")
     return render_page(
@@ -49,7 +53,9 @@ def voters(request: HttpRequest, study: Study) -> HttpResponse:
         tabs=[(name, counts[f"{name}_"]) for name in SHOWN],
         shown=shown,
         order=order,
-        has_voters=counts["all_"] > 0,
+        has_voters=counts["all_"] > 0 or campaign,
+        campaign=campaign,
+        campaigns_notice=notice(study),
         job=refresh_if_stale(study) if counts["all_"] else None,
     )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from citysafe.campaigns.screening import screen_votes
 from citysafe.models import Model
 from citysafe.predictor.versions import NO_PHOTOS, consider, live_model, load_model, local_files, stored_name
 from citysafe.predictor.workspace import active_photos, readable, workspace
@@ -41,6 +42,7 @@ def read_training_set(question: Question, estimator: EstimatorOptions | None = N
 def train_question(question: Question, name: str, options: TrainOptions, progress: Progress) -> Model:
     from models_ml.catalogue import train_model
 
+    screen_votes(question)
     question.refresh_from_db()
     model = question.models.create(name=name, refit_revision=question.refit_revision, seed=options.seed)
     try:

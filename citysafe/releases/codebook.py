@@ -10,6 +10,9 @@ STATUSES = {
     "repeat": "the pair was shown again to test consistency",
     "voter_excluded": "its voter was excluded",
     "image_retired": "one of its images was set aside",
+    "picked_pairs": "its voter chose which pairs to judge, by passing over others",
+    "burst_excluded": "it was part of a one-sided burst of votes that the researchers excluded",
+    "period_excluded": "it was cast in a period that the researchers excluded",
     OTHER_STATUS: "it was imported with another reason not to count",
 }
 _STATUS = "; ".join(f"{status}: {meaning}" for status, meaning in STATUSES.items()) + "."

@@ -27,6 +27,9 @@ LEFT_OUT = {
     "repeat": "on repeated pairs",
     "voter_excluded": "by excluded voters",
     "image_retired": "on images that were set aside",
+    "picked_pairs": "by voters who chose which pairs to judge",
+    "burst_excluded": "in one-sided bursts that we excluded",
+    "period_excluded": "cast in periods that we excluded",
 }
 
 

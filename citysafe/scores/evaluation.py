@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from citysafe.campaigns.screening import screen_votes
 from citysafe.predictor.training import read_training_set
 from citysafe.predictor.workspace import named_workspace
 from citysafe.scores.inputs import Snapshot, read_snapshot
@@ -15,6 +16,7 @@ ENOUGH_RANDOM_PAIRS = 200
 
 
 def evaluate_methods(question: Question, seed: int, progress: Progress) -> dict[str, Any]:
+    screen_votes(question)
     return compare_on_held_out(read_snapshot(question), seed, progress)
 
 
@@ -39,6 +41,7 @@ def evaluate_models(
 ) -> list[dict[str, Any]]:
     from models_ml import catalogue
 
+    screen_votes(question)
     data, rows = read_training_set(question), []
     for name in names:
         rows += catalogue.evaluate_models([name], data, options, named_workspace(name, progress))

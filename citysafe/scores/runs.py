@@ -9,6 +9,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from citysafe.campaigns.screening import screen_votes
 from citysafe.hints import command_for
 from citysafe.models import ScoreRun
 from citysafe.scores.inputs import Snapshot, read_snapshot
@@ -109,6 +110,7 @@ def prune_runs() -> None:
 
 def _begin_run(question: Question, method: str, seed: int, automatic: bool) -> ScoreRun:
     notice_votes()
+    screen_votes(question)
     question.refresh_from_db()
     return question.runs.create(
         method=method,

@@ -13,6 +13,7 @@ FEATURES = (
     "console",
     "imagery",
     "participants",
+    "campaigns",
     "maps",
     "predictor",
     "analysis",
@@ -24,7 +25,18 @@ FEATURES = (
 MENU = {
     "": ("Overview",),
     "Prepare": ("Photos", "Imagery", "Survey", "Recruitment", "Import", "Reports"),
-    "Results": ("Voters", "Scores", "Map", "Models", "Estimator", "Analysis", "Appeal", "Exports", "Release"),
+    "Results": (
+        "Voters",
+        "Campaigns",
+        "Scores",
+        "Map",
+        "Models",
+        "Estimator",
+        "Analysis",
+        "Appeal",
+        "Exports",
+        "Release",
+    ),
     "Manage": ("Team", "API", "Settings"),
 }
 

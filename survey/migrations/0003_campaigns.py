@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 ("start", models.DateTimeField()),
                 ("end", models.DateTimeField()),
                 ("reason", models.CharField(blank=True, max_length=200)),
+                ("excluded", models.BooleanField(default=True)),
             ],
             options={
                 "ordering": ["start", "id"],

@@ -55,6 +55,7 @@ class ExcludedPeriod(models.Model):
     start = models.DateTimeField()
     end = models.DateTimeField()
     reason = models.CharField(max_length=200, blank=True)
+    excluded = models.BooleanField(default=True)  # false once counted again, so that the reason is kept
 
     class Meta:
         ordering = ["start", "id"]

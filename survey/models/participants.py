@@ -61,6 +61,7 @@ class Quality(models.Model):
     median_ms = models.FloatField(null=True)
     left_share = models.FloatField(null=True)
     agreement = models.FloatField(null=True)
+    expected_agreement = models.FloatField(null=True)  # that of the usual voter on the same pairs
     repeats = models.PositiveIntegerField()
     reversals = models.PositiveIntegerField()
     flags = models.CharField(max_length=100, blank=True)  # names, with spaces between

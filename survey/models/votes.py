@@ -60,20 +60,18 @@ def _reasons_not_to_count() -> list[tuple[Q, models.F | Value]]:
         (Q(voter__in=excluded), Value("voter_excluded")),
         (Q(left__in=retired) | Q(right__in=retired), Value("image_retired")),
         (Q(choice=Vote.Choice.SKIP), Value("skipped")),
-        (Q(campaign__in=bursts.values("pk")), Value("burst_excluded")),
-        (Q(campaign__in=campaigns.values("pk")), Value("picked_pairs")),
+        (Q(campaign__in=bursts.values("pk")), Value(Vote.BURST)),
+        (Q(campaign__in=campaigns.values("pk")), Value(Vote.PICKED)),
         (_in_excluded_period(), Value("period_excluded")),
     ]
 
 
 def _in_excluded_period() -> Q:
     """The first test spares the votes of most studies the second, which runs for each row."""
-    questions = Question.objects.filter(study__in=ExcludedPeriod.objects.values("study"))
-    cast = OuterRef("voted_at")
-    periods = ExcludedPeriod.objects.filter(
-        study__questions=OuterRef("question"), start__lte=cast, end__gt=cast
-    )
-    return Q(question__in=questions.values("pk")) & Q(Exists(periods))
+    periods, cast = ExcludedPeriod.objects.filter(excluded=True), OuterRef("voted_at")
+    questions = Question.objects.filter(study__in=periods.values("study"))
+    around = periods.filter(study__questions=OuterRef("question"), start__lte=cast, end__gt=cast)
+    return Q(question__in=questions.values("pk")) & Q(Exists(around))
 
 
 class Votes(ImportedRows["Vote"]):
@@ -90,6 +88,8 @@ class Vote(Importable):
     COUNTED = "counted"
     UNDONE = "undone"
     REPEAT = "repeat"
+    PICKED = "picked_pairs"
+    BURST = "burst_excluded"
 
     class Choice(models.IntegerChoices):
         LEFT = LEFT, "left"

@@ -82,6 +82,7 @@ console:translations            team        editors
 console:preview                 team        -
 console:recruitment             editors     editors
 console:approval-list           editors     -
+console:campaigns               editors     editors
 console:voters                  editors     -
 console:exclude-voters          -           editors
 console:find-voter              -           editors

@@ -149,6 +149,7 @@ class Town:
             "console:translations": {"save": ""},
             "console:recruitment": {"stop": ""},
             "console:exclude-voters": {"voter": self.ids["pk"]},
+            "console:campaigns": {"start": "2000-01-01", "end": "2199-01-01"},
             "console:find-voter": {"id": "voter0"},
             "console:change-models": {"name": "rcnn-tiny"},
             "console:reports": {"address": "https://reports.test/", "since": "2024-01-01"},

@@ -1,0 +1,1 @@
+"""Finding attempts to move an area's score. docs/campaigns.md describes the tests."""

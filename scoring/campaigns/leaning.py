@@ -1,0 +1,141 @@
+"""Finding bursts of votes that lean for or against one area.
+
+A burst is an area and a time window whose votes go mostly one way, as the area's votes at other times do not.
+A scan of the plain outcomes proposes one. Scores fitted without that window then say what its pairs should
+have given, since the opponents may have changed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from scoring.campaigns.scan import Areas, Finding, Windows, add_finding, best_run
+from scoring.methods import fit_scores
+from scoring.problem import Problem
+from scoring.votes import NOBODY, Votes
+
+# Outcomes run from -1 to 1. Honest crowds differ by the tolerance, as when one calls fewer ties.
+TOLERANCE, LEAST_LEAN, LEAST_VOTER_LEAN = 0.15, 0.25, 0.5
+DEVIATIONS, WORTH_A_FIT = 4.75, 4.0
+LEAST_VOTES, VARIANCE = 12, 0.7
+BINS, MOST_CANDIDATES = 256, 8
+
+
+def find_leaning(
+    problem: Problem,
+    is_adaptive: np.ndarray,
+    order: np.ndarray,
+    districts: Sequence[np.ndarray] = (),
+) -> list[Finding]:
+    """`order` lists the votes that have a time, earliest first. The others only help to fit the scores."""
+    if len(order) < 2 * LEAST_VOTES:
+        return []
+    areas, found = Areas(problem.places, districts), list[Finding]()
+    trusted, untried = np.full(len(problem.votes), True), np.arange(len(order))
+    for _ in range(MOST_CANDIDATES):
+        rows = order[untried]
+        votes = problem.votes.take(rows)
+        if (candidate := _likeliest(votes, is_adaptive[rows], areas)) is None:
+            break
+        seed, window, direction = candidate
+        fitted = trusted.copy()
+        fitted[rows[window]] = False
+        surprise = votes.outcome - _expected_outcomes(problem, fitted)[rows]
+        burst = _burst(votes, surprise, areas, seed, window, direction)
+        if burst is None:
+            untried = untried[~(window & (seed[votes.left] | seed[votes.right]))]
+        else:
+            trusted[rows[burst.rows]] = False
+            add_finding(found, Finding(burst.area, untried[burst.rows]))
+            untried = np.delete(untried, burst.rows)
+    return [Finding(each.area, order[each.rows]) for each in found]
+
+
+def _expected_outcomes(problem: Problem, fitted: np.ndarray) -> np.ndarray:
+    fit = fit_scores(replace(problem, votes=problem.votes.take(fitted)))
+    lead, threshold = (
+        fit.raw[problem.votes.left] - fit.raw[problem.votes.right],
+        fit.calibration.tie_threshold,
+    )
+    return expit(lead - threshold) - expit(-lead - threshold)
+
+
+def _likeliest(
+    votes: Votes, is_adaptive: np.ndarray, areas: Areas
+) -> tuple[np.ndarray, np.ndarray, int] | None:
+    """An area, a window and a direction. Close pairs and random ones are each held to their own kind."""
+    if len(votes) < 2 * LEAST_VOTES:
+        return None
+    windows = Windows(len(votes), BINS)
+    kinds = [
+        _totals(votes.take(kind), windows.bin[kind], windows, areas)
+        for kind in (is_adaptive, ~is_adaptive)
+        if kind.any()
+    ]
+    count, outcomes = (sum(kind[column] for kind in kinds) for column in (0, 1))
+    window, area = at = np.nonzero((count >= LEAST_VOTES) & (np.abs(outcomes) >= LEAST_LEAN * count))
+    lean, usual, others = outcomes[at] / count[at], 0.0, 0.0
+    for own_count, own_outcomes, all_count, all_outcomes in kinds:
+        other_count = all_count[area] - own_count[at]
+        usual += (
+            own_count[at] / count[at] * (all_outcomes[area] - own_outcomes[at]) / (other_count + LEAST_VOTES)
+        )
+        others += other_count
+    deviations = _deviations(np.sign(lean) * (lean - usual), count[at], others)
+    if deviations.max(initial=0) < WORTH_A_FIT:
+        return None
+    # Beside a burst against an area, all other times seem to favour it. The burst is the more unanimous.
+    best = np.argmax(np.where(deviations >= WORTH_A_FIT, deviations * np.abs(lean) ** 0.25, 0))
+    return areas.members(area[best]), windows.rows(window[best]), int(np.sign(lean[best]))
+
+
+def _totals(votes: Votes, time_bin: np.ndarray, windows: Windows, areas: Areas) -> list[np.ndarray]:
+    """The votes on each area and the sum of their outcomes: in each window, and then at all times."""
+    image, outcome = np.r_[votes.left, votes.right], np.r_[votes.outcome, -votes.outcome]
+    by_bin = [areas.sums(image, np.tile(time_bin, 2), weight, windows.bins) for weight in (None, outcome)]
+    return [*map(windows.sums, by_bin), *(each.sum(axis=0) for each in by_bin)]
+
+
+def _deviations(gap: Any, count: Any, other_count: Any) -> Any:
+    """By how many standard errors the gap between two mean outcomes exceeds the tolerance."""
+    return (gap - TOLERANCE) / np.sqrt(VARIANCE * (1 / count + 1 / np.maximum(other_count, 1)))
+
+
+def _burst(
+    votes: Votes, surprise: np.ndarray, areas: Areas, seed: np.ndarray, window: np.ndarray, direction: int
+) -> Finding | None:
+    """Tests the candidate, fits its area and span to the votes, and names those of the voters who lean."""
+
+    def toward(area: np.ndarray) -> np.ndarray:
+        return direction * (area[votes.left].astype(np.int64) - area[votes.right])
+
+    def outline(rows: np.ndarray) -> np.ndarray:
+        image, sides = np.r_[votes.left[rows], votes.right[rows]], np.r_[surprise[rows], -surprise[rows]]
+        gain = np.bincount(image, direction * sides - max(level, 0.75) / 2, areas.images)
+        return areas.reshape(seed, gain, 12 * seed.sum() / max(np.count_nonzero(seed[image]), 1))
+
+    def is_surprising(side: np.ndarray) -> bool:
+        inside, outside = ((side * surprise)[each & (side != 0)] for each in (window, ~window))
+        is_enough = min(len(inside), len(outside)) >= LEAST_VOTES
+        return (
+            is_enough and _deviations(inside.mean() - outside.mean(), len(inside), len(outside)) >= DEVIATIONS
+        )
+
+    side = toward(seed)
+    level = (side * surprise)[window].sum() / max(np.count_nonzero(side[window]), 1)
+    # A closer outline is drawn from every other vote, to test the rest.
+    odd = np.arange(len(votes)) % 2 == 1
+    if not is_surprising(side) and not is_surprising(
+        np.where(odd, toward(outline(window & ~odd)), toward(outline(window & odd)))
+    ):
+        return None
+    side = toward(area := outline(window))
+    rows = np.flatnonzero(side)
+    rows = rows[best_run((side * surprise)[rows] - level / 2)]
+    each_unnamed_alone = np.where(votes.voter[rows] == NOBODY, -1 - rows, votes.voter[rows])
+    voter = np.unique(each_unnamed_alone, return_inverse=True)[1]
+    leans = np.bincount(voter, (side * votes.outcome)[rows]) >= LEAST_VOTER_LEAN * np.bincount(voter)
+    return Finding(area, rows[leans[voter]]) if leans.any() else None
