@@ -4,14 +4,14 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.html import format_html
 
 from citysafe.admin.bases import NeverDeleted, ReadOnly
 from citysafe.admin.team import watching_teams
 from citysafe.console.deletion import start_deletion
-from citysafe.console.selection import EXCLUDED_BY_STAFF, RETIRED_BY_STAFF
+from citysafe.console.selection import EXCLUDED_BY_STAFF, RETIRED_BY_STAFF, votes_kept_out
 from citysafe.console.stale_forms import MergesEdits
 from citysafe.participants.forms import checked_quota
 from citysafe.site.downloads import download, download_export
@@ -151,6 +151,10 @@ class ImageAdmin(NeverDeleted):
     def restore(self, request: HttpRequest, chosen: QuerySet[Image]) -> None:
         restored = studies.retire_images(chosen.exclude(retired=""), "")
         self.message_user(request, f"Restored {counted(restored, 'image')}.")
+        if kept_out := votes_kept_out(
+            Vote.objects.visible().filter(Q(left__in=chosen) | Q(right__in=chosen))
+        ):
+            self.message_user(request, kept_out, messages.WARNING)
 
 
 @admin.register(Voter)
@@ -172,6 +176,8 @@ class VoterAdmin(ReadOnly):
     def count_votes(self, request: HttpRequest, chosen: QuerySet[Voter]) -> None:
         restored = studies.exclude_voters(chosen.exclude(excluded=""), "")
         self.message_user(request, f"No longer excluded: {counted(restored, 'voter')}.")
+        if kept_out := votes_kept_out(Vote.objects.visible().filter(voter__in=chosen)):
+            self.message_user(request, kept_out, messages.WARNING)
 
 
 class QuestionFilter(admin.RelatedFieldListFilter):

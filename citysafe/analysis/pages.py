@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from citysafe.analysis.jobs import TAG, report_work, request_tags
 from citysafe.analysis.stored import current_analysis, read_report
 from citysafe.console.access import chosen_question, render_page, study_page
+from citysafe.console.confirmation import confirm
 from citysafe.console.faults import shown_as_message
 from citysafe.jobs.queue import enqueue, key_of
 from citysafe.models import Description, Job
@@ -36,7 +37,14 @@ class TagForm(forms.Form):
 def section(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
     form = TagForm(request.POST if "tag" in request.POST else None)
+    classes = study.descriptions.filter(kind=Description.Kind.CLASSES).order_by("pk").last()
     if form.is_valid():
+        losses = [f"The classes of {classes.images:,} images, from {classes.source}"] if classes else []
+        note = "They stay until the new ones are ready."
+        if asking := confirm(
+            request, study, "Replace the classes?", losses, button="Tag the photos", note=note
+        ):
+            return asking
         with shown_as_message(request):
             request_tags(study, form.cleaned_data["segmenter"])
             return redirect(request.get_full_path())
@@ -45,7 +53,6 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect(request.get_full_path())
     analysis, jobs = current_analysis(question), study.jobs.order_by("pk")
     making, tagging = jobs.filter(key=key_of(report_work(question))).last(), jobs.filter(kind=TAG).last()
-    classes = study.descriptions.filter(kind=Description.Kind.CLASSES).order_by("pk").last()
     report = None
     with shown_as_message(request):
         report = analysis and read_report(analysis)

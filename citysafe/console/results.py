@@ -8,9 +8,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from citysafe.console.access import chosen_question, editor_page, render_page, study_page
+from citysafe.console.confirmation import confirm
 from citysafe.models import ScoreRun
 from citysafe.outdated import Inputs, why_outdated
-from citysafe.scores.runs import find_run
+from citysafe.scores.runs import KEEP_AUTOMATIC, KEEP_REQUESTED, find_run
 from survey.models import Study
 
 FORMAT_TITLES = {
@@ -52,7 +53,15 @@ def runs(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 def pin_run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
     question = chosen_question(request, study)
-    question.runs.filter(pk=find_run(question, run_id).pk).update(pinned="pin" in request.POST)
+    run = find_run(question, run_id)
+    if "pin" not in request.POST and _is_kept_only_by_its_pin(run):
+        losses = [f"Run {run.pk}, of {run.created_at:%d %b %Y}, with {run.votes:,} votes"]
+        note = "It is old enough to be deleted as soon as it is unpinned."
+        if asking := confirm(
+            request, study, "Unpin and delete the run?", losses, button="Unpin it", note=note
+        ):
+            return asking
+    question.runs.filter(pk=run.pk).update(pinned="pin" in request.POST)
     return redirect(reverse("console:runs", args=[study.slug], query={"question": question.key}))
 
 
@@ -79,6 +88,12 @@ def exports(request: HttpRequest, study: Study) -> HttpResponse:
         ),
     ]
     return render_page(request, study, "Exports", "exports.html", tables=tables)
+
+
+def _is_kept_only_by_its_pin(run: ScoreRun) -> bool:
+    spare = run.question.runs.filter(complete=True, published=False, pinned=False, automatic=run.automatic)
+    keep = KEEP_AUTOMATIC if run.automatic else KEEP_REQUESTED
+    return run.pinned and not run.published and spare.filter(pk__gt=run.pk).count() >= keep
 
 
 def _scores(study: Study, run: ScoreRun) -> Download:

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import chosen_question, editor_page, public_link, render_page, study_page
 from citysafe.console.confirmation import confirm
+from citysafe.console.faults import shown_as_message
 from citysafe.console.remedies import Remedies
 from citysafe.maps.districts import district_rows, districts_table
 from citysafe.maps.measures import find_measure, published_scores
@@ -25,11 +26,13 @@ from survey.models import Study
 @study_page
 def section(request: HttpRequest, study: Study) -> HttpResponse:
     question = chosen_question(request, study)
-    offer, districts = map_offer(question, member=True), Districts.objects.filter(study=study).first()
-    rows = []
-    if districts and offer["run"]:
-        scores = published_scores(question)
-        rows = district_rows(districts, scores, find_measure(question, scores))
+    districts = Districts.objects.filter(study=study).first()
+    offer, rows = None, []
+    with shown_as_message(request):  # a map that cannot be read must still be possible to unpublish
+        offer = map_offer(question, member=True)
+        if districts and offer["run"]:
+            scores = published_scores(question)
+            rows = district_rows(districts, scores, find_measure(question, scores))
     link = public_link(request, reverse("map", args=[study.slug], query={"question": question.key}))
     frame = (
         '<iframe src="{}" title="{}" width="100%" height="640" loading="lazy" allow="fullscreen"></iframe>'

@@ -11,6 +11,7 @@ from citysafe.maps.layers import outline_version, study_outlines
 from citysafe.maps.measures import NOTES, TITLES, Scores, published_scores
 from citysafe.maps.overlays import study_overlays
 from citysafe.outdated import Inputs
+from citysafe.predictor.versions import live_model
 from citysafe.scores.runs import NoScoresError
 from survey import files
 from survey.caching import Latest
@@ -54,12 +55,19 @@ def _summary(scores: Scores) -> dict[str, Any]:
             {
                 "key": key,
                 "title": TITLES[key],
-                "note": NOTES[key],
+                "note": NOTES[key] + (_caveat_on_predictions(run.question) if key == "predicted" else ""),
                 "doubt": "interval" if np.isfinite(each.low).any() else key != "predicted" and "votes",
             }
             for key, each in scores.measures.items()
         ],
     }
+
+
+def _caveat_on_predictions(question: Question) -> str:
+    model = live_model(question)
+    return (
+        " It learned from imported ratings, not from votes." if model and model.learned_from_ratings else ""
+    )
 
 
 def _bounds(scores: Scores) -> list[float]:

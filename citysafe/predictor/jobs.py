@@ -32,7 +32,7 @@ def train(
         question.models.filter(refit_revision__lt=question.refit_revision).update(live=False, pinned=False)
         raise
     summary = training_summary(model)
-    shortfall = ("in use, with limits" if summary.notes else "") if model.live else "not in use"
+    shortfall = ("trained, with limits" if summary.notes else "") if model.live else "not put in use"
     return {"model": model.version, "summary": summary.text, "notes": summary.notes, "shortfall": shortfall}
 
 

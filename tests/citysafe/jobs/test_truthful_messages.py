@@ -1,6 +1,7 @@
 """A message says what did happen."""
 
 import pytest
+from django.urls import reverse
 
 from citysafe.jobs.queue import enqueue
 from citysafe.models import Job
@@ -47,3 +48,13 @@ def test_letting_voters_or_images_back_names_the_votes_that_an_imported_status_k
     assert "Still not counted: 5 votes" in said(
         editor.post(url(study, "photos"), {"image": first.pk, "restore": ""})
     )
+
+
+def test_the_admin_names_those_votes_too(study, admin_client):
+    first, _ = add_images(study, 2, photos=False)
+    voter = add_votes(study, 1)[0].voter
+    voter.votes.update(void="speeder")
+    for table, action, row in (("voter", "count_votes", voter), ("image", "restore", first)):
+        asked = {"action": action, "_selected_action": row.pk}
+        page = admin_client.post(reverse(f"admin:survey_{table}_changelist"), asked, follow=True)
+        assert "Still not counted: 1 vote," in page.text

@@ -170,3 +170,25 @@ def test_a_published_map_shows_in_another_site_with_its_basemap_and_photos(
     frame.locator("#map canvas").click()
     expect(frame.locator(".details img")).to_have_attribute("src", f"/photos/{images[0].photo.key}-800.webp")
     assert {referer for path, referer in other_site.asked if path.count("/") == 3} == {f"{live_server.url}/"}
+
+
+@pytest.mark.parametrize(("shape", "images_in_it"), [("points", 1), ("hexagons", 2)])
+def test_an_open_pop_up_follows_new_scores(live_server, study, new_page, shape, images_in_it):
+    study.results_public = True
+    study.save()
+    images = add_images(study, 2, photos=False)
+    add_votes(study, 10)
+    score(study, "wins")
+    page = new_page(viewport={"width": 700, "height": 500})
+    page.clock.install()
+    page.goto(f"{live_server.url}/s/town/map/#18/38.7/{images[0].lon}")
+    has(page, "points", 2)
+    page.get_by_label(shape.title()).check()
+    has(page, "shape", shape)
+    describe_the_middle(page, f"{10 * images_in_it} votes")
+    add_votes(study, 7, seed=1)
+    page.clock.fast_forward(4000)
+    expect(page.locator("#summary")).to_contain_text("out of date", **PATIENCE)
+    score(study, "wins")
+    page.clock.fast_forward(4000)
+    expect(page.locator(".details")).to_contain_text(f"{17 * images_in_it} votes", **PATIENCE)

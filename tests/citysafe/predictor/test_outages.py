@@ -75,7 +75,8 @@ def test_an_unmounted_volume_is_an_outage_that_changes_nothing(trained, settings
             replies = [predict(trained), Api.with_token(trained).get("scores/")]
             replies += map(editor.get, (release, url(trained, "download-analysis"), "/s/town/map/offer/"))
             assert [(each.status_code, "missing" in each.text) for each in replies] == [(503, True)] * 5
-            assert "is missing" in editor.get(url(trained, "analysis")).text
+            for page in (editor.get(url(trained, name)) for name in ("analysis", "map")):
+                assert (page.status_code, "is missing" in page.text) == (200, True)
             for command in (("predict", "town", tmp_path), ("score", "town")):
                 assert "is missing" in cli(*command).stderr
             wait_half_a_minute()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from playwright.sync_api import expect
 
 from citysafe.analysis.classes import Classes, store_classes
 from citysafe.jobs.local import run_ready_jobs
@@ -12,6 +13,7 @@ from survey.studies import add_question
 from tests.builders import add_images, add_votes, jpeg, staff_client
 from tests.citysafe.api.calls import Api, refusal
 from tests.citysafe.console.pages import drop, url
+from tests.citysafe.predictor.serving import inference_thread
 
 RATINGS = {"s.csv": ("id,rating\n" + "".join(f"i{number},{number}\n" for number in range(40))).encode()}
 
@@ -42,7 +44,7 @@ def test_training_says_when_the_model_is_not_in_use_or_lacks_the_reports(editor,
     versions.pin(pinned := versions.live_model(study.question()))
     page = train(editor, study, "estimator")
     assert (f"It is not in use: {pinned} is pinned." in page, ">done<" in page) == (True, False)
-    assert ">not in use<" in editor.get(url(study, "jobs")).text
+    assert ">not put in use<" in editor.get(url(study, "jobs")).text
 
 
 def test_a_model_of_ratings_does_not_speak_for_the_voters(editor, study, cli):
@@ -90,3 +92,33 @@ def test_remedies_name_the_question_that_was_asked_about(study, cli):
     cli("score", *chosen, "--method", "wins", "--publish")
     add_votes(study, 1, question=lively, seed=1)
     assert "citysafe score town --question lively" in cli("export", "town", "scores", *chosen[1:]).stderr
+
+
+def test_the_menu_stays_on_the_chosen_question(study):
+    add_question(study, "lively")
+    page = staff_client(study).get(url(study, "runs"), {"question": "lively"}).text
+    assert f'href="{url(study, "models")}?question=lively"' in page
+
+
+def test_tagging_asks_before_it_replaces_classes(editor, study):
+    asking = editor.post(url(study, "analysis"), {"tag": ""})
+    assert "The classes of 40 images, from a table" in asking.text
+    assert not study.jobs.filter(kind="analysis.tag").exists()
+
+
+def test_try_a_photo_names_the_model_that_answered(live_server, editor, study, new_page, settings):
+    train(editor, study, "estimator")
+    page = new_page()
+    page.context.add_cookies(
+        [{"name": name, "value": each.value, "url": live_server.url} for name, each in editor.cookies.items()]
+    )
+    page.goto(live_server.url + url(study, "models"))
+    old = Model.objects.get()
+    train(editor, study, "estimator")
+    new = Model.objects.get(live=True)
+    with inference_thread(settings):
+        page.set_input_files(
+            "#try [type=file]", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg(900)}
+        )
+        expect(page.locator("#tried figcaption")).to_contain_text(f"scored by {new}", timeout=60_000)
+    expect(page.locator("section", has_text="Try a photo")).not_to_contain_text(str(old))

@@ -6,9 +6,10 @@ import zipfile
 import pytest
 
 from citysafe.jobs.ticking import sweep
-from citysafe.models import Release
+from citysafe.models import Analysis, Release
 from citysafe.releases import jobs as release_jobs
 from survey.studies import exclude_voters
+from survey.voting.erasure import erase
 from tests.builders import add_images, add_votes, settle, staff_client
 from tests.citysafe.api.calls import Api
 from tests.citysafe.console.pages import agree, finish_jobs, is_asking, url
@@ -73,3 +74,30 @@ def test_a_new_release_asks_before_it_pushes_out_the_oldest(editor, study, monke
     assert study.jobs.filter(kind=release_jobs.KIND).count() == 1
     agree(asking)
     assert study.jobs.filter(kind=release_jobs.KIND).count() == 2
+
+
+def test_unpinning_asks_when_the_run_would_then_be_pruned(editor, study):
+    run = study.question().runs.get()
+    editor.post(url(study, "pin-run", run.pk), {"pin": ""})
+    for seed in range(1, 5):
+        add_votes(study, 1, seed=seed)
+        settle()
+    asking = editor.post(url(study, "pin-run", run.pk), {"unpin": ""})
+    assert (is_asking(asking), study.question().runs.get(pinned=True)) == (True, run)
+
+
+def test_erasure_deletes_just_the_releases_that_hold_the_votes_and_says_so_first(editor, study):
+    earlier = Release.objects.get()
+    add_votes(study, 6, voters=6, seed=1)
+    newcomer = study.voters.get(name="voter5")
+    for page in ("release", "analysis"):
+        editor.post(url(study, page))
+    finish_jobs()
+    assert "Stored releases that hold any of their votes" in editor.get(url(study, "voter", newcomer.pk)).text
+    erase(newcomer)
+    sweep()
+    assert (list(Release.objects.all()), Analysis.objects.count()) == ([earlier], 0)
+    assert "the releases that held their votes were deleted" in editor.get(url(study, "release")).text
+    erase(study.voters.get(name="voter0"))
+    sweep()
+    assert not Release.objects.exists()
