@@ -45,10 +45,11 @@ def import_districts(
     name = files.save(files.new_name("districts", ".json"), io.BytesIO(content))
     with files.deleted_on_failure(name), transaction.atomic():
         Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-        Districts.objects.filter(study=study).delete()
+        replaced, _ = Districts.objects.filter(study=study).delete()
         Districts.objects.create(study=study, file=name, count=len(areas))
     names = ", ".join(f"“{area.name}”" for area in areas[:3]) + " and others" * (len(areas) > 3)
-    return f"Imported {counted(len(areas), 'district')}: {names}.{coverage}"
+    instead = ", in place of the earlier ones" * bool(replaced)
+    return f"Imported {counted(len(areas), 'district')}{instead}: {names}.{coverage}"
 
 
 def _coverage(study: Study, geometries: np.ndarray, path: Path) -> str:

@@ -2,6 +2,7 @@ import pytest
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
+from citysafe.maps.districts import import_districts
 from citysafe.models import Token
 from citysafe.scores.runs import score_question
 from scoring.problem import Options
@@ -9,6 +10,7 @@ from survey.models import Study
 from tests.accessibility import assert_accessible
 from tests.builders import add_images, add_votes, jpeg
 from tests.citysafe.console.pages import finish_jobs, url
+from tests.citysafe.maps.mapped import districts_file
 
 expect.set_options(timeout=60_000)
 
@@ -95,7 +97,8 @@ def test_a_deleted_studys_card_goes_when_the_deletion_ends(study, signed_in):
     page.get_by_role("button", name="Delete the study").dblclick()
     expect(page.locator(".job")).to_contain_text("Delete the study")
     finish_jobs()
-    expect(page.get_by_text("No studies yet")).to_be_visible()
+    expect(page.locator(".job")).to_have_count(0)
+    expect(page.get_by_role("heading", name="Studies")).to_be_visible()
 
 
 def test_a_job_card_says_why_it_stopped_and_spares_what_was_typed(study, signed_in):
@@ -115,3 +118,18 @@ def test_a_job_card_says_why_it_stopped_and_spares_what_was_typed(study, signed_
     own.context.clear_cookies()
     expect(own.locator(".job").get_by_role("link", name="Sign in")).to_be_visible()
     expect(own.get_by_role("progressbar")).to_have_count(0)
+
+
+def test_an_upload_asks_before_it_replaces_the_districts(study, signed_in, tmp_path):
+    page, file = signed_in(), districts_file(tmp_path)
+    study.members.create(user=User.objects.get())
+    import_districts(study, file)
+    page.goto(url(study, "map"))
+    page.once("dialog", lambda question: question.dismiss())
+    page.locator("[name=file]").set_input_files(file)
+    expect(page.locator("[name=file]")).to_have_value("")
+    assert not study.upload_parts.exists()
+    page.once("dialog", lambda question: question.accept())
+    page.locator("[name=file]").set_input_files(file)
+    page.wait_for_url("**/jobs/*/")
+    assert "in place of the earlier ones" in finish_jobs().result["summary"]
