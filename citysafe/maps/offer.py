@@ -49,6 +49,7 @@ def _summary(scores: Scores) -> dict[str, Any]:
         "votes": run.votes,
         "images": run.images,
         "placed": len(scores.placed),
+        "warnings": run.reliability.warnings,
         "bounds": _bounds(scores) if len(scores.placed) else None,
         "levels": [COARSEST, finest],
         "measures": [

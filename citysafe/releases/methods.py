@@ -5,6 +5,7 @@ from typing import Any
 
 from citysafe.releases import layout
 from citysafe.releases.pseudonyms import CROWD
+from scoring.reliability import reliability_of
 from survey.importing.summary import counted
 
 Entry = dict[str, Any]
@@ -115,8 +116,10 @@ def _fit(question: Entry, settings: Entry) -> Iterator[str]:
         yield f"Each score also draws on {_listed(sources)}{embedded}."
     if question["distances"] and "place" in fit.get("smoothing", ["place"]):
         yield DISTANCES[question["distances"]]
-    if fit.get("reliability") is not None:
-        yield f"The estimated reliability of the scores is {fit['reliability']:.2f}."
+    reliability = reliability_of(fit)
+    if reliability.value is not None:
+        yield f"The estimated reliability of the scores is {reliability.value:.2f}."
+    yield from reliability.warnings
 
 
 def _relation(question: Entry) -> str:

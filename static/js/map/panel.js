@@ -65,6 +65,8 @@ export function showChoice(offer, choice, tableAddress) {
   byId("summary").textContent = `${counted(offer.votes, "vote")} on ${counted(offer.images, "image")}.`
     + (offer.placed < offer.images ? ` ${counted(offer.images - offer.placed, "image")} without a position.` : "")
     + (offer.outdated ? ` This map is out of date. ${offer.outdated}` : "");
+  byId("warnings").textContent = offer.warnings.join(" ");
+  byId("warnings").hidden = !offer.warnings.length;
   byId("thinned").hidden = shape !== "points" || offer.placed <= THINNED_OVER;
   byId("table-link").href = tableAddress;
   showScale(choice);
