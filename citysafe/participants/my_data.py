@@ -21,7 +21,7 @@ from survey.models import Decliner, Study, Vote, Voter
 from survey.models.images import credit_line, source_link
 from survey.renditions import THUMBNAIL_PX, Rendition
 from survey.voting import erasure, voters
-from survey.voting.consent import as_shown
+from survey.voting.consent import as_shown, original_beside
 from survey.voting.enrolment import Enrolment
 from survey.voting.panels import ids_of, only_decliners
 
@@ -54,6 +54,7 @@ def _page(request: HttpRequest, study: Study) -> HttpResponse:
         owns_everything=erasure.owns_everything(voter, browser),
         is_first_browser=browser == 0,
         consent=consent and as_shown(consent, voter.language),
+        consent_original=consent and original_beside(consent, voter.language),
         **others,
     )
 

@@ -18,7 +18,11 @@ def test_one_save_takes_two_sections_and_leaving_unsaved_text_asks(visit):
     expect(page.locator(".message.success")).to_contain_text("length and quality checks; the consent text")
     page.get_by_role("link", name="Translations").click()
     expect(page.locator("h1")).to_have_text("Translations")
-    assert (asked, Study.objects.get().quota, Study.objects.get().consent_version) == (["beforeunload"], 12, 2)
+    assert (asked, Study.objects.get().quota, Study.objects.get().consent_version) == (
+        ["beforeunload"],
+        12,
+        2,
+    )
 
 
 def test_skipped_pairs_come_back_until_the_code_is_earned(visit, study):

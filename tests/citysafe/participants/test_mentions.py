@@ -12,6 +12,7 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
+from django.utils import timezone
 
 from citysafe.backups.writing import write_backup
 from citysafe.console import uploads
@@ -19,6 +20,7 @@ from citysafe.exports import export_table
 from citysafe.jobs.ticking import sweep
 from citysafe.models import Job, UploadPart
 from models_ml.contract import no_progress
+from survey import files
 from survey.importing.votes import import_votes
 from survey.models import Vote, Voter
 from survey.studies import create_study
@@ -60,6 +62,10 @@ def zipped(contents):
         for name, content in contents.items():
             archive.writestr(name, content)
     return packed.getvalue()
+
+
+def stored_zip(votes):
+    return files.save(files.new_name("releases", ".zip"), io.BytesIO(zipped({"votes.csv": votes})))
 
 
 def unpacked(content):
@@ -115,6 +121,7 @@ def test_neither_a_new_backup_nor_the_data_folder_has_an_erased_voters_marks(stu
     killed = uploads.scratch_folder() / f"upload-{'0' * 32}-x"
     killed.mkdir()
     (killed / "votes.csv").write_bytes(votes)
+    study.releases.create(complete=True, created_at=timezone.now(), file=stored_zip(votes))
     in_backup, in_folder = marks_left(marks, tmp_path)
     assert (in_backup, len(in_folder) > 5) == (marks, True)
 
