@@ -14,7 +14,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from survey.clock import recent
-from survey.models import Erasure, Image, Quality, Question, Recruit, Study, TurnedAway, Vote, Voter
+from survey.models import Consent, Erasure, Image, Quality, Question, Recruit, Study, TurnedAway, Vote, Voter
 from survey.models.images import credit_line
 from survey.voting.consent import as_shown, consents_of
 from survey.voting.panels import forget_decliner, id_digest, ids_of
@@ -186,14 +186,18 @@ def _given_on_arrival(voter: Voter) -> dict[str, Any]:
     texts, ids = {consent.version: consent for consent in voter.study.consents.all()}, ids_of(voter)
     return {
         "consents": [
-            each | {"text": as_shown(texts[each["version"]], each["language"]).text}
-            if each["version"] in texts
-            else each
+            each | _wordings(texts[each["version"]], each["language"]) if each["version"] in texts else each
             for each in consents_of(voter)
         ],
         "answers": dict(voter.answers.values_list("question__text", "option")),
         "panel": ids and ids._asdict(),
     }
+
+
+def _wordings(consent: Consent, language: str) -> dict[str, str]:
+    """A translation comes with its original, since it may have been made for an earlier wording."""
+    shown = as_shown(consent, language).text
+    return {"text": shown} | ({"original": consent.text} if shown != consent.text else {})
 
 
 def _vote(vote: Vote) -> dict[str, Any]:
