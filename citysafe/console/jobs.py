@@ -80,7 +80,7 @@ def recent_jobs(study: Study) -> list[Job]:
     listed = (
         Job.objects.filter(pk__in=last)
         .defer("result")
-        .annotate(summary=KT("result__summary"), shortfall=KT("result__shortfall"))
+        .annotate(summary=KT("result__summary"), shortfall=KT("result__shortfall"))  # type: ignore[no-redef]
     )
     return sorted(listed.order_by("-pk")[:JOBS_LISTED], key=lambda job: (not job.is_open, not _is_stuck(job)))
 

@@ -11,7 +11,7 @@ from citysafe.console.access import chosen_question, editor_page, render_page, s
 from citysafe.console.confirmation import confirm
 from citysafe.models import ScoreRun
 from citysafe.outdated import Inputs, why_outdated
-from citysafe.scores.runs import KEEP_AUTOMATIC, KEEP_REQUESTED, find_run
+from citysafe.scores.runs import find_run, is_kept_only_by_its_pin
 from survey.models import Study
 
 FORMAT_TITLES = {
@@ -54,7 +54,7 @@ def runs(request: HttpRequest, study: Study) -> HttpResponse:
 def pin_run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
     question = chosen_question(request, study)
     run = find_run(question, run_id)
-    if "pin" not in request.POST and _is_kept_only_by_its_pin(run):
+    if "pin" not in request.POST and is_kept_only_by_its_pin(run):
         losses = [f"Run {run.pk}, of {run.created_at:%d %b %Y}, with {run.votes:,} votes"]
         note = "It is old enough to be deleted as soon as it is unpinned."
         if asking := confirm(
@@ -88,12 +88,6 @@ def exports(request: HttpRequest, study: Study) -> HttpResponse:
         ),
     ]
     return render_page(request, study, "Exports", "exports.html", tables=tables)
-
-
-def _is_kept_only_by_its_pin(run: ScoreRun) -> bool:
-    spare = run.question.runs.filter(complete=True, published=False, pinned=False, automatic=run.automatic)
-    keep = KEEP_AUTOMATIC if run.automatic else KEEP_REQUESTED
-    return run.pinned and not run.published and spare.filter(pk__gt=run.pk).count() >= keep
 
 
 def _scores(study: Study, run: ScoreRun) -> Download:

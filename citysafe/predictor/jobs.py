@@ -31,7 +31,7 @@ def train(
         # With nothing to replace it, a model that learned from votes since excluded comes down.
         question.models.filter(refit_revision__lt=question.refit_revision).update(live=False, pinned=False)
         raise
-    summary = training_summary(model)
+    summary = training_summary(model, for_later=True)
     shortfall = ("trained, with limits" if summary.notes else "") if model.live else "not put in use"
     return {"model": model.version, "summary": summary.text, "notes": summary.notes, "shortfall": shortfall}
 

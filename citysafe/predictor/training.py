@@ -65,9 +65,14 @@ def train_question(question: Question, name: str, options: TrainOptions, progres
     return model
 
 
-def training_summary(model: Model) -> Summary:
-    """What came of a training: whether the model is in use, and what it did not learn from or cannot do."""
+def training_summary(model: Model, *, for_later: bool = False) -> Summary:
+    """What came of a training: whether the model is in use, and what it did not learn from or cannot do.
+
+    A summary that is kept `for_later` is in the past tense, since another model may be live by then.
+    """
     fate = "It is live." if model.live else f"It is not in use: {model.note}"
+    if for_later:
+        fate = "It went live." if model.live else f"It was not put in use. The reason: {model.note}"
     notes = list(model.figures.get("left_out", []))
     if model.live and not model.scores_photos:
         notes.append(f"It {NO_PHOTOS}. It scores the study's own photos, and lists of classes.")

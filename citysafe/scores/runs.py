@@ -97,6 +97,12 @@ class NoScoresError(InputError):
     pass
 
 
+def is_kept_only_by_its_pin(run: ScoreRun) -> bool:
+    spare = run.question.runs.filter(complete=True, published=False, pinned=False, automatic=run.automatic)
+    keep = KEEP_AUTOMATIC if run.automatic else KEEP_REQUESTED
+    return run.pinned and not run.published and spare.filter(pk__gt=run.pk).count() >= keep
+
+
 def prune_runs() -> None:
     now = timezone.now()
     spare = ScoreRun.objects.filter(published=False, pinned=False)

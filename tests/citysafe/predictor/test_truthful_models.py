@@ -38,12 +38,12 @@ def train(editor, study, name, **more):
 
 def test_training_says_when_the_model_is_not_in_use_or_lacks_the_reports(editor, study):
     page = train(editor, study, "estimator")
-    assert ("It is live." in page, ">done<" in page) == (True, True)
+    assert ("It went live." in page, ">done<" in page) == (True, True)
     page = train(editor, study, "estimator", reports="on")
     assert ("The reports were left out" in page, ">done<" in page) == (True, False)
     versions.pin(pinned := versions.live_model(study.question()))
     page = train(editor, study, "estimator")
-    assert (f"It is not in use: {pinned} is pinned." in page, ">done<" in page) == (True, False)
+    assert (f"not put in use. The reason: {pinned} is pinned." in page, ">done<" in page) == (True, False)
     assert ">not put in use<" in editor.get(url(study, "jobs")).text
 
 
@@ -66,7 +66,7 @@ def test_a_model_that_cannot_score_photos_never_replaces_one_that_can(editor, st
     reply = Api.with_token(study).upload("predict/", image=SimpleUploadedFile("a.jpg", jpeg(900)))
     assert refusal(reply) == (409, "no_model", None)
     train(editor, study, "estimator")
-    assert "It is not in use: It cannot score new photos" in train(editor, study, "estimator-classes")
+    assert "The reason: It cannot score new photos" in train(editor, study, "estimator-classes")
     assert Model.objects.get(live=True).name == "estimator"
     assert editor.get(url(study, "estimator"), {"class": "tree", "score": ""}).context["place"].score > 6
 
