@@ -23,7 +23,7 @@ class Reliability:
         """For a table's cell."""
         if self.value is not None:
             return f"{self.value:.2f}"
-        return "–" if self.state is None else "none" if self.state == "chance" else "unknown"
+        return "–" if self.state is None else "none" if self.state == "chance" else "not known"
 
     @property
     def sentences(self) -> list[str]:
@@ -59,7 +59,7 @@ def _warnings(state: State | None, settings: Mapping[str, Any]) -> list[str | No
     if unlinked:
         said.append(
             f"The images fall into {unlinked + 1:,} groups with no vote between them, so nothing says how "
-            "the groups compare, and more votes within a group will not. Compare scores only within a group."
+            "the groups compare. Compare scores only within a group."
         )
     elif weak:
         said.append(
@@ -69,7 +69,7 @@ def _warnings(state: State | None, settings: Mapping[str, Any]) -> list[str | No
     if within is not None:
         said.append(f"Within the groups, reliability is {within:.2f}.")
     if unlinked or weak:
-        said.append("Votes on pairs from different groups would link them, as the voting page's pairs do.")
+        said.append("It takes votes across the groups to link them, and the voting page asks for those.")
     return said
 
 

@@ -53,7 +53,7 @@ def test_unlinked_groups_are_named_and_no_number_of_votes_is_promised():
     verdict = reliability_of(fitted.settings)
     assert (verdict.state, verdict.label, fitted.settings["votes_to_reliability"]) == (
         "unlinked",
-        "unknown",
+        "not known",
         None,
     )
     assert "2 groups with no vote between them" in said(fitted)
