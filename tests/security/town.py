@@ -247,9 +247,10 @@ def _undone():
             writes.append(sql)
         return execute(sql, *rest)
 
-    with transaction.atomic():
-        with connection.execute_wrapper(note):
-            yield writes
-        transaction.set_rollback(True)
+    savepoint = transaction.savepoint()  # not `atomic`, inside which a vote is refused
+    with connection.execute_wrapper(note):
+        yield writes
+    transaction.set_rollback(False)
+    transaction.savepoint_rollback(savepoint)
     if writes:
         forget_all()
