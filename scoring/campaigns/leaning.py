@@ -6,7 +6,7 @@ have given, since the opponents may have changed.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,9 @@ from scoring.votes import NOBODY, Votes
 
 # Outcomes run from -1 to 1. Honest crowds differ by the tolerance, as when one calls fewer ties.
 TOLERANCE, LEAST_LEAN, LEAST_VOTER_LEAN = 0.15, 0.25, 0.5
-DEVIATIONS, WORTH_A_FIT = 4.75, 4.0
+DEVIATIONS, WORTH_A_FIT = 4.5, 4.0
 LEAST_VOTES, VARIANCE = 12, 0.7
+STRENGTHS, LEAST_CHANCE = (0.4, 0.85), 0.15  # so that no one vote decides an outline
 BINS, MOST_CANDIDATES = 256, 8
 
 
@@ -40,27 +41,24 @@ def find_leaning(
         votes = problem.votes.take(rows)
         if (candidate := _likeliest(votes, is_adaptive[rows], areas)) is None:
             break
-        seed, window, direction = candidate
+        seed, window, _ = candidate
         fitted = trusted.copy()
         fitted[rows[window]] = False
-        surprise = votes.outcome - _expected_outcomes(problem, fitted)[rows]
-        burst = _burst(votes, surprise, areas, seed, window, direction)
+        burst = _Candidate(votes, _chances(problem, fitted)[:, rows], areas, *candidate).burst()
         if burst is None:
             untried = untried[~(window & (seed[votes.left] | seed[votes.right]))]
         else:
             trusted[rows[burst.rows]] = False
-            add_finding(found, Finding(burst.area, untried[burst.rows]))
+            add_finding(found, Finding(burst.area, untried[burst.rows]), areas)
             untried = np.delete(untried, burst.rows)
     return [Finding(each.area, order[each.rows]) for each in found]
 
 
-def _expected_outcomes(problem: Problem, fitted: np.ndarray) -> np.ndarray:
+def _chances(problem: Problem, fitted: np.ndarray) -> np.ndarray:
+    """That the left image wins, and that the right one does, for each vote."""
     fit = fit_scores(replace(problem, votes=problem.votes.take(fitted)))
-    lead, threshold = (
-        fit.raw[problem.votes.left] - fit.raw[problem.votes.right],
-        fit.calibration.tie_threshold,
-    )
-    return expit(lead - threshold) - expit(-lead - threshold)
+    lead = fit.raw[problem.votes.left] - fit.raw[problem.votes.right]
+    return expit(np.array([lead, -lead]) - fit.calibration.tie_threshold)
 
 
 def _likeliest(
@@ -104,38 +102,62 @@ def _deviations(gap: Any, count: Any, other_count: Any) -> Any:
     return (gap - TOLERANCE) / np.sqrt(VARIANCE * (1 / count + 1 / np.maximum(other_count, 1)))
 
 
-def _burst(
-    votes: Votes, surprise: np.ndarray, areas: Areas, seed: np.ndarray, window: np.ndarray, direction: int
-) -> Finding | None:
-    """Tests the candidate, fits its area and span to the votes, and names those of the voters who lean."""
+@dataclass(frozen=True)
+class _Candidate:
+    votes: Votes
+    chances: np.ndarray
+    areas: Areas
+    seed: np.ndarray
+    window: np.ndarray
+    direction: int
 
-    def toward(area: np.ndarray) -> np.ndarray:
-        return direction * (area[votes.left].astype(np.int64) - area[votes.right])
+    def burst(self) -> Finding | None:
+        """Tests it, fits its area and span to the votes, and names those of the voters who lean."""
+        if not (self._is_surprising(self._sides(self.seed)) or self._is_surprising(self._sides_held_out())):
+            return None
+        area = self._outline(self._outline(self.seed, self.window), self.window)
+        side = self._sides(area)
+        rows = np.flatnonzero(side)
+        rows = rows[best_run(self._gain(side, self._strength(area, self.window))[rows])]
+        each_unnamed_alone = np.where(self.votes.voter[rows] == NOBODY, -1 - rows, self.votes.voter[rows])
+        voter = np.unique(each_unnamed_alone, return_inverse=True)[1]
+        leans = np.bincount(voter, (side * self.votes.outcome)[rows]) >= LEAST_VOTER_LEAN * np.bincount(voter)
+        return Finding(area, rows[leans[voter]]) if leans.any() else None
 
-    def outline(rows: np.ndarray) -> np.ndarray:
-        image, sides = np.r_[votes.left[rows], votes.right[rows]], np.r_[surprise[rows], -surprise[rows]]
-        gain = np.bincount(image, direction * sides - max(level, 0.75) / 2, areas.images)
-        return areas.reshape(seed, gain, 12 * seed.sum() / max(np.count_nonzero(seed[image]), 1))
+    def _sides(self, area: np.ndarray) -> np.ndarray:
+        """The outcome that the burst wants of each vote, or 0 where it wants none."""
+        return self.direction * (area[self.votes.left].astype(np.int64) - area[self.votes.right])
 
-    def is_surprising(side: np.ndarray) -> bool:
-        inside, outside = ((side * surprise)[each & (side != 0)] for each in (window, ~window))
-        is_enough = min(len(inside), len(outside)) >= LEAST_VOTES
-        return (
-            is_enough and _deviations(inside.mean() - outside.mean(), len(inside), len(outside)) >= DEVIATIONS
+    def _sides_held_out(self) -> np.ndarray:
+        """The same for a closer outline, which is drawn from every other vote to test the rest."""
+        odd = np.arange(len(self.votes)) % 2 == 1
+        return np.where(
+            odd, *(self._sides(self._outline(self.seed, self.window & half)) for half in (~odd, odd))
         )
 
-    side = toward(seed)
-    level = (side * surprise)[window].sum() / max(np.count_nonzero(side[window]), 1)
-    # A closer outline is drawn from every other vote, to test the rest.
-    odd = np.arange(len(votes)) % 2 == 1
-    if not is_surprising(side) and not is_surprising(
-        np.where(odd, toward(outline(window & ~odd)), toward(outline(window & odd)))
-    ):
-        return None
-    side = toward(area := outline(window))
-    rows = np.flatnonzero(side)
-    rows = rows[best_run((side * surprise)[rows] - level / 2)]
-    each_unnamed_alone = np.where(votes.voter[rows] == NOBODY, -1 - rows, votes.voter[rows])
-    voter = np.unique(each_unnamed_alone, return_inverse=True)[1]
-    leans = np.bincount(voter, (side * votes.outcome)[rows]) >= LEAST_VOTER_LEAN * np.bincount(voter)
-    return Finding(area, rows[leans[voter]]) if leans.any() else None
+    def _is_surprising(self, side: np.ndarray) -> bool:
+        surprise = side * (self.votes.outcome - self.chances[0] + self.chances[1])
+        inside, outside = (surprise[each & (side != 0)] for each in (self.window, ~self.window))
+        if min(len(inside), len(outside)) < LEAST_VOTES:
+            return False
+        return _deviations(inside.mean() - outside.mean(), len(inside), len(outside)) >= DEVIATIONS
+
+    def _strength(self, area: np.ndarray, rows: np.ndarray) -> float:
+        """The share of the area's votes that go the burst's way whatever their pair."""
+        side = self._sides(area)
+        rows = rows & (side != 0)
+        honest = np.where(side > 0, *self.chances)[rows]
+        excess = np.count_nonzero((side == self.votes.outcome)[rows]) - honest.sum()
+        return float(np.clip(excess / max((1 - honest).sum(), 1), *STRENGTHS))
+
+    def _gain(self, side: np.ndarray, strength: float) -> np.ndarray:
+        """The log likelihood ratio that each vote is from the burst's area and time."""
+        honest = np.maximum(np.where(side > 0, *self.chances), LEAST_CHANCE)
+        return np.log(1 - strength + strength * (side == self.votes.outcome) / honest)
+
+    def _outline(self, seed: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        strength, wanted = self._strength(seed, rows), np.full(len(rows), self.direction)
+        image = np.r_[self.votes.left[rows], self.votes.right[rows]]
+        gain = np.r_[self._gain(wanted, strength)[rows], self._gain(-wanted, strength)[rows]]
+        neighbours = 12 * seed.sum() / max(np.count_nonzero(seed[image]), 1)
+        return self.areas.reshape(seed, np.bincount(image, gain, self.areas.images), neighbours)

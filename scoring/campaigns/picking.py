@@ -123,7 +123,7 @@ class _Search:
             picks = _Picks(self._served, self._voter, *test)
             for voters in picks.classes():
                 for finding in self._search_among(picks, picks.rows & voters[self._voter]):
-                    add_finding(found, finding)
+                    add_finding(found, finding, self._areas)
         return found
 
     def _search_among(self, picks: _Picks, rows: np.ndarray) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from scoring.places import Places
 DEPTH = 9  # halvings, so the smallest area holds about 1 in 512 images
 DISC_SIZES = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224)  # in such cells
 LEAST_BIN = 16  # pairs
-MOST_NEIGHBOURS = 64
+MOST_NEIGHBOURS, NEXT_TO = 64, 9
 FAR_AWAY_M = 1e8
 
 
@@ -68,7 +68,16 @@ class Areas:
             frontier = np.unique(near[inside])
             frontier = frontier[~seen[frontier]]
             seen[frontier] = True
-        return area if area.any() else seed
+        if not area.any():
+            return seed
+        # At the edge, half of an image's neighbours speak against it, so there its own gain decides.
+        return area | (self.widen(area) & (gain > max(gain[area].mean() / 2, 0)))
+
+    def widen(self, area: np.ndarray) -> np.ndarray:
+        """The area with the images next to it."""
+        wider = area.copy()
+        wider[self._tree.query(self._points[area], min(NEXT_TO, self.images))[1]] = True
+        return wider
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -112,11 +121,11 @@ def best_run(gain: np.ndarray) -> slice:
     return slice(int(np.argmin(running[: end + 1])), end)
 
 
-def add_finding(findings: list[Finding], new: Finding) -> None:
+def add_finding(findings: list[Finding], new: Finding, areas: Areas) -> None:
     """Adds it, or joins it to one that it touches in both place and time."""
     for number, old in enumerate(findings):
         at_once = old.rows.min() <= new.rows.max() and new.rows.min() <= old.rows.max()
-        if at_once and (old.area & new.area).any():
+        if at_once and (old.area & areas.widen(new.area)).any():
             findings[number] = Finding(old.area | new.area, np.union1d(old.rows, new.rows))
             return
     findings.append(new)
