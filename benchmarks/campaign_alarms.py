@@ -19,7 +19,7 @@ ROUNDS = 4  # the first has no scores yet, so its pairs are as good as random
 
 
 def honest_study(images: int, pairs: int, rng: np.random.Generator) -> tuple[Served, Problem, np.ndarray]:
-    """Voters differ in length of visit, care, ties and reloads. Some skip the pairs that they find hardest."""
+    """Voters differ in length of visit, care, ties and reloads. Some skip the hardest pairs."""
     city = simulate_city(images, roughness=0.3, rng=rng)
     lengths = np.ceil(rng.lognormal(1.5, 1.5, pairs)).astype(int) + 3
     voter = np.repeat(np.arange(pairs), lengths)[:pairs]

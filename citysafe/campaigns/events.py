@@ -12,7 +12,7 @@ from survey.models import Campaign, Study, Vote
 
 CAUSES = {
     Campaign.Kind.PICKED: "These voters answered pairs that show this area far more often than such pairs "
-    "were served. They, or one person with many cookies, passed over the other pairs.",
+    "were served. They, or one person posing as many, passed over the other pairs.",
     Campaign.Kind.PASSED: "These voters skipped or reloaded past most pairs, and so chose what to judge.",
     Campaign.Kind.LEANING: "These voters judged this area very differently from the people who voted at "
     "other times. That may be an organised effort, or a group with views of its own.",
@@ -78,13 +78,19 @@ class Event:
             return "Not worked out yet."
         if not self.effect:
             return "Nothing: these votes are left out for other reasons too."
-        verb = "would take" if self.campaign.excluded else "take"
-        change = "These votes {} the score there from {:.1f} to {:.1f}".format(verb, *self.effect["scores"])
+        before, after = (f"{score:.1f}" for score in self.effect["scores"])
+        moved = (
+            f"leave the score there at {before}"
+            if before == after
+            else f"take the score there from {before} to {after}"
+        )
+        change = f"These votes {'would ' * self.campaign.excluded}{moved}."
         if ranks := self.effect.get("ranks"):
             before, after = map(ordinal, ranks)
-            moved = f"leave it {before}" if before == after else f"from {before} to {after}"
-            change += f", and {moved} safest-looking of {counted(self.effect['districts'], 'district')}"
-        return f"{change}."
+            moved = f"stays {before}" if before == after else f"goes from {before} to {after}"
+            districts = counted(self.effect["districts"], "district")
+            change += f" With them it {moved} of {districts}, where 1st looks safest."
+        return change
 
     def as_json(self) -> dict[str, Any]:
         campaign, effect = self.campaign, self.effect

@@ -1,5 +1,6 @@
 """The background work on campaigns: looking for bursts, and working out what each does to the scores."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
@@ -68,7 +69,13 @@ def review(*, question_id: int, progress: Progress = no_progress) -> None:
     districts = images_by_district(question.study, images.places)
     _find_bursts(question, images, list(districts.values()))
     for campaign in question.campaigns.all():
-        inputs = [_its_votes(campaign).count(), question.study.method, _districts_file(question.study)]
+        growth = round(math.log(1 + question.votes.count(), 1.1))  # it rises with every tenth more votes
+        inputs = [
+            _its_votes(campaign).count(),
+            growth,
+            question.study.method,
+            _districts_file(question.study),
+        ]
         if campaign.effect is None or campaign.effect["inputs"] != inputs:
             progress("Working out what each would change", 0.5)
             effect = _effect(question, campaign, images, districts) | {"inputs": inputs}

@@ -1,19 +1,19 @@
 """Discounting votes whose pairs were picked. Whatever reads votes to publish a result calls this first."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from django.db import transaction
-from django.db.models import BigIntegerField, Case, F, When
+from django.db.models import BigIntegerField, Case, Count, F, When
 from django.db.models.functions import Coalesce
 
 from citysafe.campaigns.storing import assign_votes, delete_empty_campaigns, lock, store_campaign
 from scoring.votes import EQUAL, NOBODY
 from survey import files
 from survey.arrays import positions_in, read_images, read_integers
-from survey.models import Campaign, Question, Screening, Study, Vote
+from survey.models import Campaign, Flag, Question, Screening, Study, Vote
 from survey.studies import notice_votes
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LOOK_BACK = 100_000  # votes before the new ones; older ones keep the verdict that they have
 WORTH_RETRAINING = 10  # votes
+MANY_FLAGS = 20  # in a smaller study, an honest voter may flag most photos
 NO_VOTE = NO_CAMPAIGN = 0
 
 
@@ -52,19 +53,44 @@ def screen_votes(question: Question) -> None:
     from scoring.campaigns.picking import find_picking
 
     images = read_images(question.study)
-    record = _read_record(screening, images.ids)
-    districts = []
+    narrowing = _narrowing_voters(question, len(images.ids))
+    record, districts = _read_record(screening, images.ids, narrowing), []
     with suppress(files.DamagedFileError, files.StorageError):  # districts only sharpen the search
         districts = list(images_by_district(question.study, images.places).values())
-    _publish(question, screening, record, find_picking(record.served, images.places, districts), images.ids)
+    found = find_picking(record.served, images.places, districts)
+    others = np.union1d(found.others, np.flatnonzero(np.isin(record.served.voter, narrowing)))
+    _publish(question, screening, record, replace(found, others=others), images.ids)
     question.refresh_from_db()
 
 
-def _read_record(screening: Screening, image_ids: np.ndarray) -> Record:
-    from scoring.campaigns.picking import DECIDED, SKIPPED, TIED, UNANSWERED, Served
+def _narrowing_voters(question: Question, images: int) -> list[int]:
+    """Those who flagged most of the images, and so are served only the ones that they left."""
+    flags = Flag.objects.filter(image__study=question.study_id).values("voter")
+    many = flags.annotate(images=Count("image", distinct=True)).filter(
+        images__gt=max(images // 2, MANY_FLAGS)
+    )
+    return list(many.values_list("voter", flat=True))
 
-    question = screening.question
-    voter = Coalesce("voter", NOBODY, output_field=BigIntegerField())
+
+def _read_record(screening: Screening, image_ids: np.ndarray, narrowing: list[int]) -> Record:
+    """What the `narrowing` voters passed over is left out, as it misstates what the sampler serves."""
+    from scoring.campaigns.picking import TIED, Served
+
+    table = _read_pairs(screening)
+    left, right, voter, served_ms, answer, vote_id, campaign_id, choice = table.T
+    left, right = positions_in(image_ids, left), positions_in(image_ids, right)
+    overruled = [each.pk for each in screening.question.campaigns.defer("area") if each.is_overruled]
+    is_kept = (left >= 0) & (right >= 0) & ~np.isin(campaign_id, overruled)
+    rows = np.flatnonzero(is_kept & ((answer >= TIED) | ~np.isin(voter, narrowing)))
+    rows = rows[np.lexsort((vote_id[rows], served_ms[rows]))]
+    served = Served(left[rows], right[rows], voter[rows], answer[rows], choice[rows])
+    return Record(served, vote_id[rows], campaign_id[rows], served_ms[rows])
+
+
+def _read_pairs(screening: Screening) -> np.ndarray:
+    from scoring.campaigns.picking import DECIDED, SKIPPED, TIED, UNANSWERED
+
+    shared = ("left_id", "right_id", Coalesce("voter", NOBODY, output_field=BigIntegerField()), "served_ms")
     answer = Case(
         When(void=Vote.UNDONE, then=UNANSWERED),
         When(choice=Vote.Choice.SKIP, then=SKIPPED),
@@ -72,22 +98,11 @@ def _read_record(screening: Screening, image_ids: np.ndarray) -> Record:
         default=DECIDED,
     )
     campaign = Coalesce("campaign", NO_CAMPAIGN, output_field=BigIntegerField())
-    shared = ("left_id", "right_id", voter, "served_ms")
-    cast = question.votes.filter(pk__gt=screening.from_vote, served_ms__isnull=False).exclude(
-        void=Vote.REPEAT
-    )
-    votes = read_integers(cast, (*shared, answer, "pk", campaign, "choice"))
-    offers = _unanswered(
-        read_integers(question.offers.filter(served_ms__gte=screening.from_ms), shared), votes
-    )
-    table = np.r_[votes, np.c_[offers, np.tile([UNANSWERED, NO_VOTE, NO_CAMPAIGN, EQUAL], (len(offers), 1))]]
-    table[:, 0], table[:, 1] = positions_in(image_ids, table[:, 0]), positions_in(image_ids, table[:, 1])
-    overruled = [each.pk for each in question.campaigns.defer("area") if each.is_overruled]
-    table = table[(table[:, :2] >= 0).all(axis=1) & ~np.isin(table[:, 6], overruled)]
-    left, right, voters, served_ms, answers, vote_id, campaign_id, choice = table[
-        np.lexsort((table[:, 5], table[:, 3]))
-    ].T
-    return Record(Served(left, right, voters, answers, choice), vote_id, campaign_id, served_ms)
+    cast = screening.question.votes.filter(pk__gt=screening.from_vote, served_ms__isnull=False)
+    votes = read_integers(cast.exclude(void=Vote.REPEAT), (*shared, answer, "pk", campaign, "choice"))
+    offers = read_integers(screening.question.offers.filter(served_ms__gte=screening.from_ms), shared)
+    offers = _unanswered(offers, votes)
+    return np.r_[votes, np.c_[offers, np.tile([UNANSWERED, NO_VOTE, NO_CAMPAIGN, EQUAL], (len(offers), 1))]]
 
 
 def _unanswered(offers: np.ndarray, votes: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ def store_campaign(question: Question, kind: str, image_ids: np.ndarray, vote_id
     alike = [pk for pk, each in known.items() if each.kind == kind and not each.is_overruled]
     if kind != Campaign.Kind.PASSED:
         alike = np.intersect1d(alike, holder[np.isin(vote, vote_ids)]).tolist()
-    order = [Campaign.Kind.LEANING, Campaign.Kind.PASSED, Campaign.Kind.PICKED]
+    order: list[str] = [Campaign.Kind.LEANING, Campaign.Kind.PASSED, Campaign.Kind.PICKED]
     keeping = [
         pk for pk, each in known.items() if each.is_overruled or each.kind not in order[: order.index(kind)]
     ]

@@ -28,6 +28,7 @@ from survey.clock import is_recent
 from survey.importing.batches import Turns
 from survey.models import Campaign, Image, Quality, Study, Vote, Voter
 
+RULES = 2  # raise it when the flags' rules change, so that stored flags are worked out again
 WRITE_BATCH = 1000
 LEAST_REST = timedelta(seconds=15)
 NUMBERS = ("votes", "median_ms", "left_share", "agreement", "expected_agreement", "repeats", "reversals")
@@ -37,7 +38,7 @@ FIGURES = {**dict.fromkeys(NUMBERS, float), "flags": object}
 def refresh_if_stale(study: Study) -> Job | None:
     """The job that is at work on the figures, or has failed at it; None while they are up to date."""
     revision = study.questions.aggregate(total=Sum("revision"))["total"]
-    work = Work("voters.assess", study, {"study_id": study.pk}, str(study.pk), str(revision))
+    work = Work("voters.assess", study, {"study_id": study.pk}, str(study.pk), f"{revision} {RULES}")
     last = Job.objects.filter(key=key_of(work)).order_by("pk").last()
     if last and last.finished_at:
         rest = max(LEAST_REST, 4 * (last.finished_at - last.created_at))

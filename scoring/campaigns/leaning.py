@@ -73,7 +73,7 @@ def _likeliest(
         for kind in (is_adaptive, ~is_adaptive)
         if kind.any()
     ]
-    count, outcomes = (sum(kind[column] for kind in kinds) for column in (0, 1))
+    count, outcomes = (np.sum([kind[column] for kind in kinds], axis=0) for column in (0, 1))
     window, area = at = np.nonzero((count >= LEAST_VOTES) & (np.abs(outcomes) >= LEAST_LEAN * count))
     lean, usual, others = outcomes[at] / count[at], 0.0, 0.0
     for own_count, own_outcomes, all_count, all_outcomes in kinds:

@@ -187,12 +187,12 @@ class _Search:
             (self._outline(seed, rows & ~half, window & ~half, direction), half)
             for half in (odd, rows & ~odd)
         ]
-        picks, evidence = np.count_nonzero(rows), 0.0
+        picks, evidence = int(rows.sum()), 0.0
         for parts in ([(seed, rows)], halves):
             seen, expected = 0, 0.0
             for area, part in parts:
                 holds = self._served.holds(area)
-                seen += np.count_nonzero(holds & part)
+                seen += int((holds & part).sum())
                 expected += np.count_nonzero(part) * self._chance(holds, part, window)
             # One more pair with the area takes picks / expected looks. Many of those must be on record.
             if np.count_nonzero(window & ~rows) * expected >= (seen - expected) * picks / 4:

@@ -51,7 +51,8 @@ def test_a_campaign_is_one_event_that_says_what_it_would_have_changed(town, tmp_
     (event,) = page.context["events"]
     assert "Picked pairs against Hill" in page.text
     assert "60 votes by 10 voters" in page.text
-    assert "safest-looking of 2 districts" in event.change
+    assert "would take the score there from 7." in event.change
+    assert "stays 1st of 2 districts" in event.change
     voters = editor.get(url(study, "voters"), {"campaign": event.campaign.pk}).context["page"]
     assert ["picked-pairs" in voter.quality.flags for voter in voters] == [True] * 10
 

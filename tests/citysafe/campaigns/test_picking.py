@@ -16,7 +16,7 @@ from citysafe.scores.jobs import refresh_scores
 from models_ml.contract import TrainOptions
 from scoring.progress import no_progress
 from survey import files
-from survey.models import Campaign, Offer, Vote
+from survey.models import Campaign, Flag, Offer, Vote
 from survey.voting.erasure import erase
 from tests.campaigners import Browser, Plan, campaign, honest_crowd, honest_visit, play
 
@@ -112,6 +112,18 @@ def test_erasing_the_abandoned_cookies_leaves_the_evidence(town):
         erase(voter)
     screen_study(town.study)
     assert cast_here().counted().count() <= 2
+
+
+def test_flagging_all_other_photos_to_be_served_one_area_gains_nothing(town):
+    browser = Browser(town.study)
+    voter = town.study.voters.get(name=browser.name)
+    unwanted = np.array(town.study.images.order_by("pk"))[~town.area][:-6]
+    Flag.objects.bulk_create(Flag(voter=voter, image=image, reason="hard_to_see") for image in unwanted)
+    pair = browser.pair()
+    for _ in range(20):
+        pair = browser.answer(pair, "left")
+    screen_study(town.study)
+    assert (cast_here().count(), cast_here().counted().count()) == (20, 0)
 
 
 def test_a_campaign_that_goes_on_stays_one_event_and_retrains_once(town, monkeypatch):
