@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from django.db.models import Max, QuerySet, Sum
+from django.db.models import Max, Q, QuerySet, Sum
 
 from citysafe.campaigns.screening import screen_votes
 from citysafe.models import (
@@ -133,17 +133,17 @@ def why_outdated(result: Result) -> str:
     return Inputs(result.question).why_outdated(result)
 
 
-def erasures_since(result: Analysis | Release) -> QuerySet[Erasure]:
-    """The erasures, since the result began to read its votes, of votes that it may hold."""
-    if isinstance(result, Release):
-        erasures = Erasure.objects.filter(question__study=result.study_id)
-        if result.last_vote_id is not None:
-            erasures = erasures.exclude(first_vote_id__gt=result.last_vote_id)
-    else:
-        erasures = Erasure.objects.filter(question=result.question_id)
+def erasures_of(result: Analysis | Release) -> Q:
+    """Matches the erasures, since the result began to read its votes, of votes that it may hold."""
     if "erasures" in result.inputs:
-        return erasures.filter(pk__gt=result.inputs["erasures"])
-    return erasures.filter(created_at__gte=result.created_at)
+        since = Q(pk__gt=result.inputs["erasures"])
+    else:
+        since = Q(created_at__gte=result.created_at)
+    if isinstance(result, Analysis):
+        return since & Q(question=result.question_id)
+    if result.last_vote_id is not None:
+        since &= Q(first_vote_id=None) | Q(first_vote_id__lte=result.last_vote_id)
+    return since & Q(question__study=result.study_id)
 
 
 def _recorded(result: Result) -> Versions:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from citysafe.analysis.stored import store_report
+from citysafe.analysis.stored import holds_erased_votes, store_report
 from citysafe.campaigns.screening import screen_votes
 from citysafe.console.uploads import importer
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Analysis, Job
-from citysafe.outdated import Inputs, erasures_since
+from citysafe.outdated import Inputs
 from models_ml.contract import Progress
 from survey.models import Question, Study
 
@@ -55,5 +55,5 @@ def import_classes(study: Study, path: Path, *, progress: Progress) -> str:
 def delete_outdated_reports() -> None:
     """Deletes the reports that were made from votes which have since been erased."""
     for analysis in Analysis.objects.all():
-        if erasures_since(analysis).exists():
+        if holds_erased_votes(analysis):
             analysis.delete()

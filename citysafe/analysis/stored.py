@@ -7,10 +7,10 @@ import orjson
 
 from citysafe.analysis.document import Report, Section
 from citysafe.models import Analysis
-from citysafe.outdated import Versions, erasures_since
+from citysafe.outdated import Versions, erasures_of
 from models_ml.figures import Figure
 from survey import files
-from survey.models import Question
+from survey.models import Erasure, Question
 
 
 def store_report(
@@ -28,7 +28,11 @@ def store_report(
 def current_analysis(question: Question) -> Analysis | None:
     """The newest report, even if it is out of date, unless votes have been erased since."""
     analysis = question.analyses.order_by("pk").last()
-    return analysis if analysis and not erasures_since(analysis).exists() else None
+    return analysis if analysis and not holds_erased_votes(analysis) else None
+
+
+def holds_erased_votes(analysis: Analysis) -> bool:
+    return Erasure.objects.filter(erasures_of(analysis)).exists()
 
 
 def read_report(analysis: Analysis) -> Report:

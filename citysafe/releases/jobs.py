@@ -3,16 +3,17 @@
 import tempfile
 from datetime import timedelta
 
+from django.db.models import Count
 from django.utils import timezone
 
 from citysafe.jobs.queue import enqueue
 from citysafe.jobs.registry import Work, job, sweeps
 from citysafe.models import Job, Release
-from citysafe.outdated import erasures_since
+from citysafe.outdated import erasures_of
 from models_ml.contract import Progress
 from survey import files
 from survey.importing.batches import scratch_folder
-from survey.models import Study
+from survey.models import Erasure, Study
 
 KIND = "release.make"
 KEEP = 5
@@ -48,7 +49,9 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
 def on_offer(study: Study) -> list[Release]:
     """The newest releases, less those that hold erased votes. Any other change only makes one out of date."""
     stored = study.releases.filter(complete=True).order_by("-pk")
-    return [release for release in stored if not erasures_since(release).exists()][:KEEP]
+    counts = {f"in_{release.pk}": Count("pk", filter=erasures_of(release)) for release in stored}
+    erased = Erasure.objects.filter(question__study=study).aggregate(**counts)
+    return [release for release in stored if not erased[f"in_{release.pk}"]][:KEEP]
 
 
 @sweeps

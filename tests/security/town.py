@@ -20,6 +20,7 @@ from citysafe.analysis.document import Report
 from citysafe.analysis.stored import store_report
 from citysafe.maps.districts import import_districts
 from citysafe.models import AppealRanking, Job, Token, TraceEvents
+from citysafe.outdated import Inputs
 from survey import files
 from survey.caching import forget_all
 from survey.studies import create_study
@@ -69,9 +70,8 @@ class Town:
         store_report(question, Report("Report", "", []), revision, now)
         events = TraceEvents.objects.create(study=study, file=_file())
         AppealRanking.objects.create(events=events, file=_file())
-        revisions = {question.pk: revision}
         release = study.releases.create(
-            file=_file(), refit_revisions=revisions, complete=True, created_at=now
+            file=_file(), inputs=Inputs(study).record("votes"), complete=True, created_at=now
         )
         failed = study.jobs.create(kind="streets.fetch", key=f"failed {study}", state=Job.State.FAILED)
         batch = study.jobs.create(kind="predict.batch", key=f"batch {study}", state=Job.State.DONE)
