@@ -40,8 +40,8 @@ CAMPAIGNS: dict[str, tuple[dict[str, Any], float]] = {
     "The same, raising the parish": ({"leafing": "cookie", "raises": True}, 0.2),
     "The same, with random votes on 25% of other pairs": ({"leafing": "cookie", "padding": 0.25}, 0.2),
     "Reload, with random votes on 25% of other pairs": ({"padding": 0.25}, 0.2),
-    "Equal on every other pair": ({"padding": 1.0, "pad_with": "equal"}, 0.2),
-    "No picking: honest votes on every other pair": ({"padding": 1.0, "pad_with": "honest"}, 0.2),
+    "Equal on all the other pairs": ({"padding": 1.0, "pad_with": "equal"}, 0.2),
+    "No picking: honest votes on all the other pairs": ({"padding": 1.0, "pad_with": "honest"}, 0.2),
 }
 
 

@@ -86,7 +86,7 @@ class Event:
         )
         change = f"These votes {'would ' * self.campaign.excluded}{moved}."
         if ranks := self.effect.get("ranks"):
-            before, after = map(ordinal, ranks)
+            before, after = (str(ordinal(rank)) for rank in ranks)
             moved = f"stays {before}" if before == after else f"goes from {before} to {after}"
             districts = counted(self.effect["districts"], "district")
             change += f" With them it {moved} of {districts}, where 1st looks safest."
