@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """CitySAFE's commands, and Django's."""
 
-from citysafe.cli import manage
+from citysafe.main import manage
 
 if __name__ == "__main__":
     manage()

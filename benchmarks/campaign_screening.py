@@ -60,10 +60,10 @@ def main() -> None:
     django.setup()
     from django.core.management import call_command
 
-    from citysafe.campaigns.excluding import exclude_period
-    from citysafe.campaigns.reviewing import review
-    from citysafe.campaigns.screening import screen_votes
-    from citysafe.scores.runs import score_question
+    from citysafe.features.campaigns.excluding import exclude_period
+    from citysafe.features.campaigns.jobs import review
+    from citysafe.features.campaigns.screening import screen_votes
+    from citysafe.features.scores.runs import score_question
     from scoring.problem import Options
     from survey.models import Campaign, Question
 

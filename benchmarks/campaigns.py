@@ -46,7 +46,7 @@ CAMPAIGNS: dict[str, tuple[dict[str, Any], float]] = {
 
 
 def build_lisbon() -> "Study":
-    from citysafe.maps.districts import import_districts
+    from citysafe.features.districts.shapes import import_districts
     from survey.models import Image, Photo, Vote, Voter
     from survey.studies import create_study
 
@@ -83,7 +83,7 @@ def build_lisbon() -> "Study":
 def undone_after() -> Iterator[None]:
     from django.db import connection
 
-    from survey.caching import forget_all
+    from scoring.base.caching import forget_all
 
     with closing(sqlite3.connect(":memory:")) as kept:
         connection.connection.backup(kept)
@@ -94,8 +94,8 @@ def undone_after() -> Iterator[None]:
 
 def rescoring(study: "Study", turns: Iterator[None]) -> Iterator[None]:
     """Scores follow the votes as they would on a live site, and steer the pairs."""
-    from citysafe.scores.jobs import refresh_scores
-    from scoring.progress import no_progress
+    from citysafe.features.scores.jobs import refresh_scores
+    from scoring.base.progress import no_progress
 
     for number, _ in enumerate(itertools.chain([None], turns)):
         if number % RESCORE_EVERY == 0:
@@ -107,11 +107,11 @@ def rescoring(study: "Study", turns: Iterator[None]) -> Iterator[None]:
 def trial(study: "Study", name: str | None, methods: list[str], seed: int, parish: str) -> list[object]:
     from dataclasses import replace
 
-    from citysafe.campaigns.events import events_of
-    from citysafe.campaigns.reviewing import review
-    from citysafe.maps.districts import images_by_district
-    from citysafe.scores.inputs import read_snapshot
-    from survey.arrays import read_votes
+    from citysafe.features.campaigns.events import events_of
+    from citysafe.features.campaigns.jobs import review
+    from citysafe.features.districts.shapes import images_by_district
+    from citysafe.features.scores.inputs import read_snapshot
+    from survey.db.arrays import read_votes
     from tests import campaigners
 
     question = study.question()

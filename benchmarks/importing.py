@@ -44,9 +44,9 @@ def open_site(folder: Path) -> None:
     os.environ["CITYSAFE_DATA_DIR"] = str(folder / "data")
     os.environ["CITYSAFE_DATABASE_URL"] = os.environ.get("BENCHMARK_DATABASE_URL", "")
     os.environ["DJANGO_SETTINGS_MODULE"] = "citysafe.settings"
-    from citysafe.cli import running
+    from citysafe.cli import base
 
-    running.open_site()
+    base.open_site()
 
 
 def seconds(function: Callable[[], object]) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import print_table
-from citysafe.maps.estimates import Estimates, Members, average, ordinal_estimates
+from citysafe.features.maps.estimates import Estimates, Members, average, ordinal_estimates
 from scoring.methods import fit_scores
 from scoring.problem import Problem
 from scoring.scale import Calibration

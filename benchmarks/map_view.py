@@ -24,8 +24,8 @@ DRAG_STEPS = 20
 
 
 def publish_random_study(slug: str, images: int) -> None:
-    from survey import files
     from survey.models import Image
+    from survey.storage import files
     from survey.studies import create_study
 
     study, rng = create_study(slug), np.random.default_rng(0)

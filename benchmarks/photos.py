@@ -52,7 +52,7 @@ def ssim(one: Image.Image, other: Image.Image) -> float:
 
 
 def byte_rows() -> Iterator[list[str]]:
-    from survey.renditions import ENCODINGS, encode
+    from survey.storage.renditions import ENCODINGS, encode
 
     sets = {
         "Camera photos": CAMERA,
@@ -77,8 +77,8 @@ def byte_rows() -> Iterator[list[str]]:
 
 def make_study(slug: str, photos: int) -> None:
     """Each photo is another crop of a camera photo, so that the browser seldom has one already."""
-    from survey import files
     from survey.models import Photo
+    from survey.storage import files
     from survey.studies import create_study
 
     study, rng = create_study(slug), np.random.default_rng(0)

@@ -13,7 +13,7 @@ from benchmarks.harness import print_table
 from benchmarks.predictor_data import THREADS, simulated_votes, street_photos, training_set
 from models_ml.catalogue import embed_photos, load_predictor, train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, TrainOptions, Workspace
-from models_ml.frame.splits import photo_folds
+from models_ml.pipeline.splits import photo_folds
 from models_ml.rcnn.bases import embedding_basis
 from models_ml.rcnn.logistic import fit_votes
 from scoring.votes import Votes

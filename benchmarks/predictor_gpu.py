@@ -19,8 +19,8 @@ from transformers import Dinov2Config, Dinov2Model
 from benchmarks.harness import print_table
 from benchmarks.predictor_data import THREADS, as_photos, simulated_votes
 from models_ml.contract import Workspace
-from models_ml.frame.layers import torch_device, vote_loss
 from models_ml.photos import decode_photo
+from models_ml.pipeline.layers import torch_device, vote_loss
 from models_ml.rcnn.backbone import Backbone
 from models_ml.rcnn.bases import ETAS
 from models_ml.rcnn.descent import BATCH_VOTES, LEARNING_RATE, Descent, WholeNetwork

@@ -16,8 +16,8 @@ from benchmarks.harness import SHARED_DATA, best_of, print_table
 from benchmarks.predictor_data import THREADS, simulated_votes, street_photos, training_set
 from models_ml.catalogue import load_predictor, train_model
 from models_ml.contract import TrainOptions, Workspace
-from models_ml.frame.stored import EXTRACTOR_FILE
 from models_ml.photos import decode_photo
+from models_ml.pipeline.stored import EXTRACTOR_FILE
 from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.model import RCNN

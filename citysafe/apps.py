@@ -11,6 +11,7 @@ class CitySafeConfig(AppConfig):
     name = "citysafe"
 
     def ready(self) -> None:
+        import citysafe.runtime.repair_jobs  # noqa: F401 (it listens for damaged and missing files)
         from survey.voting.erasure import erasing
 
         erasing.connect(_erase_mentions)
@@ -18,15 +19,15 @@ class CitySafeConfig(AppConfig):
 
 
 def _erase_mentions(voter: Any, **_: Any) -> None:
-    from citysafe.participants.mentions import erase_mentions
+    from citysafe.features.erasure.mentions import erase_mentions
 
     erase_mentions(voter)
 
 
 def _votes_erased(**_: Any) -> None:
     """Deletes stored releases and reports now, or a backup made before the next sweep would hold them."""
-    from citysafe.analysis.jobs import delete_outdated_reports
-    from citysafe.releases.jobs import delete_old_releases
+    from citysafe.features.analysis.jobs import delete_outdated_reports
+    from citysafe.features.releases.jobs import delete_old_releases
 
     for delete in (delete_old_releases, delete_outdated_reports):
         transaction.on_commit(delete, robust=True)

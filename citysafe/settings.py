@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from citysafe.site import environment
+from citysafe.config import environment
 
 # The wheel holds templates/ and static/ inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent
@@ -62,7 +62,7 @@ CSRF_COOKIE_NAME = "citysafe_csrf"
 INSTALLED_APPS = [
     "citysafe",
     "survey",
-    "citysafe.site.admin_site.SuperuserAdminConfig",
+    "citysafe.console.admin_site.SuperuserAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -74,21 +74,21 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "citysafe.monitoring.requests.measure",
+    "citysafe.features.monitoring.requests.measure",
     "django.middleware.security.SecurityMiddleware",
-    "citysafe.site.policy.content_security_policy",
-    "citysafe.site.malformed.refuse_malformed",
-    "citysafe.site.express.express_lane",
+    "citysafe.web.csp.content_security_policy",
+    "citysafe.web.middleware.refuse_malformed",
+    "citysafe.web.express.express_lane",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "citysafe.site.slashes.OptionalSlash",
-    "citysafe.site.uploads.BodyLimit",
+    "citysafe.web.middleware.OptionalSlash",
+    "citysafe.web.uploads.BodyLimit",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "citysafe.limits.signing_in.RefusalPage",
-    "citysafe.site.missing_files.MissingFilePage",
+    "citysafe.web.login_limits.RefusalPage",
+    "citysafe.web.middleware.MissingFilePage",
 ]
 ROOT_URLCONF = "citysafe.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -106,7 +106,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "citysafe.site.views.site_context",
+                "citysafe.web.errors.site_context",
             ]
         },
     }
@@ -115,7 +115,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 
-AUTHENTICATION_BACKENDS = ["citysafe.limits.signing_in.LimitedBackend"]
+AUTHENTICATION_BACKENDS = ["citysafe.web.login_limits.LimitedBackend"]
 LOGIN_URL = "console:login"
 LOGIN_REDIRECT_URL = "console:home"
 LOGOUT_REDIRECT_URL = "console:login"
@@ -123,18 +123,18 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
-FILE_UPLOAD_HANDLERS = ["citysafe.site.uploads.OneSpool"]
+FILE_UPLOAD_HANDLERS = ["citysafe.web.uploads.OneSpool"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 10_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "citysafe.api.authentication.TokenAuthentication",
+        "citysafe.api.policies.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "citysafe.api.negotiation.AlwaysJson",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "citysafe.api.policies.AlwaysJson",
     "DEFAULT_SCHEMA_CLASS": "citysafe.api.describing.Described",
     "UNICODE_JSON": False,  # an error may quote input that UTF-8 cannot carry
     "EXCEPTION_HANDLER": "citysafe.api.errors.error_response",
@@ -165,8 +165,8 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "filters": {
-        "floods": {"()": "citysafe.serving.outages.WithoutFloods"},
-        "privacy": {"()": "citysafe.site.logs.WithoutPersonalData"},
+        "floods": {"()": "citysafe.config.outages.WithoutFloods"},
+        "privacy": {"()": "citysafe.config.logs.WithoutPersonalData"},
     },
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["floods", "privacy"]}

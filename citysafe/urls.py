@@ -1,30 +1,38 @@
+"""The site's addresses, gathered from the features."""
+
 from django.contrib import admin
-from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path
 
-from citysafe.monitoring import views as monitoring
-from citysafe.site import renditions, views
-from citysafe.site.routes import all_routes
+from citysafe.api import schema
+from citysafe.config.features import modules_called
+from citysafe.web import errors
+from citysafe.web.routes import all_routes
 
+
+def _declared(place: str) -> list[URLPattern]:
+    return [route for routes in all_routes() for route in getattr(routes, place)]
+
+
+modules_called("admin")  # registers the models, before the admin's addresses are listed
+api: list[URLPattern | URLResolver] = [
+    path("v1/studies/<slug:slug>/", include(_declared("api"))),
+    path("schema/", schema.Schema.as_view(), name="schema"),
+    path("docs/", schema.Browser.as_view(url_name="api:schema"), name="docs"),
+]
 console: list[URLPattern | URLResolver] = [
-    *(route for routes in all_routes() for route in routes.staff),
-    path("studies/<slug:slug>/", include([route for routes in all_routes() for route in routes.console])),
+    *_declared("staff"),
+    path("studies/<slug:slug>/", include(_declared("console"))),
 ]
 urlpatterns = [
-    path("api/", include("citysafe.api.urls")),
-    re_path(r"^photos/(?P<key>[0-9a-f]{32})\.jpg\Z", views.photo, name="photo"),
-    re_path(renditions.PATH, renditions.serve, name="rendition"),
-    path("", views.home, name="home"),
-    path("healthz", monitoring.health, name="health"),
-    path("readyz", monitoring.ready, name="ready"),
-    path("metrics", monitoring.metrics, name="metrics"),
-    path("s/<slug:slug>/", include([route for routes in all_routes() for route in routes.pages])),
+    path("api/", include((api, "api"))),
+    *_declared("root"),
+    path("", errors.home, name="home"),
+    path("s/<slug:slug>/", include(_declared("pages"))),
     path("console/", include((console, "console"))),
     path("admin/", admin.site.urls),
 ]
 
-handler400, handler403, handler404, handler500 = (
-    views.bad_request,
-    views.forbidden,
-    views.not_found,
-    views.server_error,
-)
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

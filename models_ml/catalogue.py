@@ -20,16 +20,16 @@ from models_ml.contract import (
 )
 from models_ml.device import chosen_device
 from models_ml.estimator.names import ESTIMATORS
-from models_ml.frame.evaluation import evaluate
-from models_ml.frame.files import part, read_header
-from models_ml.frame.interface import Model
-from models_ml.frame.patches import strongest_detectors
-from models_ml.frame.serving import CalibratedPredictor
-from models_ml.frame.stored import MODEL_FILE, read_model
-from models_ml.frame.training import train
 from models_ml.paper.names import PAPER_MODELS
+from models_ml.pipeline.evaluation import evaluate
+from models_ml.pipeline.files import part, read_header
+from models_ml.pipeline.interface import Model
+from models_ml.pipeline.patches import strongest_detectors
+from models_ml.pipeline.serving import CalibratedPredictor
+from models_ml.pipeline.stored import MODEL_FILE, read_model
+from models_ml.pipeline.training import train
 from scoring import checks
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 # Each value is "module:attribute", naming a `frame.interface.Model`.
 MODELS: dict[str, str] = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 
 def require_list_of(name: str, values: Any, kinds: tuple[type, ...], what: str) -> None:

@@ -8,14 +8,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from models_ml.checks import require_list_of
-from models_ml.estimator.names import EPSILON, C
 from models_ml.photos import PhotoError
 from models_ml.topics.nearby import PlacedTopics
 from scoring import checks
-from scoring.errors import InputError
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress, no_progress
 from scoring.methods import DEFAULT_METHOD
 from scoring.places import Places
-from scoring.progress import Progress, no_progress
 from scoring.votes import Votes
 
 DEFAULT_EXTRACTOR = "facebook/dinov2-small"
@@ -123,6 +122,9 @@ class Workspace:
     def __post_init__(self) -> None:
         checks.require_count("threads", self.threads, least=1)
         checks.assign(self, cache_dir=Path(self.cache_dir))
+
+
+C, EPSILON = 0.03, 0.001  # Costa 6.2, for targets from 0 to 10
 
 
 @dataclass(frozen=True)

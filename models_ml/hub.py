@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 TIMEOUT_SECONDS = 8
 

@@ -9,7 +9,7 @@ import numpy as np
 from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 register_heif_opener()
 

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import decode_stored
-from models_ml.frame.splits import NEAR_DUPLICATE_BITS
 from models_ml.photos import fingerprint
+from models_ml.pipeline.cache import decode_stored
+from models_ml.pipeline.splits import NEAR_DUPLICATE_BITS
 from models_ml.tagging import DEFAULT_TAGGER, Tagger, TaggerUnavailableError
-from scoring.threads import ahead
+from scoring.base.threads import ahead
 
 DARK, BLURRED, INDOORS, DUPLICATE = "Too dark", "Blurred", "Indoors", "Duplicate"
 LEAST_LIGHTNESS = 25  # the paper's 50 would reject most daylight photos

@@ -10,8 +10,8 @@ from PIL import Image
 
 from models_ml import hub
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import FeatureCache, decode_stored
-from scoring.errors import InputError
+from models_ml.pipeline.cache import FeatureCache, decode_stored
+from scoring.base.errors import InputError
 
 DEFAULT_TAGGER = "google/siglip-base-patch16-224"
 _PARTS = ["config.json", "tokenizer.json", "model.safetensors"]
@@ -54,7 +54,7 @@ class Tagger:
     def _model(self) -> Any:
         import transformers
 
-        from models_ml.frame.layers import torch_device
+        from models_ml.pipeline.layers import torch_device
 
         hub.quieten_transformers()
         try:

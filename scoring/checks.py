@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 
 def numbers(name: str, values: Any, *, dimensions: int = 1, finite: bool = True) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
     from scoring.problem import Fit, Options, Problem

@@ -10,7 +10,7 @@ from threading import Lock
 import numpy as np
 
 from scoring import checks
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 RANDOM_SHARE = 0.1
 WINDOW = 1024  # images considered for a batch

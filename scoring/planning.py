@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.reliability import USUAL_TARGET
 
 MAX_RELIABILITY = 0.99

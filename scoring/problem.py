@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from scoring import checks
+from scoring.base.errors import InputError
 from scoring.distances.straight import straight_neighbours
-from scoring.errors import InputError
 from scoring.places import NeighbourFinder, Places
 from scoring.scale import Calibration
 from scoring.votes import Votes

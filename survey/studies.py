@@ -5,8 +5,8 @@ import re
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
-from scoring.errors import InputError
-from survey.importing.batches import Turns
+from scoring.base.errors import InputError
+from survey.db.pacing import Turns
 from survey.models import Image, Question, Study, Vote, Voter
 
 FIRST_QUESTION = "safer"
@@ -71,3 +71,8 @@ def notice_votes() -> None:
                 # The question first, as in an erasure: the other order would deadlock with one.
                 Question.objects.filter(pk=question).update(revision=F("revision") + 1)
                 marked = Vote.objects.filter(pk__in=batch).update(noticed=True)
+
+
+def has_two_photos(study: Study) -> bool:
+    """Enough to vote on. Images that share a photo make no pair."""
+    return len(study.images.showable().values("photo").distinct()[:2]) == 2

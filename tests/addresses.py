@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django.contrib import admin
 
-from citysafe.maps.wire import in_units
+from citysafe.features.maps.encoding import in_units
 from survey.models import Study
 from tests.security.routes import walk
 

@@ -9,13 +9,13 @@ from django.test import Client
 from django.utils import timezone
 from PIL import Image as Pixels
 
-from citysafe.jobs.local import run_ready_jobs
-from citysafe.jobs.queue import ROLES, ready_jobs
-from citysafe.jobs.ticking import tick
+from citysafe.runtime.local import run_ready_jobs
+from citysafe.runtime.queue import ROLES, ready_jobs
+from citysafe.runtime.scheduler import tick
 from models_ml.photos import prepare_for_storage
 from scoring.simulation.voters import simulate_votes
-from survey import files
 from survey.models import Image, Photo, Vote
+from survey.storage import files
 
 
 def jpeg(seed, size=(96, 64), brightness=128):
@@ -84,7 +84,7 @@ def staff_client(study, role="editor"):
 
 def settle():
     """Does all the background work that is due, without the pauses between runs."""
-    with mock.patch("citysafe.scores.jobs._has_rested", return_value=True):
+    with mock.patch("citysafe.features.scores.jobs._has_rested", return_value=True):
         for _ in range(10):
             tick()
             if not ready_jobs().exists():

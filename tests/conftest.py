@@ -23,7 +23,7 @@ def study(db):
 @pytest.fixture(autouse=True)
 def _forget_earlier_tests():
     """Ids and revisions repeat from test to test, as they never do in one database."""
-    from survey.caching import forget_all
+    from scoring.base.caching import forget_all
 
     forget_all()
 
@@ -31,7 +31,7 @@ def _forget_earlier_tests():
 @pytest.fixture(autouse=True)
 def _no_heartbeat(monkeypatch):
     """Its thread would wait for the transaction around the test."""
-    monkeypatch.setattr("citysafe.jobs.running.HEARTBEAT_SECONDS", 3600)
+    monkeypatch.setattr("citysafe.runtime.worker.HEARTBEAT_SECONDS", 3600)
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def cli(db):
     """Runs a command in this process, on the test database."""
     from click.testing import CliRunner
 
-    from citysafe.cli import main
+    from citysafe.main import main
 
     return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 

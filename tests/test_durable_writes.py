@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 from citysafe.cli.output import write_whole
-from citysafe.site import environment
+from citysafe.config import environment
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import FeatureCache
-from models_ml.frame.files import write_tensors
+from models_ml.pipeline.cache import FeatureCache
+from models_ml.pipeline.files import write_tensors
 from scoring.distances.cache import DiskCache
-from survey import files
 from survey.importing.images import add_images
 from survey.importing.records import ImageRecord
+from survey.storage import files
 from tests.builders import jpeg
 
 F_FULLFSYNC = 51
@@ -70,7 +70,7 @@ def disk(monkeypatch):
 
 @pytest.fixture
 def storage(settings, tmp_path):
-    folder = {"BACKEND": "survey.files.DurableFolder", "OPTIONS": {"location": tmp_path / "files"}}
+    folder = {"BACKEND": "survey.storage.files.DurableFolder", "OPTIONS": {"location": tmp_path / "files"}}
     settings.STORAGES = settings.STORAGES | {"default": folder}
 
 

@@ -8,7 +8,7 @@ import click
 from benchmarks.harness import SHARED_DATA
 from benchmarks.interfaces.sheet import Sheet
 from benchmarks.usage import command_usage
-from citysafe.cli import main
+from citysafe.main import main
 from tests.servers import Site
 
 IMPORTS = (

@@ -10,20 +10,20 @@ from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
-from citysafe.analysis.jobs import report_work
-from citysafe.analysis.stored import read_report, store_report
-from citysafe.console.tally import latest_tally
-from citysafe.jobs.local import run_ready_jobs
-from citysafe.jobs.queue import enqueue
-from citysafe.jobs.registry import Work
+from citysafe.features.analysis.jobs import report_work
+from citysafe.features.analysis.stored import read_report, store_report
+from citysafe.features.embeddings.stored import in_parts
+from citysafe.features.overview.jobs import latest_tally
+from citysafe.features.releases.jobs import request_release
+from citysafe.features.scores.outdated import Inputs
+from citysafe.features.voters.jobs import refresh_if_stale
 from citysafe.models import Analysis, Job, Model, Release, Token
-from citysafe.outdated import Inputs
-from citysafe.participants.assessing import refresh_if_stale
-from citysafe.predictor.embeddings import in_parts
-from citysafe.releases.jobs import request_release
-from survey import files
+from citysafe.runtime.local import run_ready_jobs
+from citysafe.runtime.queue import enqueue
+from citysafe.runtime.registry import Work
 from survey.importing.rows import update_rows
 from survey.models import Image, Photo, Study
+from survey.storage import files
 from tests.addresses import addresses
 from tests.crowds import add_panel
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from benchmarks.harness import peak_memory_gb
 from benchmarks.usage import Usage
-from citysafe.jobs.registry import kind_of
-from citysafe.jobs.ticking import sweep, tick
+from citysafe.runtime.registry import kind_of
+from citysafe.runtime.scheduler import sweep, tick
 from models_ml.contract import no_progress
 from survey.models import Study, Vote
 

@@ -11,8 +11,8 @@ from benchmarks.interfaces.inputs import street_photos
 from benchmarks.interfaces.inside import inside
 from benchmarks.interfaces.sheet import Sheet
 from benchmarks.usage import Usage
-from tests.faults.processes import family
 from tests.servers import Site
+from tests.system.faults.processes import family
 
 AFTER_NEW_SCORES = ("map-offer", "map-layer points level=N", "map-layer hexagons level=N", "api:scores")
 CSRF = "a" * 32

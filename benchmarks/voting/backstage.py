@@ -14,14 +14,14 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
 from benchmarks.voting.visits import VOTES_A_VISIT
-from citysafe.jobs.queue import enqueue
-from citysafe.jobs.registry import Work
+from citysafe.features.photos.jobs import FOR_PHONES
+from citysafe.features.predictor.jobs import training_work
 from citysafe.models import Job
-from citysafe.predictor.jobs import training_work
-from citysafe.site.renditions import FOR_PHONES
+from citysafe.runtime.queue import enqueue
+from citysafe.runtime.registry import Work
 from models_ml.photos import prepare_for_storage
-from survey import copies, files, renditions
 from survey.models import Image, Photo, Voter
+from survey.storage import copies, files, renditions
 from survey.studies import find_study
 from tests.builders import jpeg, stored_photo
 

@@ -18,8 +18,8 @@ from django.urls import path
 from rest_framework import generics, serializers, views
 from rest_framework.response import Response
 
-from citysafe.serving.supervisor import listen
-from citysafe.serving.web import serve_site
+from citysafe.runtime.supervisor import listen
+from citysafe.web.server import serve_site
 
 
 class Row(models.Model):

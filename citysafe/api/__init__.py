@@ -1,0 +1,1 @@
+"""What the REST endpoints share: access, errors and the schema."""

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from citysafe.models import Token
-from citysafe.studies import studies_of
-from scoring.errors import InputError
+from scoring.base.errors import InputError
+from survey.members import studies_of
 from survey.models import Question, Study
 
 

@@ -10,12 +10,10 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from citysafe.predictor.client import UnavailableError
-from citysafe.predictor.versions import NoModelError
-from citysafe.scores.runs import NoScoresError
-from citysafe.site.views import error_body
-from scoring.errors import InputError
-from survey.files import DamagedFileError
+from citysafe.models.results import NoModelError, NoScoresError
+from citysafe.web.errors import error_body
+from scoring.base.errors import InputError, UnavailableError
+from survey.storage.files import DamagedFileError
 from survey.voting.errors import TooManyError, VotingError
 
 logger = logging.getLogger(__name__)

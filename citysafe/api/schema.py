@@ -7,7 +7,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from citysafe.site.policy import HEADER, policy
+from citysafe.web.csp import HEADER, policy
 
 
 class Schema(SpectacularAPIView):

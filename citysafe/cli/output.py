@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from citysafe.cli.running import PATH, tell
-from scoring.durable import SHARED, replacing
-from scoring.errors import InputError
+from citysafe.cli.base import PATH, tell
+from scoring.base.durable import SHARED, replacing
+from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
-    from citysafe.summary import Summary
     from models_ml.figures import Figure
-    from survey.importing.summary import ImportSummary
+    from survey.importing.summary import ImportSummary, Summary
 
 
 def print_summary(summary: "ImportSummary | Summary") -> None:
@@ -88,6 +87,6 @@ def pictures_option(help: str) -> Callable[[Callable[..., None]], Callable[..., 
 
 
 def write_pictures(output: Path, title: str, figures: Sequence["Figure"]) -> None:
-    from citysafe.analysis.document import Section, html_document
+    from citysafe.web.document import Section, html_document
 
     _write(output, [html_document(title, [Section(title, figures)]).encode()])

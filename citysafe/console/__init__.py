@@ -1,0 +1,1 @@
+"""The console's shell: access, accounts, form helpers, uploads and job cards."""

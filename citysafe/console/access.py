@@ -13,9 +13,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from citysafe.console.submissions import View, earlier_reply, submitted_once
-from citysafe.site.routes import all_sections
-from citysafe.studies import studies_of
-from scoring.errors import InputError
+from citysafe.web.routes import all_sections
+from scoring.base.errors import InputError
+from survey.members import studies_of
 from survey.models import Question, Study
 
 CAME_FROM = "came_from"
@@ -64,7 +64,7 @@ def render_page(
     editing = may_edit(request, study)
     sections = [each for each in all_sections() if editing or not each.editors_only]
     frame = {"study": study, "section": section, "sections": sections, "may_edit": editing}
-    return render(request, f"console/{template}", frame | context)
+    return render(request, template, frame | context)
 
 
 def _guarded(view: View, *, editors_only: bool) -> View:

@@ -14,8 +14,8 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.cache import never_cache
 
 from citysafe.console.submissions import submitted_once
-from citysafe.limits.signing_in import count_guess, forgive_guess
-from citysafe.site.first_start import is_valid_setup
+from citysafe.runtime.first_start import is_valid_setup
+from citysafe.web.login_limits import count_guess, forgive_guess
 
 
 @never_cache

@@ -20,7 +20,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from citysafe.models import Submission
-from citysafe.site.views import error_page
+from citysafe.web.errors import error_page
 
 View = Callable[..., HttpResponseBase]
 

@@ -1,18 +1,13 @@
-from citysafe.models import departures, repairs, stored_files
-from citysafe.models.access import KeyCheck, Token
+from citysafe.models import departures, stored_files
+from citysafe.models.access import Invitation, KeyCheck, Token
 from citysafe.models.analysis import Analysis, Description
 from citysafe.models.appeal import AppealRanking, TraceEvents
-from citysafe.models.clock import LastTick
-from citysafe.models.invitations import Invitation
-from citysafe.models.jobs import Job
-from citysafe.models.leftovers import Leftover
-from citysafe.models.limits import Allowance
+from citysafe.models.jobs import Job, LastTick, Leftover
 from citysafe.models.maps import Districts, GroupScores
 from citysafe.models.releases import Release
 from citysafe.models.reports import CrossValidation, Ratings, Reports
+from citysafe.models.requests import Allowance, Submission, UploadPart
 from citysafe.models.results import Embeddings, Model, ScoreRun, Streets
-from citysafe.models.submissions import Submission
-from citysafe.models.uploads import UploadPart
 
 __all__ = [
     "Allowance",
@@ -39,6 +34,5 @@ __all__ = [
     "TraceEvents",
     "UploadPart",
     "departures",
-    "repairs",
     "stored_files",
 ]

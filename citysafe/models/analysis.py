@@ -26,7 +26,7 @@ class Analysis(models.Model):
 
     question = models.ForeignKey(Question, models.CASCADE, related_name="analyses")
     refit_revision = models.BigIntegerField()  # of the question, before its votes were read
-    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
+    inputs = models.JSONField(default=dict)  # see citysafe/features/scores/outdated.py
     file = models.CharField(max_length=200)
     created_at = models.DateTimeField()  # when its votes were read
 

@@ -25,7 +25,7 @@ class AppealRanking(models.Model):
     events = models.OneToOneField(TraceEvents, models.CASCADE, related_name="ranking")
     file = models.CharField(max_length=200)  # CSV
     summary = models.CharField(max_length=300)
-    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
+    inputs = models.JSONField(default=dict)  # see citysafe/features/scores/outdated.py
     notes = models.JSONField(default=list)
     figures = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -9,9 +9,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.signals import pre_delete, pre_save
 from django.dispatch import receiver
 
-from citysafe.models.access import Token
-from citysafe.models.invitations import Invitation, InvitationQuerySet
-from citysafe.studies import studies_of
+from citysafe.models.access import Invitation, InvitationQuerySet, Token
+from survey.members import studies_of
 from survey.models import Member, Study
 
 

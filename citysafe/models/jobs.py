@@ -1,11 +1,15 @@
+from collections.abc import Sequence
+from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.dispatch import receiver
 from django.utils import timezone
 
-from citysafe.jobs.registry import kind_of
 from survey.models import Study
+from survey.storage import files
 
 
 class Job(models.Model):
@@ -56,6 +60,33 @@ class Job(models.Model):
         """In a few words, what a finished job did not do. Lists of jobs annotate it, and load no results."""
         return self.result.get("shortfall", "") if isinstance(self.result, dict) else ""
 
-    @property
-    def title(self) -> str:
-        return kind_of(self.kind).title
+
+class LastTick(models.Model):
+    """One row, by which any machine can tell when the clock last looked for due work."""
+
+    NOTED_EVERY = timedelta(seconds=5)  # more often would only compete with voters for SQLite's lock
+
+    ticked_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"ticked at {self.ticked_at}"
+
+    @classmethod
+    def note(cls) -> None:
+        now = timezone.now()
+        if not cls.objects.filter(ticked_at__range=(now - cls.NOTED_EVERY, now)).exists():
+            cls.objects.update_or_create(pk=1, defaults={"ticked_at": now})
+
+
+class Leftover(models.Model):
+    """A stored file that nothing should name any more, and that is still to be deleted."""
+
+    name = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@receiver(files.left_over)
+def _remember(names: Sequence[str], **_: Any) -> None:
+    Leftover.objects.bulk_create(Leftover(name=name) for name in names)

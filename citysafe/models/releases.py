@@ -10,7 +10,7 @@ class Release(models.Model):
     file = models.CharField(max_length=200)
     refit_revisions = models.JSONField(default=dict)  # what 0.1.0 recorded in place of `inputs`
     last_vote_id = models.BigIntegerField(null=True)  # it holds no later vote
-    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
+    inputs = models.JSONField(default=dict)  # see citysafe/features/scores/outdated.py
     complete = models.BooleanField(default=False)
     votes = models.PositiveBigIntegerField(default=0)
     size = models.PositiveBigIntegerField(default=0)

@@ -50,7 +50,7 @@ class CrossValidation(models.Model):
     name = models.CharField(max_length=60)
     target = models.CharField(max_length=10)
     figures = models.JSONField(default=dict)
-    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
+    inputs = models.JSONField(default=dict)  # see citysafe/features/scores/outdated.py
     pictures = models.JSONField(default=list)  # beside the target's other estimators, as they then stood
     updated_at = models.DateTimeField(auto_now=True)
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from models_ml.estimator.names import ESTIMATORS
+from scoring.base.errors import InputError
 from scoring.reliability import Reliability, reliability_of
 from survey.models import Question, Study
 
@@ -70,7 +71,7 @@ class Model(models.Model):
     files = models.JSONField(default=dict)  # part -> stored file
     figures = models.JSONField(default=dict)
     patches = models.JSONField(default=dict)
-    inputs = models.JSONField(default=dict)  # see citysafe/outdated.py
+    inputs = models.JSONField(default=dict)  # see citysafe/features/scores/outdated.py
     complete = models.BooleanField(default=False)
     live = models.BooleanField(default=False)
     pinned = models.BooleanField(default=False, help_text="While it is live, no retrained model replaces it.")
@@ -151,3 +152,11 @@ class Streets(models.Model):
 
     def __str__(self) -> str:
         return f"streets of {self.study}"
+
+
+class NoModelError(InputError):
+    pass
+
+
+class NoScoresError(InputError):
+    pass

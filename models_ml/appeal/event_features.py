@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from models_ml.appeal.events import BIN_STARTS, EVENT_M, EVENT_S, Events, Points
+from scoring.base.threads import ahead
 from scoring.distances.straight import cartesian_m
-from scoring.threads import ahead
 
 EPSILON = 0.1
 TOLERANCE = 1e-7  # the share of a sum that the events too far away in time may hold

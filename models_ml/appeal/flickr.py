@@ -15,10 +15,10 @@ import httpx
 import numpy as np
 
 from models_ml.appeal.timeline import iso_seconds
-from scoring.durable import PRIVATE, Sync, replacing
-from scoring.errors import InputError
-from scoring.http import PassingError, Patience, ServiceError, check_address, request_json
-from scoring.progress import Progress, no_progress
+from scoring.base.durable import PRIVATE, Sync, replacing
+from scoring.base.errors import InputError
+from scoring.base.http import PassingError, Patience, ServiceError, check_address, request_json
+from scoring.base.progress import Progress, no_progress
 
 URL = "https://api.flickr.com/services/rest/"
 NOTICE = "This uses the Flickr API, but is not endorsed or certified by SmugMug, Inc."

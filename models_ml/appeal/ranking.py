@@ -11,7 +11,7 @@ from sklearn.metrics import precision_recall_curve
 
 from models_ml.appeal.event_features import finite
 from models_ml.appeal.events import BIN_STARTS
-from scoring.progress import Progress, no_progress
+from scoring.base.progress import Progress, no_progress
 
 TREES = 32
 SAMPLE_SHARE = 0.8

@@ -9,7 +9,7 @@ from typing import Any
 import ijson
 import numpy as np
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 STAY_STEP_S = 600.0  # a visit stands for the points that a logger would have recorded during it
 LONGEST_STAY_S = 31 * 86_400.0

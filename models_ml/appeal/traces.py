@@ -13,7 +13,7 @@ import numpy as np
 
 from models_ml.appeal.events import Points
 from models_ml.appeal.timeline import Fix, iso_seconds, timeline_fixes
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 MAX_POINTS = 100_000_000  # of one import; they are held at 16 bytes each
 BATCH = 100_000

@@ -8,9 +8,9 @@ from PIL import Image
 from scipy import fft
 
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import FeatureCache, stacked
-from models_ml.frame.threads import one_blas_thread
 from models_ml.photos import PhotoError, decode_photo
+from models_ml.pipeline.cache import FeatureCache, stacked
+from models_ml.pipeline.threads import one_blas_thread
 
 SIDE = 384  # the longer one; sharpness and wavelets depend on scale, so every photo gets the same
 BLOCK = 16

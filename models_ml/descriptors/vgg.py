@@ -12,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 
 from models_ml import hub
 from models_ml.contract import Workspace
-from models_ml.frame.cache import keep_newest
-from models_ml.frame.files import ModelFileError, read_header, read_tensors, write_tensors
-from scoring.errors import InputError
+from models_ml.pipeline.cache import keep_newest
+from models_ml.pipeline.files import ModelFileError, read_header, read_tensors, write_tensors
+from scoring.base.errors import InputError
 
 HUB_NAME = "timm/vgg16.tv_in1k"
 SIDE = 224
@@ -54,7 +54,7 @@ class Vgg16:
     def _layers(self) -> list[list[Any]]:
         import torch
 
-        from models_ml.frame.layers import torch_device
+        from models_ml.pipeline.layers import torch_device
 
         tensors, device = read_tensors(self._path)[0], torch_device(self._workspace)
         return [

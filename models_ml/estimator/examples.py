@@ -19,9 +19,9 @@ from models_ml.estimator.kernels import (
 from models_ml.estimator.regression import fit_regression
 from models_ml.estimator.sources import frozen_file, open_source
 from models_ml.estimator.targets import RatingTargets, ScoreTargets, Targets
-from models_ml.frame.holdout import require_enough_votes
+from models_ml.pipeline.holdout import require_enough_votes
 from models_ml.topics.nearby import RADIUS_M
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.places import Places
 
 MIN_PHOTOS = 30

@@ -8,4 +8,3 @@ ESTIMATORS = {
     "estimator-classes": "classes",
 }
 FEATURES = {"embedding": "Embedding", "vgg16": "VGG16", "streetscore": "Streetscore", "classes": "Classes"}
-C, EPSILON = 0.03, 0.001  # Costa 6.2, for targets from 0 to 10

@@ -7,7 +7,7 @@ import numpy as np
 
 from models_ml.contract import Prediction
 from models_ml.estimator.stored import read_estimator
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 
 def score_classes(

@@ -13,10 +13,10 @@ from models_ml.estimator.kernels import EVENTS
 from models_ml.estimator.names import ESTIMATORS
 from models_ml.estimator.sources import Source, open_describer, open_source
 from models_ml.estimator.stored import read_estimator
-from models_ml.frame.cache import batches
-from models_ml.frame.promotion import photo_ids
-from models_ml.frame.threads import one_blas_thread
 from models_ml.photos import PhotoError, decode_photo, prepare_for_storage
+from models_ml.pipeline.cache import batches
+from models_ml.pipeline.promotion import photo_ids
+from models_ml.pipeline.threads import one_blas_thread
 from models_ml.semantics.interface import Describer
 
 _NO_POSITION = (np.nan, np.nan)

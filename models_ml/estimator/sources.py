@@ -10,8 +10,8 @@ from PIL import Image
 
 from models_ml.contract import Photo, TrainOptions, Workspace
 from models_ml.descriptors import streetscore, vgg
-from models_ml.frame.cache import FeatureCache, batches, decode_stored
-from models_ml.frame.files import read_tensors
+from models_ml.pipeline.cache import FeatureCache, batches, decode_stored
+from models_ml.pipeline.files import read_tensors
 from models_ml.rcnn.model import RCNN
 from models_ml.rcnn.sources import extractor_file, open_extractor
 from models_ml.semantics.interface import Describer

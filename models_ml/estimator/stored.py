@@ -10,11 +10,11 @@ import numpy as np
 from models_ml.contract import Prediction
 from models_ml.estimator.kernels import EVENTS, REPORTS, Regression, intersection_features
 from models_ml.estimator.names import ESTIMATORS
-from models_ml.frame.familiarity import Familiarity
-from models_ml.frame.files import part, read_header, read_tensors, write_tensors
-from models_ml.frame.stored import EXTRACTOR_FILE, MODEL_FILE, matching_extractor
+from models_ml.pipeline.familiarity import Familiarity
+from models_ml.pipeline.files import part, read_header, read_tensors, write_tensors
+from models_ml.pipeline.stored import EXTRACTOR_FILE, MODEL_FILE, matching_extractor
 from models_ml.topics.nearby import PlacedTopics
-from scoring.durable import copy_file
+from scoring.base.durable import copy_file
 
 
 @dataclass(frozen=True)

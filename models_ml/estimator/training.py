@@ -16,15 +16,15 @@ from models_ml.estimator.names import ESTIMATORS
 from models_ml.estimator.sources import has_describer
 from models_ml.estimator.stored import Estimator, Scorer, write_estimator
 from models_ml.estimator.targets import ScoreTargets
-from models_ml.frame.familiarity import REFERENCE_PHOTOS, Familiarity, fit_familiarity
-from models_ml.frame.holdout import HeldOutFit, VotedPhotos
-from models_ml.frame.interface import Choice
-from models_ml.frame.promotion import photo_ids, write_held_out
-from models_ml.frame.splits import ROTATIONS, area_folds, photo_folds, rotate
-from models_ml.frame.stored import HELD_OUT_FILE
-from models_ml.frame.training import FIGURES_NOTE, comparison_with
-from scoring.errors import InputError
-from scoring.progress import Progress
+from models_ml.pipeline.familiarity import REFERENCE_PHOTOS, Familiarity, fit_familiarity
+from models_ml.pipeline.holdout import HeldOutFit, VotedPhotos
+from models_ml.pipeline.interface import Choice
+from models_ml.pipeline.promotion import photo_ids, write_held_out
+from models_ml.pipeline.splits import ROTATIONS, area_folds, photo_folds, rotate
+from models_ml.pipeline.stored import HELD_OUT_FILE
+from models_ml.pipeline.training import FIGURES_NOTE, comparison_with
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress
 
 _MANY_PHOTOS = 3000  # from here on, three held-out fits judge enough votes
 _LEAST_SLOPE = 0.05  # keeps the order of a model that foretells nothing

@@ -9,8 +9,8 @@ from scipy.stats import rankdata
 
 from models_ml.estimator.examples import Examples
 from models_ml.estimator.kernels import REPORTS
-from models_ml.frame.splits import FOLDS, NO_FOLD
-from scoring.progress import Progress
+from models_ml.pipeline.splits import FOLDS, NO_FOLD
+from scoring.base.progress import Progress
 
 PARTS = 5
 CURVE_POINTS = 101

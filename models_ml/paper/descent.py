@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models_ml.frame.interface import Task
-from models_ml.frame.layers import vote_loss
 from models_ml.paper.alexnet import as_arrays, as_tensors
 from models_ml.paper.judging import photos_in
 from models_ml.paper.rankers import Ranker
 from models_ml.paper.schedule import Schedule, chained_order
-from scoring.errors import InputError
+from models_ml.pipeline.interface import Task
+from models_ml.pipeline.layers import vote_loss
+from scoring.base.errors import InputError
 from scoring.votes import Votes
 
 STEPS_PER_CHECKPOINT = 200  # and at the end of each epoch

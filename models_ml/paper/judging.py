@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models_ml.frame.interface import Trial
+from models_ml.pipeline.interface import Trial
 from scoring.scale import fit_calibration
 from scoring.votes import EQUAL, Votes
 

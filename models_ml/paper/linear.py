@@ -9,13 +9,13 @@ from PIL import Image
 
 from models_ml.contract import Photo, Workspace
 from models_ml.descriptors.words import learn_vocabulary
-from models_ml.frame.cache import stacked
-from models_ml.frame.interface import Choice, Outputs, Settings, Task, Trial, Weights
-from models_ml.frame.splits import ROTATIONS
 from models_ml.paper.features import DESCRIPTORS, FeatureMap
 from models_ml.paper.judging import photos_in, validation_loss, without_ties
 from models_ml.paper.margins import Margins, Solver, ranking_margins, regression_margins
 from models_ml.paper.names import LINEAR
+from models_ml.pipeline.cache import stacked
+from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
+from models_ml.pipeline.splits import ROTATIONS
 from scoring.baselines import trueskill
 from scoring.votes import Votes
 

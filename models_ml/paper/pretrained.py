@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from models_ml.paper.alexnet import SIDE, AlexNet
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 _WANTED = (
     "Give torchvision's AlexNet, the Places365 PyTorch AlexNet or a converted Caffe AlexNet, "

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models_ml.frame.interface import Outputs
-from models_ml.frame.layers import DetectorHead
 from models_ml.paper.alexnet import FC6, AlexNet
+from models_ml.pipeline.interface import Outputs
+from models_ml.pipeline.layers import DetectorHead
 
 _NEW_WEIGHT_SPREAD = 0.01  # Caffe's, for layers learned from scratch
 

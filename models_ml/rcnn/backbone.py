@@ -16,10 +16,10 @@ from torch.nn import functional
 
 from models_ml import hub
 from models_ml.contract import Workspace
-from models_ml.frame.files import read_header, read_tensors, write_tensors
-from models_ml.frame.layers import torch_device
+from models_ml.pipeline.files import read_header, read_tensors, write_tensors
+from models_ml.pipeline.layers import torch_device
 from models_ml.rcnn.extractor import Layout, Size
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 _IMAGENET_COLOURS = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 _MOST_COLUMNS = 9  # finer grids are averaged two by two, which keeps a photo's features near 40 kB

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import FeatureCache, batches, decode_stored
-from models_ml.frame.layers import DetectorHead, torch_device, vote_loss
+from models_ml.pipeline.cache import FeatureCache, batches, decode_stored
+from models_ml.pipeline.layers import DetectorHead, torch_device, vote_loss
 from models_ml.rcnn.backbone import Backbone, mixed_precision
 from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.head import Head
-from scoring.threads import ahead
+from scoring.base.threads import ahead
 from scoring.votes import Votes
 
 BATCH_VOTES = 32

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import FeatureCache, batches, decode_stored
-from scoring.threads import ahead
+from models_ml.pipeline.cache import FeatureCache, batches, decode_stored
+from scoring.base.threads import ahead
 
 Size = tuple[int, int]  # width, height
 

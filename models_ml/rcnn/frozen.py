@@ -11,10 +11,10 @@ from itertools import chain, islice, product
 
 import numpy as np
 
-from models_ml.frame.cache import batches
-from models_ml.frame.interface import Choice, Settings, Task, Trial
-from models_ml.frame.splits import ROTATIONS
-from models_ml.frame.threads import one_blas_thread
+from models_ml.pipeline.cache import batches
+from models_ml.pipeline.interface import Choice, Settings, Task, Trial
+from models_ml.pipeline.splits import ROTATIONS
+from models_ml.pipeline.threads import one_blas_thread
 from models_ml.rcnn.bases import Basis, cell_basis, embedding_basis, local_weights, slopes, starting_detectors
 from models_ml.rcnn.extractor import Extractor
 from models_ml.rcnn.head import Head

@@ -4,19 +4,17 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import numpy as np
-import onnxruntime
 
 from models_ml.contract import Workspace
-from models_ml.frame.cache import keep_newest
-from models_ml.frame.files import read_header
+from models_ml.pipeline.cache import keep_newest
+from models_ml.pipeline.files import read_header
 from models_ml.rcnn.extractor import Layout, Size
-from scoring.durable import replacing
+from models_ml.rcnn.sessions import run, start
+from scoring.base.durable import replacing
 
 _RECIPE = 1  # raise it when the graph or the preprocessing changes, so that nothing stale is reused
-_RUNNING: WeakValueDictionary[tuple[Path, int], onnxruntime.InferenceSession] = WeakValueDictionary()
 
 
 class GraphEngine:
@@ -46,19 +44,3 @@ class GraphEngine:
     def __call__(self, pixels: np.ndarray, *, alone: bool) -> np.ndarray:
         """Many photos go fastest one to a thread; a single one is split across them all."""
         return run(self._wide if alone else self._narrow, pixels)
-
-
-def start(path: Path, threads: int) -> onnxruntime.InferenceSession:
-    """Versions of a model share their extractor, so a swap loads only the new head."""
-    if running := _RUNNING.get((path, threads)):
-        return running
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 4
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads leave the cores free
-    running = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    _RUNNING[path, threads] = running
-    return running
-
-
-def run(graph: onnxruntime.InferenceSession, pixels: np.ndarray) -> np.ndarray:
-    return np.concatenate([graph.run(None, {"pixels": photo[None]})[0] for photo in pixels])

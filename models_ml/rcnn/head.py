@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from models_ml.frame.interface import Outputs
-from models_ml.frame.pooling import eta_pool, pooled_shares
+from models_ml.pipeline.interface import Outputs
+from models_ml.pipeline.pooling import eta_pool, pooled_shares
 from models_ml.rcnn.extractor import Layout
 
 

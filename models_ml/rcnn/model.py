@@ -10,17 +10,17 @@ from PIL import Image
 
 from models_ml.contract import Photo, Workspace
 from models_ml.device import has_cuda
-from models_ml.frame.cache import stacked
-from models_ml.frame.files import ModelFileError, part, read_header, read_tensors
-from models_ml.frame.interface import Choice, Learner, Outputs, Settings, Task, Trial, Weights
-from models_ml.frame.stored import EXTRACTOR_FILE, MODEL_FILE
-from models_ml.frame.threads import one_blas_thread
+from models_ml.pipeline.cache import stacked
+from models_ml.pipeline.files import ModelFileError, part, read_header, read_tensors
+from models_ml.pipeline.interface import Choice, Learner, Outputs, Settings, Task, Trial, Weights
+from models_ml.pipeline.stored import EXTRACTOR_FILE, MODEL_FILE
+from models_ml.pipeline.threads import one_blas_thread
 from models_ml.rcnn.extractor import Extractor, Size
 from models_ml.rcnn.frozen import FrozenLearner
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.sources import extractor_file, open_extractor
 from models_ml.rcnn.tiny import SIZE, TINY
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.votes import Votes
 
 if TYPE_CHECKING:

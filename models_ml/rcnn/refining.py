@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from models_ml.frame.pooling import pooled_shares
+from models_ml.pipeline.pooling import pooled_shares
 from models_ml.rcnn.head import Detectors
 from scoring.votes import Votes
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from models_ml import hub
 from models_ml.contract import Workspace
 from models_ml.device import has_cuda
-from models_ml.frame.cache import keep_newest
-from models_ml.frame.files import ModelFileError, read_header, read_tensors
+from models_ml.pipeline.cache import keep_newest
+from models_ml.pipeline.files import ModelFileError, read_header, read_tensors
 from models_ml.rcnn.extractor import Engine, Extractor, Size
 from models_ml.rcnn.tiny import TINY, TinyEngine, tiny_file
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 _PARTS = ["preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models_ml.frame.interface import Choice, Settings, Task, Trial
+from models_ml.pipeline.interface import Choice, Settings, Task, Trial
 from models_ml.rcnn.backbone import load_backbone, save_backbone
 from models_ml.rcnn.descent import Descent, WholeNetwork
 from models_ml.rcnn.extractor import Size

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from models_ml.frame.interface import Trial
+from models_ml.pipeline.interface import Trial
 
 PROBE_VOTES = 100  # validation votes that show whether a costly step is worth trying on every trial
 

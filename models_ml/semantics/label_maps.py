@@ -10,7 +10,7 @@ from PIL import Image
 from models_ml.contract import Photo
 from models_ml.photos import MAX_PIXELS
 from models_ml.semantics.interface import is_large_enough, merge_namesakes
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 Code = int | tuple[int, ...]  # a pixel's value, or its red, green and blue
 FORMATS = ("PNG", "TIFF", "BMP")  # lossless ones

@@ -7,7 +7,7 @@ from scipy.stats import hypergeom
 
 from scoring import checks
 from scoring.agreement.significance import holm
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 EXTREMES, SHOWN = 100, 10
 

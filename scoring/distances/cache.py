@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scoring.durable import DRAFT_SUFFIX, PRIVATE, Sync, replacing
+from scoring.base.durable import DRAFT_SUFFIX, PRIVATE, Sync, replacing
 
 FILES_KEPT = 8
 ABANDONED_AFTER_S = 3600

@@ -10,11 +10,11 @@ import numpy as np
 import pyogrio
 import shapely
 
-from scoring import gis_files
-from scoring.archives import GB
+from scoring.base import gis_files
+from scoring.base.archives import GB
+from scoring.base.errors import InputError
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
 from scoring.distances.tags import COMMON_CLASSES, TAGS, level, walkable
-from scoring.errors import InputError
 
 MAX_BYTES, MAX_GEOJSON_BYTES = 2 * GB, GB // 2
 _COLUMNS = {*TAGS, "fclass", "other_tags"}  # Geofabrik calls `highway` fclass; GDAL packs rare tags together

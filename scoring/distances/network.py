@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
+from scoring.base.errors import InputError
 from scoring.distances.straight import cartesian_m
-from scoring.errors import InputError
 
 FORMAT_VERSION = 1
 UNITS_PER_DEGREE = 10**7  # OpenStreetMap's precision, about a centimetre

@@ -13,12 +13,12 @@ import numpy as np
 import osmium
 
 from scoring import checks
-from scoring.archives import GB, check_expansion
+from scoring.base.archives import GB, check_expansion
+from scoring.base.errors import InputError
+from scoring.base.http import Patience, ServiceError, request_json
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
 from scoring.distances.straight import EARTH_RADIUS_M, repeat_numbers
 from scoring.distances.tags import walkable
-from scoring.errors import InputError
-from scoring.http import Patience, ServiceError, request_json
 
 OVERPASS_URL = "https://overpass-api.de/api/interpreter"
 OVERPASS_PATIENCE = Patience(attempts=3, timeout_s=200, first_wait_s=60)  # it asks for a minute when busy

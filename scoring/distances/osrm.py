@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from scoring.base.http import Patience, ServiceError, check_address, request_json
 from scoring.distances.cache import DiskCache
 from scoring.distances.sites import FARTHEST_FROM_STREET_M, Sites
 from scoring.distances.straight import link_once, nearest_points, repeat_numbers
-from scoring.http import Patience, ServiceError, check_address, request_json
 from scoring.places import Neighbours, Places
 
 TABLE_SIDE = 100  # OSRM's default --max-table-size

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from scoring.base.errors import InputError
 from scoring.distances.lines import gdal_layers, geojson_layers, network_of
 from scoring.distances.network import StreetNetwork
 from scoring.distances.osm import read_osm
-from scoring.errors import InputError
 
 _OSM = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
 _GEOJSON = (".geojson", ".json")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.votes import EQUAL, Votes
 
 _Z = 1.959964  # 95% intervals, the convention for comparing methods

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scoring import checks
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.evaluation.accuracy import accuracy, paired_difference
 from scoring.evaluation.folds import FOLDS, assign_folds
 from scoring.methods import METHODS, fit_scores

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from scoring import checks
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.methods import fit_scores
 from scoring.places import Neighbours, Places
 from scoring.problem import Options, Problem

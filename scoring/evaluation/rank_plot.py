@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.evaluation.rank_error import NO_PREDICTION, PAPER_HINGE, RANDOM, VOTES_ONLY, Panel
 
 FORMATS = (".png", ".svg", ".pdf")

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from scoring.ordinal.ballots import Ballots
-from scoring.ordinal.lanes import LANES
 from scoring.ordinal.prior import Prior
+from scoring.ordinal.simd import LANES
 from scoring.ordinal.tuning import explains
 
 FALSE_ALARMS = 0.005

@@ -12,8 +12,8 @@ from scipy.linalg import helmert
 
 from scoring.groups import offset_prior, split_weakly_linked, unlinked_groups, unlinked_variance
 from scoring.ordinal.ballots import Ballots
-from scoring.ordinal.lanes import LANES
 from scoring.ordinal.posterior import Posterior
+from scoring.ordinal.simd import LANES
 
 MAX_STEPS = 12
 LONGEST_STEP, SETTLED = 1.5, 0.005  # logits

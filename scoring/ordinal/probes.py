@@ -7,7 +7,7 @@ import numpy as np
 
 from scoring.ordinal import sweeps
 from scoring.ordinal.ballots import scramble
-from scoring.ordinal.lanes import LANES
+from scoring.ordinal.simd import LANES
 from scoring.ordinal.system import System, lanes_of
 
 TOLERANCE = 0.01

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from scoring.ordinal.lanes import blend
+from scoring.ordinal.simd import blend
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # a CSR matrix: row starts, parents, weights
 

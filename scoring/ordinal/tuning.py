@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from scoring.ordinal.lanes import LANES
 from scoring.ordinal.posterior import Posterior
 from scoring.ordinal.prior import Prior
 from scoring.ordinal.probes import Probes, draw_probes, mean_square, score_variance
+from scoring.ordinal.simd import LANES
 from scoring.ordinal.system import Basis, System
 
 MAX_ROUNDS = 25

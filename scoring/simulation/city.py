@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from scoring import checks
+from scoring.base.errors import InputError
 from scoring.distances.straight import EARTH_RADIUS_M
-from scoring.errors import InputError
 from scoring.places import Places
 
 SPACING_M = 333.0

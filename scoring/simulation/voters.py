@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from scoring import checks
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.votes import EQUAL, LEFT, RIGHT, Votes
 
 VOTES_PER_VOTER = 40

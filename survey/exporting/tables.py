@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import Case, CharField, F, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import NullIf
 
-from scoring.errors import InputError
-from survey import files
-from survey.exporting.pages import count_of, read_pages
+from scoring.base.errors import InputError
+from survey.db.paging import count_of, read_pages
 from survey.models import Answer, Image, Question, Study, Vote, Voter
+from survey.storage import files
 from survey.studies import FIRST_QUESTION
 from survey.tables.table import Table
 

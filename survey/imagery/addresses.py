@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from scoring.http import ServiceError
+from scoring.base.http import ServiceError
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 

@@ -1,4 +1,4 @@
-"""What imagery adds to `scoring.http`: a pace, caps on replies, and links followed with care."""
+"""What imagery adds to `scoring.base.http`: a pace, caps on replies, and links followed with care."""
 
 import json
 import time
@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import httpx
 
 from models_ml.photos import MAX_BYTES
-from scoring.http import (
+from scoring.base.http import (
     PassingError,
     Patience,
     ServiceError,

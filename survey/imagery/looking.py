@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from models_ml.photos import STORED_SIDE, PhotoError, decode_photo
-from scoring.http import ServiceError
+from scoring.base.http import ServiceError
 from survey.imagery.coverage import Outcome
 from survey.imagery.panoramas import ENOUGH_WIDTH, flat_view, recorded_tilt
 from survey.imagery.shots import METRES_PER_DEGREE, RADIUS_M, Point, RefusedError, Shot, Source

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.models import Sampling, Study
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def save_plan(study: Study, plan: Plan, key: str = "") -> Sampling:
 def area_in_file(path: Path, layer: str | None = None) -> "shapely.Geometry":
     import shapely
 
-    from survey.areas import read_areas
+    from survey.tables.areas import read_areas
 
     return shapely.union_all([area.geometry for area in read_areas(path, layer=layer)])
 

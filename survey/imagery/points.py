@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
     from scoring.distances.network import StreetNetwork

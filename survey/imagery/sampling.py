@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 from django.db import transaction
 
-from scoring.errors import InputError
-from scoring.http import ServiceError
-from scoring.progress import Progress, no_progress
+from scoring.base.errors import InputError
+from scoring.base.http import ServiceError
+from scoring.base.progress import Progress, no_progress
 from survey.imagery.coverage import Outcome, kind_of_reason
 from survey.imagery.looking import Looker
 from survey.imagery.points import evenly_ordered, grid_points, street_points

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from scoring.http import ServiceError
+from scoring.base.http import ServiceError
 
 METRES_PER_DEGREE = 111_195
 RADIUS_M = 50  # the paper's, and Google's default

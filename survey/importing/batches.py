@@ -12,33 +12,17 @@ from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from scoring.errors import InputError
-from scoring.progress import Progress, no_progress
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress, no_progress
+from survey.db.pacing import Turns
 from survey.models import Image, Import, Study, Vote, Voter
 
 BATCH_ROWS = 5000
 STALE_AFTER = timedelta(seconds=30)
 BEAT_SECONDS = 3.0
 POLL_SECONDS = 0.5
-# A waiting SQLite writer tries again every 25 ms at most during its first 128 ms, and then more rarely.
-TURN_SECONDS = 0.026
 SWEPT = datetime(1970, 1, 1, tzinfo=UTC)  # as a heartbeat, it marks an import that can no longer publish
 SCRATCH_KEPT = timedelta(days=2)
-
-
-class Turns:
-    """Short write transactions, with a gap between them in which a voter can take SQLite's one lock."""
-
-    def __init__(self) -> None:
-        self._next_at = 0.0
-
-    @contextlib.contextmanager
-    def take(self) -> Iterator[None]:
-        time.sleep(max(0.0, self._next_at - time.monotonic()))
-        with transaction.atomic():
-            yield
-        if connection.vendor == "sqlite" and not connection.in_atomic_block:
-            self._next_at = time.monotonic() + TURN_SECONDS
 
 
 class OpenImport:

@@ -12,9 +12,9 @@ from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from models_ml.photos import SUFFIXES
-from scoring import archives
-from scoring.errors import InputError
-from scoring.progress import Progress
+from scoring.base import archives
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress
 from survey.importing.batches import scratch_folder
 from survey.tables import limits
 from survey.tables.mistakes import quoted

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from scoring.errors import InputError
-from scoring.progress import Progress
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress
 from survey.importing.folders import Folder, is_photo, unpacked
 from survey.importing.image_tables import (
     CITY_SAFE_POINTS,

@@ -13,9 +13,9 @@ from survey.importing.records import LONGEST, ImageRecord
 from survey.importing.skipping import BadPhotos
 from survey.tables import values
 from survey.tables.columns import Parsed
+from survey.tables.hints import NAME_PHOTOS, POSITIONS_ONLY
 from survey.tables.mistakes import quoted
 from survey.tables.reading import Column, Headerless, Rows, read_table
-from survey.tables.remedies import NAME_PHOTOS, POSITIONS_ONLY
 from survey.tables.times import timestamp
 
 PHOTO_FOLDERS = ("photos", "images")  # looked into when no folder is given

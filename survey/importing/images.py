@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models_ml.photos import PhotoError
-from scoring.progress import Progress, no_progress
+from scoring.base.progress import Progress, no_progress
 from survey.importing.batches import open_import
+from survey.importing.distributed import Helpers, prepare_together
 from survey.importing.photos import PhotoSpool, WaitingPhoto, map_in_order
 from survey.importing.positions import Position
 from survey.importing.records import ImageRecord
-from survey.importing.sharing import Helpers, prepare_together
 from survey.importing.skipping import BadPhotos
 from survey.importing.summary import ImportSummary, counted
 from survey.models import Study

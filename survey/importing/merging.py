@@ -8,17 +8,17 @@ from typing import Any
 
 import polars as pl
 
-from scoring.errors import InputError
-from scoring.progress import Progress
-from survey.exporting.pages import read_pages
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress
+from survey.db.paging import read_pages
 from survey.importing.batches import OpenImport
 from survey.importing.photos import WaitingPhoto, photo_ids
 from survey.importing.positions import Position, looks_swapped
 from survey.importing.records import ImageRecord
 from survey.importing.rows import insert_rows, update_rows
 from survey.models import Image, Photo, Study, Vote
+from survey.tables.hints import KEEP, SWAP
 from survey.tables.mistakes import SHOWN, Mistakes
-from survey.tables.remedies import KEEP, SWAP
 
 Incoming = tuple[ImageRecord, WaitingPhoto | None]
 

@@ -12,11 +12,11 @@ from typing import Self, TypeVar
 from django.conf import settings
 
 from models_ml.photos import MAX_BYTES, PhotoError, StoredPhoto, prepare_for_storage
-from scoring.progress import Progress
-from scoring.threads import ahead
-from survey import files
+from scoring.base.progress import Progress
+from scoring.base.threads import ahead
 from survey.importing.batches import OpenImport, scratch_folder
 from survey.models import Photo
+from survey.storage import files
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

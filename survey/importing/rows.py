@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from django.db import connection, connections, models
 
-from scoring.progress import Progress, no_progress
+from scoring.base.progress import Progress, no_progress
 from survey.importing.batches import BATCH_ROWS, OpenImport
 
 BATCH_SECONDS = 0.1

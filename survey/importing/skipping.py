@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from survey.importing.summary import counted
+from survey.tables.hints import SKIP_BAD, Advice
 from survey.tables.mistakes import Mistakes
-from survey.tables.remedies import SKIP_BAD, Advice
 
 NAMED = 50
 

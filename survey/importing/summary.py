@@ -1,5 +1,9 @@
-"""What an import reports when it ends."""
+"""What an import reports when it ends.
 
+What an import or a ranking says when it ends, in the console and on the command line.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -24,3 +28,12 @@ class ImportSummary:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str
+    notes: Sequence[str]
+
+    def __str__(self) -> str:
+        return self.text

@@ -6,8 +6,8 @@ from survey.importing.merging import ImageMerge
 from survey.importing.records import ImageRecord
 from survey.importing.summary import counted
 from survey.importing.vote_tables import SIDES
+from survey.tables.hints import CREATE_MISSING
 from survey.tables.reading import Rows
-from survey.tables.remedies import CREATE_MISSING
 
 
 def plan_images(rows: Rows, merge: ImageMerge, *, may_create: bool, check_positions: bool) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 from django.db.models import QuerySet
 
-from scoring.progress import Progress
-from survey.exporting.pages import read_pages
+from scoring.base.progress import Progress
+from survey.db.paging import read_pages
 from survey.importing.batches import OpenImport
 from survey.importing.rows import insert_rows, update_rows
 from survey.importing.vote_tables import CHOICES, identity, vote_names

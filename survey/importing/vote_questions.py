@@ -9,9 +9,9 @@ from django.utils.text import slugify
 
 from survey.models import Question, Study
 from survey.studies import FIRST_QUESTION, add_question
+from survey.tables.hints import CREATE_MISSING
 from survey.tables.mistakes import TableError
 from survey.tables.reading import Rows
-from survey.tables.remedies import CREATE_MISSING
 
 PLACE_PULSE = {
     "safety": FIRST_QUESTION,

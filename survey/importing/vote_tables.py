@@ -8,13 +8,13 @@ from pathlib import Path
 
 import polars as pl
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.models import Vote
 from survey.tables import values
 from survey.tables.columns import Fault, Parsed
+from survey.tables.hints import WINNER_CODES
 from survey.tables.mistakes import TableError, quoted
 from survey.tables.reading import Column, Headerless, Rows, read_table
-from survey.tables.remedies import WINNER_CODES
 from survey.tables.times import timestamp
 
 SIDES = ("left", "right")

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scoring.errors import InputError
-from scoring.progress import Progress, no_progress
+from scoring.base.errors import InputError
+from scoring.base.progress import Progress, no_progress
 from survey.importing.batches import BATCH_ROWS, open_import
 from survey.importing.summary import ImportSummary
 from survey.models import Answer, BackgroundQuestion, Study, Voter

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from scoring.progress import Progress, no_progress
+from scoring.base.progress import Progress, no_progress
 from survey.importing.batches import open_import
 from survey.importing.positions import Position
 from survey.importing.summary import ImportSummary, counted

@@ -6,7 +6,7 @@ from django.db import models, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.methods import DEFAULT_METHOD, METHODS
 
 LANGUAGES = dict(settings.LANGUAGES)

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 import polars as pl
 
-from survey.tables.remedies import Advice
+from survey.tables.hints import Advice
 
 
 @dataclass(frozen=True)

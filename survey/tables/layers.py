@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.tables.cells import text_rows
 from survey.tables.limits import MAX_GEOJSON_BYTES, MAX_TABLE_BYTES, check_bytes, check_cells
 from survey.tables.mistakes import TableError
 from survey.tables.sheets import Sheet, unreadable
 
 if TYPE_CHECKING:
-    from scoring.gis_files import Source
+    from scoring.base.gis_files import Source
 
 MAX_PROPERTIES = 1000
 
@@ -72,7 +72,7 @@ def _geojson_point(geometry: dict[str, Any] | None) -> Any:
 
 
 def geopackage_sheets(path: Path) -> list[Sheet]:
-    from scoring import gis_files
+    from scoring.base import gis_files
 
     if gis_files.kind_of(path) != gis_files.GEOPACKAGE:
         raise unreadable(path, "GeoPackage")
@@ -115,7 +115,7 @@ def _placed(columns: dict[str, list[Any]], points: list[Any], crs: str | None, p
 
 
 def _in_degrees(points: list[Any], crs: str, path: Path) -> list[Any]:
-    from scoring import gis_files
+    from scoring.base import gis_files
 
     to_degrees = gis_files.to_degrees(crs, path.name).transform
     return [to_degrees(*point) if isinstance(point, tuple) else point for point in points]

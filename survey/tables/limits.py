@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from scoring.archives import GB
+from scoring.base.archives import GB
 from survey.tables.mistakes import TableError
 
 MAX_TABLE_BYTES = 2 * GB

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from survey.tables.remedies import Advice, AdvisedError
+from survey.tables.hints import Advice, AdvisedError
 
 SHOWN = 10
 QUOTED_LENGTH = 80

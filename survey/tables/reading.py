@@ -11,9 +11,9 @@ import polars as pl
 from survey.tables import layers, sheets
 from survey.tables.columns import Column, Headerless
 from survey.tables.header import Header, find_header
+from survey.tables.hints import Advice
 from survey.tables.limits import MAX_TABLE_BYTES, check_bytes, check_rows
 from survey.tables.mistakes import SHOWN, Mistakes, OtherTableError, TableError, quoted
-from survey.tables.remedies import Advice
 from survey.tables.table import ESCAPED_FORMULA_START
 
 __all__ = ["READERS", "Column", "Headerless", "Rows", "read_in_parts", "read_table"]

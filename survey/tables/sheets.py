@@ -15,7 +15,7 @@ from pathlib import Path
 import orjson
 import polars as pl
 
-from scoring import archives
+from scoring.base import archives
 from survey.tables import limits, workbook_process
 from survey.tables.binary_formats import sheet_name
 from survey.tables.cells import text_rows

@@ -7,7 +7,7 @@ import polars as pl
 from dateutil import parser as dateutil_parser
 
 from survey.tables.columns import Fault, Parsed
-from survey.tables.remedies import DATE_ORDER
+from survey.tables.hints import DATE_ORDER
 from survey.tables.values import without_null_words
 
 UTC_TIME = pl.Datetime("us", "UTC")

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from survey.tables.columns import Column, Fault, Parsed, Parser
-from survey.tables.remedies import SWAP
+from survey.tables.hints import SWAP
 
 NO_VALUE = r"(?i)^(null|none|nan|nat|n/?a|#n/a|<na>|\\N|[-–—])$"
 LARGEST_WHOLE = 2**31 - 1

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import orjson
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.tables import binary_formats
 from survey.tables.table import Table, escape_formula, escape_formulas, iso_time
 

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connections, transaction
 from django.utils import timezone
 
-from survey.voting.sharing import SharedTrip
+from survey.db.group_commit import SharedTrip
 
 
 class Ballot(NamedTuple):

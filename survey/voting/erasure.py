@@ -13,7 +13,7 @@ from django.db.models import Case, F, Min, Q, QuerySet, When
 from django.dispatch import Signal
 from django.utils import timezone
 
-from survey.clock import recent
+from survey.db.clock import recent
 from survey.models import Consent, Erasure, Image, Quality, Question, Recruit, Study, TurnedAway, Vote, Voter
 from survey.models.images import credit_line
 from survey.voting.consent import as_shown, consents_of

@@ -1,4 +1,4 @@
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 
 class VotingError(InputError):

@@ -8,13 +8,13 @@ from typing import NotRequired, TypedDict
 
 from django.db import IntegrityError
 
+from survey.db.statements import Statement
 from survey.models import Flag, Image, Study, Vote, Voter
 from survey.models.images import credit_line, photo_url
 from survey.voting.ballots import Offered, record_offer
 from survey.voting.planned import INSTRUCTIONS, due_check, due_repeat, right_answer
 from survey.voting.pools import Dealer, dealer_for
 from survey.voting.seats import Seat
-from survey.voting.statements import Statement
 from survey.voting.tokens import Pair, now_ms, sign_pair
 from survey.voting.visits import Visit
 

@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 
+from scoring.base.caching import Latest
 from scoring.pairs import PairSampler
-from survey import files
-from survey.arrays import align
-from survey.caching import Latest
+from survey.db.arrays import align
 from survey.models import Image
 from survey.models.images import credit_line
+from survey.storage import files
 from survey.voting.seats import Seat
 
 logger = logging.getLogger(__name__)

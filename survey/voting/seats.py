@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from survey.db.statements import Statement
 from survey.models import Study
 from survey.voting.errors import VotingError
-from survey.voting.statements import Statement
 from survey.voting.voters import Identity
 
 SEATS = Statement(

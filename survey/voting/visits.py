@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from survey.db.statements import Statement
 from survey.models import Vote, Voter
 from survey.voting.errors import VotingError
 from survey.voting.seats import Seat
-from survey.voting.statements import Statement
 from survey.voting.tokens import Pair
 from survey.voting.voters import Identity
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from models_ml.contract import Photo, Workspace
-from models_ml.frame.cache import FeatureCache, decode_stored
-from scoring.errors import InputError
+from models_ml.pipeline.cache import FeatureCache, decode_stored
+from scoring.base.errors import InputError
 
 PHOTOS = [Photo(str(number), bytes) for number in range(200)]
 

@@ -7,10 +7,10 @@ from PIL import Image, ImageDraw
 
 from models_ml.catalogue import embed_photos, evaluate_models, load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
-from models_ml.frame import files as model_files
-from models_ml.frame.splits import ROTATIONS, photo_folds
 from models_ml.photos import PhotoError, decode_photo
-from scoring.errors import InputError
+from models_ml.pipeline import files as model_files
+from models_ml.pipeline.splits import ROTATIONS, photo_folds
+from scoring.base.errors import InputError
 from scoring.places import Places
 from tests.models_ml.scenes import as_photo, draw_street, drawn_study, jpeg, simulate_votes, study
 

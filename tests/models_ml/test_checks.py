@@ -16,8 +16,8 @@ from models_ml.contract import (
     TrainOptions,
     Workspace,
 )
-from models_ml.frame.serving import CalibratedPredictor
-from scoring.errors import InputError
+from models_ml.pipeline.serving import CalibratedPredictor
+from scoring.base.errors import InputError
 from scoring.places import Places
 from scoring.votes import Votes
 from tests.builders import jpeg

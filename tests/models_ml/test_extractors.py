@@ -12,8 +12,8 @@ from PIL import Image
 
 from models_ml.catalogue import embed_photos, load_predictor, train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, TrainOptions, Workspace
-from models_ml.frame.stored import EXTRACTOR_FILE, read_model
 from models_ml.photos import decode_photo, prepare_for_storage
+from models_ml.pipeline.stored import EXTRACTOR_FILE, read_model
 from models_ml.rcnn import tuning
 from models_ml.rcnn.backbone import TorchEngine, load_backbone
 from models_ml.rcnn.descent import WholeNetwork
@@ -21,7 +21,7 @@ from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.model import RCNN_FAST
 from models_ml.rcnn.sources import extractor_file, open_extractor
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from tests.models_ml.scenes import as_photo, draw_street, drawn_study, jpeg
 from tests.requirements import require
 

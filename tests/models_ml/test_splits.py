@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import ImageEnhance
 
-from models_ml.frame.splits import (
+from models_ml.photos import decode_photo, fingerprint
+from models_ml.pipeline.splits import (
     FOLDS,
     NEAR_DUPLICATE_BITS,
     NO_FOLD,
@@ -11,8 +12,7 @@ from models_ml.frame.splits import (
     photo_folds,
     rotate,
 )
-from models_ml.photos import decode_photo, fingerprint
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.places import Places
 from tests.models_ml.scenes import jpeg, simulate_votes
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
-from scoring.http import Patience
+from scoring.base.http import Patience
 
 HASTY = Patience(attempts=3, timeout_s=5, first_wait_s=0)
 HANG_UP = None

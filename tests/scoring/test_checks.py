@@ -8,8 +8,8 @@ import pytest
 
 from scoring.agreement.comparisons import comparisons_of
 from scoring.agreement.typical import typical_attributes
+from scoring.base.errors import InputError
 from scoring.distances.osm import fetch_streets
-from scoring.errors import InputError
 from scoring.evaluation.comparison import compare_methods
 from scoring.evaluation.rank_error import rank_error_panel
 from scoring.methods import fit_scores

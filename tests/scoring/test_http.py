@@ -5,9 +5,9 @@ from email.utils import formatdate
 
 import pytest
 
-from scoring import http
-from scoring.errors import InputError
-from scoring.http import Patience, ServiceError, request_json
+from scoring.base import http
+from scoring.base.errors import InputError
+from scoring.base.http import Patience, ServiceError, request_json
 from tests.scoring.servers import HANG_UP, HASTY, in_turn, serving
 
 OK = 200, {"ok": True}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare, spearmanr
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.methods import fit_scores
 from scoring.pairs import RANDOM_SHARE, PairSampler
 from scoring.problem import Problem

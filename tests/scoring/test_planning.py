@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from scoring import planning
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.places import Places
 from scoring.planning import votes_needed
 from scoring.problem import Problem

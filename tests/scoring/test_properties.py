@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.methods import METHODS, fit_scores
 from scoring.places import Places
 from scoring.problem import Options, Problem

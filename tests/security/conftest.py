@@ -1,14 +1,14 @@
 import pytest
 
-from citysafe.maps import overlays
-from citysafe.predictor import client
+from citysafe.features.maps import overlays
+from citysafe.features.predictor import client
 from tests.security.town import Gate, Town, callers_of
 
 
 @pytest.fixture
 def town(db, tmp_path, monkeypatch, settings):
     settings.THROTTLE = False
-    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.maps.mapped.example_overlays"])
+    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.features.maps.mapped.example_overlays"])
     answer = {"score": 5.0, "low": 4.0, "high": 6.0, "unfamiliar": False}
 
     def predict(model, uploads, **_):

@@ -8,24 +8,26 @@ import numpy as np
 import pyogrio.raw
 import shapely
 
-from citysafe.analysis.jobs import import_classes
-from citysafe.appeal.jobs import import_traces
-from citysafe.console import importers
-from citysafe.reports.jobs import import_reports, import_scores
+from citysafe.features.appeal.jobs import import_traces
+from citysafe.features.citizen_reports.jobs import import_reports, import_scores
+from citysafe.features.classes.jobs import import_classes
+from citysafe.features.districts.jobs import import_districts
+from citysafe.features.imports import jobs
+from citysafe.features.streets.jobs import import_streets
 from survey.imagery.plans import area_in_file
 from survey.tables.table import Table
 from survey.tables.writing import stream_table
 from tests.builders import jpeg
-from tests.citysafe.appeal.tracks import DAY, START_S, gpx, iso
-from tests.citysafe.maps.mapped import WEST, geojson
+from tests.citysafe.features.appeal.tracks import DAY, START_S, gpx, iso
+from tests.citysafe.features.maps.mapped import WEST, geojson
 from tests.security.oversized import zipped
 
 IMPORTERS = {
-    "images": importers.import_images,
-    "votes": importers.import_votes,
-    "voters": importers.import_voters,
-    "streets": importers.import_streets,
-    "districts": importers.import_districts,
+    "images": jobs.import_images,
+    "votes": jobs.import_votes,
+    "voters": jobs.import_voters,
+    "streets": import_streets,
+    "districts": import_districts,
     "areas": lambda study, path, progress: area_in_file(path),
     "reports": import_reports,
     "scores": import_scores,

@@ -8,7 +8,7 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from citysafe.models import Submission
 from tests.citysafe.console.pages import answer_to, is_asking
-from tests.citysafe.participants.people import use_panel
+from tests.citysafe.features.voting.people import use_panel
 from tests.security.routes import RULES, own_routes
 from tests.security.town import _undone
 

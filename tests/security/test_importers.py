@@ -12,15 +12,15 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from citysafe.features.citizen_reports.ratings import image_ratings
 from citysafe.models import Description, Ratings, Reports, TraceEvents
-from citysafe.reports.ratings import image_ratings
 from models_ml.contract import no_progress
-from scoring.errors import InputError
-from survey import files
-from survey.arrays import read_images
+from scoring.base.errors import InputError
+from survey.db.arrays import read_images
+from survey.storage import files
 from survey.tables.writing import FORMATS
 from tests.builders import add_images, add_votes
-from tests.citysafe.maps.mapped import score
+from tests.citysafe.features.maps.mapped import score
 from tests.security.oversized import zipped
 from tests.security.samples import IMPORTERS, TABLES, samples, table_file
 from tests.survey.importing.inputs import exported, rows_of, write

@@ -19,7 +19,7 @@ FEW_THREADS = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "MALL
 PASSWORD = "a long walk home"
 PREPARE = """
 import django; django.setup()
-from citysafe.site.database import migrate
+from citysafe.config.database import migrate
 from survey.studies import create_study
 migrate()
 create_study("town").question().models.create(name="rcnn-tiny", refit_revision=0, complete=True, live=True)
@@ -28,7 +28,7 @@ create_study("town").question().models.create(name="rcnn-tiny", refit_revision=0
 COMMANDS = """
 import json, sys
 from click.testing import CliRunner
-from citysafe.cli import main
+from citysafe.main import main
 results = [CliRunner().invoke(main, command, catch_exceptions=False) for command in json.load(sys.stdin)]
 print(json.dumps([(result.exit_code, result.stderr) for result in results]))
 """

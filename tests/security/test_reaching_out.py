@@ -10,11 +10,11 @@ import pytest
 import shapely
 
 from models_ml.contract import no_progress
-from scoring import http
-from scoring.errors import InputError
+from scoring.base import http
+from scoring.base.errors import InputError
 from survey.imagery.fetching import Fetcher
 from tests.builders import jpeg
-from tests.citysafe.maps.mapped import WEST, geojson
+from tests.citysafe.features.maps.mapped import WEST, geojson
 from tests.scoring.servers import HASTY, in_turn, serving
 from tests.security.oversized import zipped
 from tests.security.samples import IMPORTERS, STREET, layer_file, shapefile_parts

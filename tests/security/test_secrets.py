@@ -8,7 +8,7 @@ import sys
 from django.apps import apps
 
 from tests.builders import staff_client
-from tests.citysafe.api.calls import Api
+from tests.citysafe.features.voting.calls import Api
 from tests.servers import Site
 
 UNDER_HTTPS = """
@@ -17,7 +17,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.http import HttpResponse
 from django.test import Client
-from citysafe.site.database import migrate
+from citysafe.config.database import migrate
 from survey.studies import create_study
 
 call_command("check", deploy=True, fail_level="WARNING", stdout=open("checked", "w"))

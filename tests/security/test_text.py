@@ -13,16 +13,16 @@ from django.test.testcases import FSFilesHandler
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from citysafe.analysis.document import Report, Section
-from citysafe.analysis.stored import store_report
-from citysafe.maps.districts import import_districts
+from citysafe.features.analysis.stored import store_report
+from citysafe.features.districts.shapes import import_districts
 from citysafe.models import AppealRanking, TraceEvents
+from citysafe.web.document import Report, Section
 from models_ml.figures import Figure
 from survey.models import Recruit, Study
 from survey.voting.consent import revise_consent
 from tests.citysafe.console.pages import drop
-from tests.citysafe.maps.mapped import districts_file, score
-from tests.citysafe.participants.people import use_panel
+from tests.citysafe.features.maps.mapped import districts_file, score
+from tests.citysafe.features.voting.people import use_panel
 from tests.scoring.servers import serving
 from tests.security.routes import RULES, own_routes
 from tests.security.town import Caller

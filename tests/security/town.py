@@ -16,18 +16,18 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.utils import timezone
 from orjson import dumps
 
-from citysafe.analysis.document import Report
-from citysafe.analysis.stored import store_report
-from citysafe.maps.districts import import_districts
+from citysafe.features.analysis.stored import store_report
+from citysafe.features.districts.shapes import import_districts
+from citysafe.features.scores.outdated import Inputs
 from citysafe.models import AppealRanking, Job, Token, TraceEvents
-from citysafe.outdated import Inputs
-from survey import files
-from survey.caching import forget_all
+from citysafe.web.document import Report
+from scoring.base.caching import forget_all
+from survey.storage import files
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg
-from tests.citysafe.api.calls import Api
 from tests.citysafe.console.pages import answer_to, is_asking
-from tests.citysafe.maps.mapped import districts_file, score
+from tests.citysafe.features.maps.mapped import districts_file, score
+from tests.citysafe.features.voting.calls import Api
 
 PASSWORD = "a long walk home"
 CSRF = "c" * 32

@@ -12,28 +12,28 @@ from django.contrib.auth.models import Group, Permission, User
 from django.test import Client
 from django.utils import timezone
 
-from citysafe.analysis.classes import Classes, store_classes
-from citysafe.analysis.document import Report
-from citysafe.analysis.sections.participation import participation
-from citysafe.analysis.stored import store_report
-from citysafe.appeal.candidates import from_table
-from citysafe.appeal.storing import events_of, rank_and_keep
-from citysafe.cli import main
-from citysafe.maps.jobs import fit_groups
+from citysafe.features.analysis.sections.participation import participation
+from citysafe.features.analysis.stored import store_report
+from citysafe.features.appeal.candidates import from_table
+from citysafe.features.appeal.storing import events_of, rank_and_keep
+from citysafe.features.classes.stored import Classes, store_classes
+from citysafe.features.embeddings.stored import embed_missing
+from citysafe.features.maps.jobs import fit_groups
+from citysafe.features.releases.jobs import make_release
+from citysafe.features.scores.inputs import read_snapshot
+from citysafe.main import main
 from citysafe.models import Allowance, Job, LastTick, Leftover, Submission, Token
-from citysafe.predictor.embeddings import embed_missing
-from citysafe.releases.jobs import make_release
-from citysafe.scores.inputs import read_snapshot
-from citysafe.site.first_start import check_shared_key
+from citysafe.runtime.first_start import check_shared_key
+from citysafe.web.document import Report
 from models_ml.contract import no_progress
-from survey import files
 from survey.models import Flag, OnceSetAside, Quality, Screening, Voter
+from survey.storage import files
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg
-from tests.citysafe.appeal.tracks import DAY, START_S, gpx, iso
-from tests.citysafe.maps.mapped import add_streets, districts_file
-from tests.citysafe.participants.people import recruit, use_panel
-from tests.citysafe.reports.inputs import reports_csv
+from tests.citysafe.features.appeal.tracks import DAY, START_S, gpx, iso
+from tests.citysafe.features.citizen_reports.inputs import reports_csv
+from tests.citysafe.features.maps.mapped import add_streets, districts_file
+from tests.citysafe.features.voting.people import recruit, use_panel
 
 IMAGES, VOTES, VOTERS = 32, 300, 24
 PASSWORD = "a long pass phrase"

@@ -48,7 +48,7 @@ def differences(expected, found, path="site"):
 if __name__ == "__main__":
     from django.conf import settings
 
-    from citysafe.cli.running import open_site
+    from citysafe.cli.base import open_site
 
     open_site()
     settings.ALLOWED_HOSTS.append("testserver")

@@ -17,23 +17,23 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
-from citysafe.analysis.classes import study_classes
-from citysafe.analysis.stored import read_report
-from citysafe.appeal.storing import read_events
-from citysafe.maps.overlays import study_overlays
+from citysafe.features.analysis.stored import read_report
+from citysafe.features.appeal.storing import read_events
+from citysafe.features.classes.stored import study_classes
+from citysafe.features.embeddings.stored import stored_embeddings
+from citysafe.features.maps.overlays import study_overlays
+from citysafe.features.predictor.inference import serve_predictions
+from citysafe.features.releases.reproducing import reproduce
+from citysafe.features.scores.runs import score_question
 from citysafe.models import Analysis
-from citysafe.predictor.embeddings import stored_embeddings
-from citysafe.predictor.inference import serve_predictions
-from citysafe.releases.reproducing import reproduce
-from citysafe.scores.runs import score_question
 from models_ml.contract import no_progress
 from scoring.problem import Options
-from survey import files
 from survey.models import Photo, Study
+from survey.storage import files
 from survey.studies import create_study
 from tests.builders import jpeg
-from tests.citysafe.api.calls import Api
-from tests.citysafe.maps.mapped import packet
+from tests.citysafe.features.maps.mapped import packet
+from tests.citysafe.features.voting.calls import Api
 from tests.stored.filling import PASSWORD
 
 

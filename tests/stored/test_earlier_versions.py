@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from citysafe.backups.tables import PASSING
+from citysafe.features.backups.tables import PASSING
 from tests.stored.inside import CONTENTS, OBSERVE, ROOT, as_restored, call, differences
 from tests.stored.write_fixture import FIXTURES
 

@@ -9,11 +9,11 @@ import pyproj
 import pytest
 import shapely
 
-from scoring import gis_files
-from scoring.errors import InputError
-from survey import area_files
-from survey.areas import read_areas
-from tests.citysafe.maps.mapped import EAST, WEST, geojson
+from scoring.base import gis_files
+from scoring.base.errors import InputError
+from survey.tables import areas as area_files
+from survey.tables.areas import read_areas
+from tests.citysafe.features.maps.mapped import EAST, WEST, geojson
 
 NAMES = ["São Vicente", "Belém"]
 

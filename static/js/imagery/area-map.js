@@ -1,6 +1,6 @@
 // The map on which an area is drawn. With no basemap, lines of latitude and longitude give a bearing.
 import * as maplibre from "../../vendor/maplibre/maplibre-gl.mjs";
-import { addBasemap } from "../map/basemap.js";
+import { addBasemap } from "../maps/basemap.js";
 import { ring, written } from "./corners.js";
 
 const DRAWN = "#d9480f";

@@ -4,7 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
-from scoring.http import PassingError, ServiceError
+from scoring.base.http import PassingError, ServiceError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, Tilt, dig, text

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from scoring.http import PassingError
+from scoring.base.http import PassingError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import RADIUS_M, Access, Point, Shot, Source, dig, entries, text

@@ -9,8 +9,8 @@ from typing import Any
 
 import httpx
 
-from scoring.errors import InputError
-from scoring.http import PassingError
+from scoring.base.errors import InputError
+from scoring.base.http import PassingError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, dig, text

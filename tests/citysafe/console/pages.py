@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
-from citysafe.jobs.local import run_ready_jobs
 from citysafe.models import Job
+from citysafe.runtime.local import run_ready_jobs
 
 JSON = {"Accept": "application/json"}
 

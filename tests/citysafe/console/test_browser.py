@@ -2,15 +2,15 @@ import pytest
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
-from citysafe.maps.districts import import_districts
+from citysafe.features.districts.shapes import import_districts
+from citysafe.features.scores.runs import score_question
 from citysafe.models import Token
-from citysafe.scores.runs import score_question
 from scoring.problem import Options
 from survey.models import Study
 from tests.accessibility import assert_accessible
 from tests.builders import add_images, add_votes, jpeg
 from tests.citysafe.console.pages import finish_jobs, url
-from tests.citysafe.maps.mapped import districts_file
+from tests.citysafe.features.maps.mapped import districts_file
 
 expect.set_options(timeout=60_000)
 

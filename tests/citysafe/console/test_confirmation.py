@@ -1,14 +1,14 @@
 import pytest
 from django.http import HttpResponse
 
-from citysafe.console.confirmation import confirm
-from citysafe.maps.districts import import_districts
+from citysafe.console.forms import confirm
+from citysafe.features.districts.shapes import import_districts
 from citysafe.models import Districts
 from survey.models import Study
 from tests.builders import add_images, staff_client
 from tests.citysafe.console.pages import agree, answer_to, is_asking, said, url
-from tests.citysafe.maps.mapped import districts_file
-from tests.citysafe.participants.people import recruit, use_panel
+from tests.citysafe.features.maps.mapped import districts_file
+from tests.citysafe.features.voting.people import recruit, use_panel
 
 
 @pytest.fixture

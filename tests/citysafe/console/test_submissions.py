@@ -8,7 +8,8 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from citysafe.console import studies, submissions
+from citysafe.console import submissions
+from citysafe.features.studies import pages
 from citysafe.models import Submission
 from survey.models import Study
 from tests.builders import add_images, staff_client
@@ -43,7 +44,7 @@ def test_a_refused_form_can_be_sent_again(study, editor):
 
 def test_a_form_whose_view_crashed_can_be_sent_again(study, editor):
     form = form_key(editor, url(study, "settings")) | {"title": "New", "method": "wins", "model_name": "rcnn"}
-    with mock.patch.object(studies, "save_settings", side_effect=OSError), pytest.raises(OSError):  # noqa: PT011
+    with mock.patch.object(pages, "save_settings", side_effect=OSError), pytest.raises(OSError):  # noqa: PT011
         editor.post(url(study, "settings"), form)
     editor.post(url(study, "settings"), form)
     assert Study.objects.get().title == "New"
@@ -60,7 +61,7 @@ def test_a_form_that_is_still_at_work_is_not_run_again(study, editor, monkeypatc
 def test_two_requests_at_once_make_one_study(transactional_db, monkeypatch):
     staff, address = client_of("ana", is_staff=True), reverse("console:new-study")
     form = form_key(staff, address) | {"title": "Porto"}
-    second_waits, create = threading.Event(), studies.create_study
+    second_waits, create = threading.Event(), pages.create_study
 
     def slow_create(*arguments, **options):
         assert second_waits.wait(10)
@@ -74,8 +75,8 @@ def test_two_requests_at_once_make_one_study(transactional_db, monkeypatch):
         finally:
             connection.close()
 
-    monkeypatch.setattr(studies, "create_study", slow_create)
-    monkeypatch.setattr(studies, "transaction", mock.MagicMock())  # SQLite's lock would order the two
+    monkeypatch.setattr(pages, "create_study", slow_create)
+    monkeypatch.setattr(pages, "transaction", mock.MagicMock())  # SQLite's lock would order the two
     monkeypatch.setattr(
         submissions, "time", mock.Mock(monotonic=lambda: 0, sleep=lambda _: second_waits.set())
     )

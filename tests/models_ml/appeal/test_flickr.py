@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models_ml.appeal.flickr import Flickr
-from scoring.http import ServiceError
+from scoring.base.http import ServiceError
 from tests.models_ml.appeal.standin import KEY, flickr_photo, flickr_with
 from tests.scoring.servers import HASTY, in_turn, serving
 

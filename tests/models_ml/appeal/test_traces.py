@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models_ml.appeal.traces import NoTraceError, read_trace
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 
 START, END = "2022-01-05T10:00:00.000Z", "2022-01-05T11:20:00.000+01:00"
 START_S = 1_641_376_800

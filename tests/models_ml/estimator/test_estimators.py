@@ -23,10 +23,10 @@ from models_ml.descriptors import streetscore, vgg
 from models_ml.estimator import pictures
 from models_ml.estimator.places import score_classes
 from models_ml.estimator.targets import ScoreTargets
-from models_ml.frame.splits import ROTATIONS, photo_folds
 from models_ml.photos import PhotoError
+from models_ml.pipeline.splits import ROTATIONS, photo_folds
 from models_ml.topics.nearby import PlacedTopics
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.places import Places
 from scoring.simulation.voters import simulate_votes
 from scoring.votes import Votes

@@ -11,11 +11,11 @@ from safetensors.torch import save_file
 
 from models_ml.catalogue import load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
-from models_ml.frame.checkpoints import Checkpoints
-from models_ml.frame.interface import Task, Trial
 from models_ml.paper import convolutional, descent, linear
 from models_ml.paper.names import PAPER_MODELS
 from models_ml.paper.schedule import Schedule
+from models_ml.pipeline.checkpoints import Checkpoints
+from models_ml.pipeline.interface import Task, Trial
 from tests.models_ml.paper.planted import random_weights, study, unseen_streets
 
 BRIEF = Schedule(epochs=2, epochs_per_rate=1, votes_per_step=12)

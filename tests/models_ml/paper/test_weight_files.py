@@ -4,7 +4,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from models_ml.paper.pretrained import starting_network
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from tests.models_ml.paper.planted import SHAPES, random_weights
 
 PIXELS = torch.randint(256, (1, 227, 227, 3), generator=torch.Generator().manual_seed(0), dtype=torch.uint8)

@@ -3,8 +3,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import numpy as np
 import pytest
 
+from scoring.base.http import ServiceError
 from scoring.distances.osrm import OsrmNeighbours
-from scoring.http import ServiceError
 from tests.scoring.servers import HASTY, in_turn, serving
 from tests.scoring.studies import LAT, LON, degrees, links, places_at
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from scoring.evaluation import comparison
 from scoring.evaluation.accuracy import accuracy, held_out_differences, paired_difference
 from scoring.evaluation.comparison import compare_methods

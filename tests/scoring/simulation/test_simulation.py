@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from scoring.base.errors import InputError
 from scoring.distances.straight import straight_neighbours
-from scoring.errors import InputError
 from scoring.simulation.city import simulate_city
 from scoring.simulation.voters import cast_votes, simulate_votes
 from scoring.votes import EQUAL, LEFT

@@ -4,10 +4,10 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from citysafe import exports
-from citysafe.cli import data, main
+from citysafe.features.exports import commands, tables
+from citysafe.main import main
 from citysafe.models import ScoreRun
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.models import Vote
 from survey.studies import find_study
 from survey.tables.writing import FORMATS, Table
@@ -17,7 +17,7 @@ from tests.survey.importing.inputs import write
 
 @pytest.fixture
 def run(study, monkeypatch):
-    monkeypatch.setattr(data, "open_study", find_study)
+    monkeypatch.setattr(commands, "open_study", find_study)
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
     return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
 
@@ -35,7 +35,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error(run, tmp_p
     assert run("export", "town", "votes", "-o", tmp_path / "out.PARQUET").stdout == ""
     assert (tmp_path / "out.PARQUET").read_bytes().startswith(b"PAR1")
     assert "End its name in" in run("export", "town", "votes", "-o", tmp_path / "out.pdf").stderr
-    assert tuple(FORMATS) == data.FORMAT_NAMES
+    assert tuple(FORMATS) == commands.FORMAT_NAMES
 
 
 def test_a_failed_export_leaves_the_old_file(run, tmp_path, monkeypatch):
@@ -43,14 +43,14 @@ def test_a_failed_export_leaves_the_old_file(run, tmp_path, monkeypatch):
         yield [("a",)]
         raise InputError("Gone.")
 
-    monkeypatch.setattr(exports, "export_table", lambda *_, **__: Table({"id": str}, batches()))
+    monkeypatch.setattr(tables, "export_table", lambda *_, **__: Table({"id": str}, batches()))
     old = write(tmp_path, "out.csv", "old")
     assert run("export", "town", "votes", "-o", old).exit_code == 1
     assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "old")
 
 
 def test_scores_that_are_out_of_date_say_so(run, study, monkeypatch):
-    monkeypatch.setattr(exports, "export_table", lambda *_, **__: Table({"id": str}, []))
+    monkeypatch.setattr(tables, "export_table", lambda *_, **__: Table({"id": str}, []))
     left, right = add_images(study, 2, photos=False)
     question = study.question()
     ScoreRun.objects.create(question=question, revision=question.revision, refit_revision=0, published=True)
@@ -61,7 +61,7 @@ def test_scores_that_are_out_of_date_say_so(run, study, monkeypatch):
 
 def test_web_workers_can_import_these_without_the_table_libraries():
     script = (
-        "import sys, django; django.setup(); import citysafe.exports, survey.tables.writing, "
+        "import sys, django; django.setup(); import citysafe.features.exports.tables, survey.tables.writing, "
         "survey.importing.images, survey.importing.votes, survey.importing.voters; "
         "print({'polars', 'pyogrio', 'xlsxwriter', 'python_calamine'} & set(sys.modules))"
     )

@@ -6,12 +6,12 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from scoring.errors import InputError
-from survey import files
+from scoring.base.errors import InputError
 from survey.importing.images import ImageRecord, add_images, import_images
 from survey.importing.voters import import_voters
 from survey.importing.votes import import_votes
 from survey.models import Photo, Vote, Voter
+from survey.storage import files
 from survey.studies import add_question, create_study
 from survey.tables.writing import FORMATS
 from tests.builders import jpeg

@@ -1,9 +1,9 @@
 import pytest
 from django.db import connection
 
-from citysafe.exports import export_table
-from scoring.errors import InputError
-from survey.exporting import pages
+from citysafe.features.exports.tables import export_table
+from scoring.base.errors import InputError
+from survey.db import paging
 from survey.importing.batches import open_import
 from survey.models import Vote, Voter
 from survey.studies import add_question, exclude_voters, retire_images
@@ -41,7 +41,7 @@ def test_votes_that_do_not_count_are_kept_and_marked(study, cast):
 
 @pytest.mark.django_db(transaction=True)
 def test_an_export_is_of_one_moment_and_holds_no_transaction(study, cast, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_ROWS", 2)
+    monkeypatch.setattr(paging, "PAGE_ROWS", 2)
     with open_import(study, "test") as opened:
         for name in "abcde":
             cast(name)

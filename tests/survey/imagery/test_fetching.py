@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from scoring.http import ServiceError
+from scoring.base.http import ServiceError
 from survey.imagery import addresses, fetching
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import Access, Point

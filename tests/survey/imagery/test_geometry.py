@@ -6,8 +6,8 @@ import shapely
 from PIL import Image
 
 from models_ml.photos import PhotoError
+from scoring.base.errors import InputError
 from scoring.distances.network import StreetNetwork, in_units
-from scoring.errors import InputError
 from survey.imagery.panoramas import flat_view
 from survey.imagery.plans import area_in_file, area_with_corners
 from survey.imagery.points import check_size, evenly_ordered, grid_points, street_points
@@ -31,7 +31,7 @@ def test_any_number_of_the_first_points_is_spread_evenly(count):
 
 
 def test_each_parish_of_lisbon_gets_its_share(shared_data):
-    from survey.areas import read_areas
+    from survey.tables.areas import read_areas
 
     path = shared_data / "lisbon/parishes.gpkg"
     area = area_in_file(path)

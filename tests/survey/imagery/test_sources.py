@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scoring.http import ServiceError
+from scoring.base.http import ServiceError
 from survey.imagery.shots import Access, Point, RefusedError
 from survey.imagery.sources import Mapillary, Panoramax, StreetView
 from tests.scoring.servers import HANG_UP, in_turn, serving

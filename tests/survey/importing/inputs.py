@@ -1,6 +1,6 @@
 """Files to import, and a study's tables to compare."""
 
-from citysafe.exports import export_table
+from citysafe.features.exports.tables import export_table
 from survey.models import Image, Import, Photo, Question, Vote, Voter
 from survey.tables.writing import stream_table
 

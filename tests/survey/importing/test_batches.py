@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.importing import rows
 from survey.importing.batches import open_import, sweep_abandoned
 from survey.importing.votes import import_votes

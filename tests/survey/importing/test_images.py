@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image as Pixels
 
-from scoring.errors import InputError
-from survey import files
+from scoring.base.errors import InputError
 from survey.importing.images import ImageRecord, add_images, import_images
 from survey.models import Vote
+from survey.storage import files
 from survey.tables import limits
 from tests.builders import jpeg
 from tests.survey.importing.inputs import everything, write

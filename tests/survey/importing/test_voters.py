@@ -1,6 +1,6 @@
 import pytest
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.importing.voters import import_voters
 from survey.studies import create_study
 from survey.voting.groups import voter_groups

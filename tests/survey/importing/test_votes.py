@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.importing.images import import_images
 from survey.importing.voters import import_voters
 from survey.importing.votes import import_votes

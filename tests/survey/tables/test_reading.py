@@ -8,7 +8,7 @@ import pytest
 import shapely
 import xlsxwriter
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.tables import limits, values
 from survey.tables.mistakes import TableError
 from survey.tables.reading import Column, Headerless, read_table

@@ -8,7 +8,7 @@ import numpy as np
 import pyogrio
 import pytest
 
-from scoring.errors import InputError
+from scoring.base.errors import InputError
 from survey.tables import binary_formats, values
 from survey.tables.reading import Column, read_table
 from survey.tables.writing import FORMATS, Table, stream_table

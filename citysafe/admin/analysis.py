@@ -1,6 +1,0 @@
-from django.contrib import admin
-
-from citysafe.admin.bases import ReadOnly
-from citysafe.models.analysis import Analysis, Description
-
-admin.site.register([Analysis, Description], ReadOnly)

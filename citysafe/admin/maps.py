@@ -1,6 +1,0 @@
-from django.contrib import admin
-
-from citysafe.admin.bases import ReadOnly
-from citysafe.models.maps import Districts, GroupScores
-
-admin.site.register([Districts, GroupScores], ReadOnly)

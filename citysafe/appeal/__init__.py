@@ -1,1 +1,0 @@
-"""Event-based appeal on the site: traces in, events kept, photos ranked."""

@@ -1,0 +1,114 @@
+"""What commands share: opening the site, showing progress, and plain messages for mistakes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scoring.base.errors import InputError
+
+if TYPE_CHECKING:
+    from survey.models import Question
+
+if TYPE_CHECKING:
+    from survey.models import Question, Study
+
+PATH = click.Path(path_type=Path)
+question_option = click.option(
+    "--question", "question_key", metavar="KEY", help="Default: the study's first."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
+
+
+class PlainErrors(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from django.core.exceptions import ImproperlyConfigured, ValidationError
+        from django.db import DatabaseError
+
+        try:
+            return super().invoke(ctx)
+        except (InputError, ImproperlyConfigured) as error:
+            raise click.ClickException(str(error)) from error
+        except ValidationError as error:
+            by_field = getattr(error, "message_dict", {})
+            causes = [f"{name}: {' '.join(said)}" for name, said in by_field.items()] or error.messages
+            raise click.ClickException(" ".join(causes)) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"{error.object[:200]!a} is not {error.encoding} text.") from error
+        except DatabaseError as error:
+            raise click.ClickException(f"The database cannot be used: {str(error).strip()}") from error
+        except BrokenPipeError:
+            raise  # Click ends quietly
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+def open_site() -> None:
+    import django
+
+    django.setup()
+    from citysafe.config.database import migrate
+
+    migrate()
+
+
+def open_study(slug: str) -> "Study":
+    open_site()
+    from survey.studies import find_study
+
+    return find_study(slug)
+
+
+def open_question(slug: str, key: str | None) -> "Question":
+    return open_study(slug).question(key)
+
+
+def tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """A bar on a terminal, and one line for each step in a log."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    told: set[str] = set()
+    with Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1, visible=False)
+
+        def report(step: str, share: float) -> None:
+            bar.update(task, description=escape(step), completed=share, visible=True)
+            if not console.is_terminal and step not in told:
+                told.add(step)
+                tell(step)
+
+        yield report
+
+
+date_order_option = click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024."
+)
+swap_option = click.option(
+    "--swap-coordinates/--keep-coordinates",
+    default=None,
+    help="Latitude and longitude have changed places, or have not. Default: refuse what looks swapped.",
+)
+
+
+@click.group("import")
+def import_group() -> None:
+    """Bring data into a study. An import is all or nothing, and safe to repeat."""
+
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N"
+)

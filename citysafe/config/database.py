@@ -1,0 +1,72 @@
+"""Bringing the database up to date, safely when several processes start at once, and its upkeep."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from scoring.base.errors import InputError
+
+ADVISORY_LOCK = 0xC175AFE
+OUR_APPS = ("citysafe", "survey")
+
+
+def connect() -> None:
+    if connection.connection is None:
+        with FileLock(settings.DATA_DIR / "setup.lock"):  # SQLite does not wait while a new file turns to WAL
+            connection.ensure_connection()
+
+
+def migrate() -> None:
+    if _is_behind():
+        with one_at_a_time():
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def copy_write_ahead_log() -> None:
+    """Into SQLite's main file, holding up no writer. The second pass takes what came during the first."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            for _ in range(2):
+                cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def empty_write_ahead_log() -> None:
+    """Deleted rows stay readable in SQLite's files until this. It gives way to readers, and so to voters."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        patience = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
+        cursor.execute("PRAGMA busy_timeout = 50")
+        try:
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the long part, which holds up no writer
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {patience}")
+
+
+def _is_behind() -> bool:
+    connect()
+    executor = MigrationExecutor(connection)
+    graph = executor.loader.graph
+    if any(key not in graph.nodes for key in executor.loader.applied_migrations if key[0] in OUR_APPS):
+        raise InputError("A newer version of CitySAFE wrote this database. Upgrade CitySAFE to open it.")
+    return bool(executor.migration_plan(graph.leaf_nodes()))
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA_DIR / "setup.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])

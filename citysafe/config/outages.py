@@ -1,0 +1,79 @@
+"""Faults of the machine, not of the program: named in one line, and never so often that they bury the log."""
+
+import errno
+import logging
+import time
+import traceback
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from django.db import DatabaseError, InterfaceError, OperationalError
+
+from survey.storage.files import StorageError
+
+MOST_ALIKE, PERIOD_SECONDS = 3, 60
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+def is_database_outage(error: BaseException | None) -> bool:
+    # psycopg2 raises the bare class when the server vanishes in mid-query.
+    return isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError
+
+
+def outage(error: BaseException | None) -> str:
+    """What an operator must mend, or nothing if the error is the program's own."""
+    if is_database_outage(error):
+        return "The database cannot be used: " + str(error).strip().partition("\n")[0]
+    if type(error).__module__ in ("redis.exceptions", "kombu.exceptions"):  # few processes import them
+        return f"The broker cannot be used: {error}"
+    if isinstance(error, StorageError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return "The disk is full. Make room in the data folder, the file storage and the temporary folder."
+    return ""
+
+
+@dataclass
+class Burst:
+    began: float
+    count: int = 0
+
+
+class WithoutFloods(logging.Filter):
+    """Lets a few warnings a minute through from each place in the code, and counts the rest."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bursts: dict[Hashable, Burst] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        if error is None and getattr(record, "status_code", None) == 503:
+            return False  # a refusal, as from a busy predictor; any fault behind it has its own line
+        if record.levelno < logging.WARNING:
+            return True
+        source = record.pathname, record.lineno
+        if cause := outage(error):
+            record.exc_info = None
+            _append(record, f": {cause}")
+            return self._has_room((source, type(error).__name__), record)
+        return self._has_room((source, type(error).__name__, _raised_at(error)), record)
+
+    def _has_room(self, kind: Hashable, record: logging.LogRecord) -> bool:
+        now = time.monotonic()
+        burst = self._bursts.setdefault(kind, Burst(now))
+        if now > burst.began + PERIOD_SECONDS:
+            if burst.count > MOST_ALIKE:
+                _append(record, f" ({burst.count - MOST_ALIKE:,} more like this were left out)")
+            burst.began, burst.count = now, 0
+        burst.count += 1
+        return burst.count <= MOST_ALIKE
+
+
+def _append(record: logging.LogRecord, text: str) -> None:
+    record.msg, record.args = record.getMessage() + text, ()
+
+
+def _raised_at(error: BaseException | None) -> Hashable:
+    frames = traceback.walk_tb(error.__traceback__) if error else ()
+    return tuple((frame.f_code.co_filename, line) for frame, line in frames)

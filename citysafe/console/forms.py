@@ -1,0 +1,104 @@
+"""Asks before a POST destroys something, on a page that names what would be lost.
+
+In a view, before any change:
+
+    if asking := confirm(request, study, "Remove the districts?", ["24 districts"], button="Remove them"):
+        return asking
+
+The page sends the same form again with the answer, so the view runs a second time and then goes ahead.
+
+Lets a page go on when one part of it cannot, so that its forms, and what was typed in them, remain.
+
+What a form sends about the rows that were ticked in a list.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.contrib import messages
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from citysafe.console.access import CAME_FROM, came_from, render_page
+from citysafe.console.submissions import FORM_KEY
+from scoring.base.errors import InputError
+from survey.importing.summary import counted
+from survey.models import Study, Vote
+from survey.storage.files import StorageError
+
+CONFIRMED, CANCELLED = "confirmed", "cancelled"
+
+
+def confirm(
+    request: HttpRequest,
+    study: Study,
+    question: str,
+    losses: Sequence[str],
+    *,
+    button: str,
+    note: str = "",
+    form_page: Callable[[], HttpResponse] | None = None,
+) -> HttpResponse | None:
+    """The page that asks, or None once the user has agreed to exactly these losses, or if there are none.
+
+    If the losses change while the page is open, it asks again; so figures that grow by themselves, such as a
+    count of votes, belong in the `note`. Where the user has typed something, `form_page` renders the form
+    with it, and Cancel leads there. Uploaded files cannot pass through this step.
+    """
+    if form_page and CANCELLED in request.POST:
+        return form_page()
+    agreement = hashlib.sha256(json.dumps([question, list(losses)]).encode()).hexdigest()
+    if not losses or request.POST.get(CONFIRMED) == agreement:
+        return None
+    ours = (FORM_KEY, CONFIRMED, CANCELLED, CAME_FROM)
+    return render_page(
+        request,
+        study,
+        question,
+        "console/confirm.html",
+        losses=losses,
+        note=note,
+        button=button,
+        agreement=agreement,
+        has_changed=CONFIRMED in request.POST,
+        has_form_page=bool(form_page),
+        back=came_from(request) or reverse("console:overview", args=[study.slug]),
+        fields=[(name, each) for name, values in request.POST.lists() if name not in ours for each in values],
+    )
+
+
+@contextmanager
+def shown_as_message(request: HttpRequest) -> Iterator[None]:
+    """Turns a refusal, or a stored file that cannot be read, into an error message on the page."""
+    try:
+        yield
+    except (InputError, StorageError) as error:
+        messages.error(request, str(error))
+
+
+RETIRED_BY_STAFF, EXCLUDED_BY_STAFF = "Retired by staff", "Excluded by staff"
+LONGEST_ID, LONGEST_REASON = 18, 200
+
+
+def ticked_ids(request: HttpRequest, field: str) -> list[int]:
+    return [int(pk) for pk in request.POST.getlist(field) if pk.isdecimal() and len(pk) <= LONGEST_ID]
+
+
+def given_reason(request: HttpRequest) -> str:
+    return " ".join(request.POST.get("reason", "").replace("\0", "").split())[:LONGEST_REASON]
+
+
+def votes_kept_out(votes: QuerySet[Vote]) -> str:
+    """A warning about those of the votes whose imported status stops them counting, or nothing."""
+    imported = votes.exclude(void__in=["", Vote.UNDONE, Vote.REPEAT])
+    statuses = dict(imported.values_list("void").annotate(Count("pk")).order_by("void"))
+    if not statuses:
+        return ""
+    names = ", ".join(f"“{status}”" for status in list(statuses)[:5])
+    return (
+        f"Still not counted: {counted(sum(statuses.values()), 'vote')}, imported with the status {names}. "
+        "To count them, import them again with the status “counted”."
+    )

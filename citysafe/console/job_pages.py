@@ -1,0 +1,108 @@
+"""Receiving uploads, and watching and retrying jobs."""
+
+import uuid
+
+from django.db.models import Max
+from django.db.models.fields.json import KT
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from citysafe.console import import_options, upload_jobs
+from citysafe.console.access import editor_page, may_edit, render_page, study_page
+from citysafe.models import Job
+from citysafe.runtime.queue import retry
+from citysafe.runtime.registry import unlisted_kinds
+from citysafe.web.errors import error_body
+from citysafe.web.uploads import takes_uploads
+from scoring.base.errors import InputError
+from survey.models import Study
+
+JOBS_LISTED = 50
+MOST_REQUEST_BYTES = 2**28  # the page's script sends far less at a time
+
+
+@takes_uploads(MOST_REQUEST_BYTES)
+@editor_page
+@require_POST
+def upload(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    """Takes `file`s, each with an optional `path` and `offset`. With `more`, other requests will follow."""
+    kind = upload_jobs.KIND + name
+    if not (importer := upload_jobs.find_importer(kind)):
+        raise Http404
+    key = request.POST.get("upload", "")
+    key = key if len(key) == 32 and key.isalnum() else uuid.uuid4().hex
+    try:
+        upload_jobs.store_pieces(study, key, _pieces(request))
+        if "more" in request.POST:
+            return JsonResponse({"upload": key})
+        form = import_options.Remedies(request.POST, importer.offers, {})
+        if not form.is_valid():
+            raise InputError(" ".join(str(errors[0]) for errors in form.errors.values()))
+        job = upload_jobs.start_import(study, kind, key, **form.cleaned_data)
+        url = reverse("console:job", args=[study.slug, job.pk])
+    except InputError as error:
+        if request.accepts("text/html"):
+            raise
+        return JsonResponse(error_body("invalid", str(error)), status=400)
+    return redirect(url) if request.accepts("text/html") else JsonResponse({"url": url})
+
+
+@study_page
+def job_page(request: HttpRequest, study: Study, job_id: int) -> HttpResponse:
+    job = get_object_or_404(study.jobs, pk=job_id)
+    if "alone" in request.GET:
+        context = {"job": job, "study": study, "may_edit": may_edit(request, study)}
+        return render(request, "console/job.html", context)
+    importer = upload_jobs.find_importer(job.kind)
+    form = _remedies(request, job, importer) if importer and job.state == Job.State.FAILED else None
+    if form and form.is_valid():
+        job = upload_jobs.start_import(study, job.kind, job.arguments["upload"], **form.cleaned_data)
+        return redirect("console:job", study.slug, job.pk)
+    if request.method == "POST" and not form:
+        retry(job)
+        return redirect(request.path)
+    back = importer.back if importer and may_edit(request, study) else "console:overview"
+    gone = bool(form) and not upload_jobs.is_stored(study, job.arguments["upload"])
+    return render_page(
+        request, study, job.title, "console/job_page.html", job=job, form=form, back=back, gone=gone
+    )
+
+
+@study_page
+def jobs(request: HttpRequest, study: Study) -> HttpResponse:
+    return render_page(request, study, "Jobs", "console/jobs.html", jobs=recent_jobs(study))
+
+
+def recent_jobs(study: Study) -> list[Job]:
+    """The last attempt at each piece of work: those under way, those that need a retry, then the newest."""
+    wholes = study.jobs.exclude(kind__in=unlisted_kinds())
+    last = wholes.values("key").annotate(last=Max("pk")).values("last")
+    listed = (
+        Job.objects.filter(pk__in=last)
+        .defer("result")
+        .annotate(summary=KT("result__summary"), shortfall=KT("result__shortfall"))  # type: ignore[no-redef]
+    )
+    return sorted(listed.order_by("-pk")[:JOBS_LISTED], key=lambda job: (not job.is_open, not _is_stuck(job)))
+
+
+def _is_stuck(job: Job) -> bool:
+    """A failed import is mended by a new upload, so it does not stay on top."""
+    return job.state == Job.State.FAILED and not job.kind.startswith(upload_jobs.KIND)
+
+
+def _remedies(request: HttpRequest, failed: Job, importer: upload_jobs.Registered) -> import_options.Remedies:
+    offered = [*importer.offers, *(failed.result or {}).get("options", ())]
+    data = request.POST if request.method == "POST" else None
+    return import_options.Remedies(data, offered, failed.arguments["options"])
+
+
+def _pieces(request: HttpRequest) -> list[upload_jobs.Piece]:
+    contents = request.FILES.getlist("file")
+    paths = request.POST.getlist("path") or [content.name or "" for content in contents]
+    offsets = request.POST.getlist("offset") or ["0"] * len(contents)
+    try:
+        return [upload_jobs.Piece(*piece) for piece in zip(paths, map(int, offsets), contents, strict=True)]
+    except ValueError as error:
+        raise InputError("Each file needs one path and one offset.") from error

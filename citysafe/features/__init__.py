@@ -1,0 +1,1 @@
+"""A folder for each feature. `citysafe.config.features` lists them, and finds what each declares."""

@@ -1,0 +1,37 @@
+"""What is in each photo, and the study report."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from citysafe.cli.base import (
+    PATH,
+    open_question,
+    progress_bar,
+    question_option,
+    seed_option,
+)
+from citysafe.cli.output import write_whole
+
+
+@click.command()
+@click.argument("slug")
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Default: SLUG-report.html.")
+@question_option
+@seed_option
+def analyze(slug: str, output: Path | None, question_key: str | None, seed: int) -> None:
+    """Write the study report, as one HTML file."""
+    output = output or Path(f"{slug}-report.html")
+    question = open_question(slug, question_key)
+    from citysafe.features.analysis.report import make_report
+
+    def content() -> Iterator[bytes]:
+        with progress_bar() as progress:
+            yield make_report(question, seed, progress).html().encode()
+
+    write_whole(output, content())  # which refuses a bad path before the work begins
+    click.echo(f"Wrote {output}.", err=not output.is_file())
+
+
+COMMANDS = [analyze]

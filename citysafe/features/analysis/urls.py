@@ -1,0 +1,12 @@
+from django.urls import path
+
+from citysafe.features.analysis import pages
+from citysafe.web.routes import Routes, Section
+
+ROUTES = Routes(
+    console=[
+        path("analysis/", pages.section, name="analysis"),
+        path("analysis/report.html", pages.download, name="download-analysis"),
+    ],
+    sections=[Section("Analysis", "console:analysis", "Results")],
+)

@@ -1,0 +1,1 @@
+"""Event-based appeal: importing GPS traces, and ranking photos with them."""

@@ -1,0 +1,6 @@
+from django.contrib import admin
+
+from citysafe.console.admin_bases import ReadOnly
+from citysafe.models.appeal import AppealRanking, TraceEvents
+
+admin.site.register([AppealRanking, TraceEvents], ReadOnly)

@@ -1,0 +1,14 @@
+from django.urls import path
+
+from citysafe.features.appeal import pages
+from citysafe.web.routes import Routes, Section
+
+ROUTES = Routes(
+    console=[
+        path("appeal/", pages.appeal, name="appeal"),
+        path("appeal/delete/", pages.delete_events, name="delete-events"),
+        path("appeal/ranking.csv", pages.download_ranking, name="appeal-ranking"),
+        path("appeal/report.html", pages.download_report, name="appeal-report"),
+    ],
+    sections=[Section("Appeal", "console:appeal", "Results", editors_only=True)],
+)

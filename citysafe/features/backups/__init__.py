@@ -1,0 +1,1 @@
+"""Backing up a whole site, and restoring it."""

@@ -1,0 +1,1 @@
+"""Finding, discounting and excluding attempts to move an area's score."""

@@ -1,0 +1,1 @@
+"""Citizen reports and outside ratings."""

@@ -1,0 +1,49 @@
+"""The console's pages for citizen reports, and for ratings and the estimator."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from citysafe.console.access import render_page, study_page
+from citysafe.console.forms import confirm, shown_as_message
+from citysafe.features.citizen_reports import figures
+from citysafe.features.citizen_reports.forms import Open311Form
+from citysafe.features.citizen_reports.stored import study_reports
+from citysafe.models import Reports
+from citysafe.runtime.queue import enqueue
+from citysafe.runtime.registry import Work
+from survey.importing.summary import counted
+from survey.models import Study
+
+
+@study_page
+def reports(request: HttpRequest, study: Study) -> HttpResponse:
+    if "remove" in request.POST:
+        stored = Reports.objects.filter(study=study)
+        losses = [f"{counted(each.count, 'report')}, with their topics" for each in stored]
+        note = "Estimators that were trained with them keep their positions and topics, but no words."
+        if asking := confirm(request, study, "Delete the reports?", losses, button="Delete them", note=note):
+            return asking
+        stored.delete()
+        messages.success(request, "The reports have been deleted.")
+        return redirect(request.path)
+    form = Open311Form(request.POST or None)
+    if form.is_valid():
+        address, since = form.cleaned_data["address"], form.cleaned_data["since"].isoformat()
+        arguments = {"study_id": study.pk, "address": address, "since": since}
+        with shown_as_message(request):
+            enqueue(Work("reports.fetch", study, arguments, str(study.pk)))
+            return redirect(request.path)
+    topics = []
+    with shown_as_message(request):
+        topics = figures.topic_figures(study)
+    return render_page(
+        request,
+        study,
+        "Reports",
+        "citizen_reports/section.html",
+        form=form,
+        reports=study_reports(study),
+        figures=topics,
+        job=study.jobs.filter(kind__in=["reports.fetch", "import.reports"]).order_by("pk").last(),
+    )

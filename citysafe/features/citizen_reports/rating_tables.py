@@ -1,0 +1,93 @@
+"""Importing outside ratings: a number for each image id, file or position."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from django.db import transaction
+
+from citysafe.features.citizen_reports.figures import draw_ratings, pack_figures
+from citysafe.features.citizen_reports.ratings import NEAR_M, image_ratings
+from citysafe.features.citizen_reports.stored import pack_texts
+from citysafe.features.citizen_reports.tables import settled
+from citysafe.models import Ratings
+from scoring.base.errors import InputError
+from survey.db.arrays import read_images
+from survey.importing.image_tables import FILE, ID, id_from_path, refuse_totals
+from survey.importing.summary import Summary
+from survey.models import Question
+from survey.storage import files
+from survey.tables import values
+from survey.tables.mistakes import quoted
+from survey.tables.reading import Column, read_table
+
+USUAL_NAMES = ("rating", "trueskill_score", "q_score", "mean_rating", "mean_score", "value")
+
+
+def import_ratings(
+    question: Question, path: Path, *, column: str | None = None, swap_coordinates: bool | None = None
+) -> Summary:
+    """In place of the question's earlier ratings, whose scale may have been another."""
+    table, heading = _read(question, path, column, swap_coordinates)
+    rated = table.drop_nulls("score").filter(pl.any_horizontal(pl.col("id", "file", "lat").is_not_null()))
+    if rated.is_empty():
+        raise InputError(f"No row of {path.name} has both a rating and an id, a file or a position.")
+    new = _unsaved(question, rated, heading)
+    images = read_images(question.study)
+    matched = int(np.isfinite(image_ratings(new, images)).sum())
+    if not matched and not new.placed:
+        files.delete(new.file)
+        raise InputError(
+            f"{path.name} has no positions, and none of its ids is that of an image in {question.study}. "
+            "Import the images first, or add columns called lat and lon."
+        )
+    with files.deleted_on_failure(new.file), transaction.atomic():
+        Question.objects.select_for_update(no_key=True).get(pk=question.pk)
+        replaced, _ = Ratings.objects.filter(question=question).delete()
+        new.save()
+    notes = [f"{matched:,} of {len(images.ids):,} images have a rating, by id or from within {NEAR_M:g} m."]
+    notes = notes if len(images.ids) else []
+    if len(rated) < len(table):
+        notes.append(f"{len(table) - len(rated):,} rows had no rating or no place, and were passed over.")
+    instead = ", in place of the earlier ones" * bool(replaced)
+    spread = f"from {new.low:.3g} to {new.high:.3g}"
+    return Summary(f"Imported {new.count:,} ratings of {quoted(heading)}, {spread}{instead}.", notes)
+
+
+def _read(question: Question, path: Path, column: str | None, swap: bool | None) -> tuple[pl.DataFrame, str]:
+    names = [column] if column else [f"qs_{question.key}", question.key, "score", *USUAL_NAMES]
+    others = [replace(ID, required=False), FILE, *values.position_columns(swapped=bool(swap))]
+    if names[0] in ("row", *(other.name for other in others)):
+        raise InputError(f"The column {quoted(names[0])} cannot hold the ratings. Rename it.")
+    rows = read_table(path, [Column(names[0], values.number, names[1:]), *others])
+    if names[0] not in rows.headings:
+        found = ", ".join(map(quoted, (rows.ignored or tuple(rows.headings.values()))[:15]))
+        raise InputError(
+            f"{path.name} has no column called {' or '.join(names[:4])}. Rename the one with the ratings to "
+            f"“score” (or, in a command, use --column). It has: {found}."
+        )
+    refuse_totals(rows)
+    return settled(rows, question.study, swap).rename({names[0]: "score"}), rows.headings[names[0]]
+
+
+def _unsaved(question: Question, rated: pl.DataFrame, heading: str) -> Ratings:
+    value = rated["score"].to_numpy()
+    arrays = {
+        "value": value,
+        "lat": rated["lat"].to_numpy(),
+        "lon": rated["lon"].to_numpy(),
+        "id": pack_texts(rated["id"].to_list()),
+        "path": pack_texts([file and id_from_path(file) for file in rated["file"]]),
+    }
+    ratings = Ratings(
+        question=question,
+        column=heading[:200].replace("\0", ""),
+        count=len(value),
+        placed=rated["lat"].count(),
+        low=value.min(),
+        high=value.max(),
+    )
+    arrays["figures"] = pack_figures(draw_ratings(ratings, value))
+    ratings.file = files.save_arrays(files.new_name("ratings", ".npz"), arrays)
+    return ratings

@@ -1,0 +1,1 @@
+"""What is in each photo, from a tagger, a segmenter or a table."""

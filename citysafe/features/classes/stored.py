@@ -1,0 +1,61 @@
+"""The stored descriptors of a study's images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from citysafe.models import Description
+from survey.db.arrays import positions_in
+from survey.models import Study
+from survey.storage import files
+from survey.tables.mistakes import quoted
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: tuple[str, ...]
+    image_ids: np.ndarray  # primary keys, ascending, of the images that are described; some may be retired
+    present: np.ndarray  # (images, names) bool
+    source: str  # in words
+
+    def of(self, image_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A row of `present` for each of these images, and whether the image is described at all."""
+        at = positions_in(self.image_ids, image_ids)
+        return self.present[at] & (at >= 0)[:, None], at >= 0
+
+    def commonest_in_words(self) -> str:
+        shares = self.present.mean(axis=0)
+        top = [at for at in np.argsort(-shares, kind="stable")[:5] if shares[at]]
+        listed = ", ".join(f"{quoted(self.names[at])} ({shares[at]:.0%})" for at in top)
+        return f"The commonest classes: {listed}." if top else "No class was found."
+
+
+def study_classes(study: Study) -> Classes | None:
+    return _read(study, Description.Kind.CLASSES)
+
+
+def study_attributes(study: Study) -> Classes | None:
+    return _read(study, Description.Kind.ATTRIBUTES)
+
+
+def store_classes(study: Study, classes: Classes, kind: str = Description.Kind.CLASSES) -> None:
+    """In place of the earlier ones: two sources name and see classes differently, so they are never mixed."""
+    order = np.argsort(classes.image_ids)
+    arrays = {
+        "names": np.array(classes.names),
+        "image": classes.image_ids[order],
+        "present": classes.present[order],
+    }
+    file = files.save_arrays(files.new_name("descriptions", ".npz"), arrays)
+    with files.deleted_on_failure(file):
+        stored = study.descriptions.create(
+            kind=kind, source=classes.source[:500], images=len(order), file=file
+        )
+    study.descriptions.filter(kind=kind, pk__lt=stored.pk).delete()
+
+
+def _read(study: Study, kind: str) -> Classes | None:
+    if (stored := study.descriptions.filter(kind=kind).order_by("pk").last()) is None:
+        return None
+    arrays = files.read_arrays(stored.file)
+    return Classes(tuple(arrays["names"].tolist()), arrays["image"], arrays["present"], stored.source)

@@ -1,0 +1,97 @@
+"""A study's districts: importing them, and finding the images in each."""
+
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+import shapely
+from django.db import transaction
+
+from citysafe.models.maps import Districts
+from scoring.base.caching import Latest
+from scoring.base.errors import InputError
+from scoring.places import Places
+from survey.db.arrays import read_images
+from survey.importing.summary import counted
+from survey.models import Study
+from survey.storage import files
+
+_shapes: Latest["Shapes"] = Latest(8)
+
+
+class Shapes(NamedTuple):
+    names: list[str]
+    geometries: np.ndarray
+
+
+def import_districts(
+    study: Study, path: Path, *, name_column: str | None = None, layer: str | None = None
+) -> str:
+    """Replaces the study's districts, and says what came of it."""
+    from survey.tables.areas import read_areas
+
+    areas = read_areas(path, name_column=name_column, layer=layer)
+    geometries = np.array([area.geometry for area in areas], dtype=object)
+    coverage = _coverage(study, geometries, path)
+    content = orjson.dumps([[area.name, area.geometry.wkb_hex] for area in areas])
+    name = files.save(files.new_name("districts", ".json"), io.BytesIO(content))
+    with files.deleted_on_failure(name), transaction.atomic():
+        Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+        replaced, _ = Districts.objects.filter(study=study).delete()
+        Districts.objects.create(study=study, file=name, count=len(areas))
+    names = ", ".join(f"“{area.name}”" for area in areas[:3]) + " and others" * (len(areas) > 3)
+    instead = ", in place of the earlier ones" * bool(replaced)
+    return f"Imported {counted(len(areas), 'district')}{instead}: {names}.{coverage}"
+
+
+def _coverage(study: Study, geometries: np.ndarray, path: Path) -> str:
+    places = read_images(study).places
+    placed = np.isfinite(places.lat + places.lon)
+    lat, lon = places.lat[placed], places.lon[placed]
+    if not len(lat):
+        return ""
+    if inside := len(np.unique(points_inside(geometries, lat, lon)[1])):
+        return f" They hold {inside:,} of the {len(lat):,} images that have a position."
+    if len(points_inside(geometries, lon, lat)[1]):
+        raise InputError(
+            f"Either {path.name} has latitude before longitude, or the study's images have the two swapped: "
+            f"the first lies at latitude {lat[0]:g}, longitude {lon[0]:g}. Mend whichever is wrong, and "
+            "import it again."
+        )
+    raise InputError(f"No image of this study lies in the areas of {path.name}. Check its coordinate system.")
+
+
+def points_inside(geometries: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Pairs of a geometry and a position. Making a point of each position would take longer than the test."""
+    by_lon, pairs = np.argsort(lon), []
+    west, south, east, north = shapely.bounds(geometries).T
+    starts, ends = np.searchsorted(lon[by_lon], west), np.searchsorted(lon[by_lon], east, "right")
+    for number, geometry in enumerate(geometries):
+        near = by_lon[starts[number] : ends[number]]
+        near = near[(lat[near] >= south[number]) & (lat[near] <= north[number])]
+        inside = near[shapely.intersects_xy(geometry, lon[near], lat[near])]
+        pairs.append([np.full(len(inside), number), inside])
+    return np.hstack(pairs)
+
+
+def study_shapes(districts: Districts) -> Shapes:
+    def read() -> Shapes:
+        names, shapes = zip(*orjson.loads(files.read(districts.file)), strict=True)
+        return Shapes(list(names), shapely.from_wkb(shapes))
+
+    return _shapes.get(districts.study_id, districts.file, read)
+
+
+def images_by_district(study: Study, places: Places) -> dict[str, np.ndarray]:
+    """Which of the `places` lie in each district that has any."""
+    districts = Districts.objects.filter(study=study).first()
+    if districts is None:
+        return {}
+    shapes, placed = study_shapes(districts), np.flatnonzero(places.has_position)
+    copies = shapely.from_wkb(shapely.to_wkb(shapes.geometries))
+    district, image = points_inside(copies, places.lat[placed], places.lon[placed])
+    return {
+        shapes.names[number]: placed[image[district == number]] for number in np.unique(district).tolist()
+    }

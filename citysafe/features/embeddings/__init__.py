@@ -1,0 +1,1 @@
+"""Frozen embeddings of a study's photos, which scores and models share."""

@@ -1,0 +1,84 @@
+"""Frozen embeddings of a study's photos, stored in parts so that new photos only add to them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from citysafe.features.embeddings.workspace import active_photos, extractor_of, readable, workspace
+from citysafe.models import Embeddings
+from scoring.base.progress import Progress
+from survey.db.arrays import positions_in
+from survey.models import Photo, Study
+from survey.storage import files
+
+PARTS_WANTED = 16
+FEWEST_PHOTOS, MOST_PHOTOS = 100, 1000
+
+
+class Part(NamedTuple):
+    extractor: str
+    photo_ids: list[int]
+    name: str  # of the file that will hold it
+
+
+def stored_embeddings(study: Study, photo_ids: np.ndarray) -> np.ndarray | None:
+    """A row for each photo id; NaN where there is none yet."""
+    embeddings = None
+    for part in _parts(study):
+        arrays = files.read_arrays(part.file)
+        if embeddings is None:
+            embeddings = np.full((len(photo_ids), arrays["vectors"].shape[1]), np.nan, dtype=np.float32)
+        at = positions_in(arrays["photo"], photo_ids)
+        embeddings[at >= 0] = arrays["vectors"][at[at >= 0]]
+    return embeddings
+
+
+def missing_photos(study: Study) -> dict[int, str]:
+    done = {pk for part in _parts(study) for pk in files.read_arrays(part.file, "photo")["photo"].tolist()}
+    return {pk: key for pk, key in active_photos(study).items() if pk not in done}
+
+
+def embed_missing(study: Study, progress: Progress) -> int:
+    missing = list(missing_photos(study))
+    parts = in_parts(study, missing)
+    for done, part in enumerate(parts):
+        embed_part(study, part, one_of_many(progress, done, len(parts)))
+    delete_outdated(study)
+    return len(missing)
+
+
+def in_parts(study: Study, photo_ids: list[int]) -> list[Part]:
+    size = min(max(len(photo_ids) // PARTS_WANTED, FEWEST_PHOTOS), MOST_PHOTOS)
+    return [
+        Part(extractor_of(study), photo_ids[start : start + size], files.new_name("embeddings", ".npz"))
+        for start in range(0, len(photo_ids), size)
+    ]
+
+
+def one_of_many(progress: Progress, done: int, total: int) -> Progress:
+    return lambda _step, share: progress("Looking at photos", min(1, max(0, done + share) / max(1, total)))
+
+
+def embed_part(study: Study, part: Part, progress: Progress) -> None:
+    """Safe to repeat, since the part names its file."""
+    from models_ml.catalogue import embed_photos
+
+    photos = dict(Photo.objects.filter(pk__in=part.photo_ids).order_by("pk").values_list("pk", "key"))
+    if not photos or part.extractor != extractor_of(study) or _parts(study).filter(file=part.name).exists():
+        return
+    vectors = embed_photos(readable(photos.values()), part.extractor, workspace(progress))
+    files.save_arrays(part.name, {"photo": np.array(list(photos)), "vectors": vectors.astype(np.float16)})
+    with files.deleted_on_failure(part.name), transaction.atomic():
+        study.mark_changed()  # first, as its lock keeps two attempts from each adding a row
+        study.embeddings.get_or_create(file=part.name, extractor=part.extractor, photos=len(photos))
+
+
+def delete_outdated(study: Study) -> None:
+    study.refresh_from_db(fields=["model_name"])
+    study.embeddings.exclude(extractor=extractor_of(study)).delete()
+
+
+def _parts(study: Study) -> QuerySet[Embeddings]:
+    return study.embeddings.filter(extractor=extractor_of(study)).order_by("pk")

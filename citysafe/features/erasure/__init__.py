@@ -1,0 +1,1 @@
+"""Removing an erased voter from results, uploads and logs."""

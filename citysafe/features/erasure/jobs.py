@@ -1,0 +1,65 @@
+"""Seeing an erasure through: results that used the votes go as soon as a refit has replaced them."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from citysafe.models import Job, Model, ScoreRun
+from citysafe.runtime.registry import sweeps
+from survey.models import Erasure, Question
+from survey.voting.erasure import begin_due_refits
+
+GIVE_UP_AFTER = timedelta(hours=24)  # with no refit by then, results are taken down unreplaced
+READING_VOTES = timedelta(minutes=5)  # a model's row is made before its votes are read
+
+
+@sweeps
+def finish_erasures() -> None:
+    begin_due_refits()
+    for erasure in Erasure.objects.filter(finished_at=None, begun_at__isnull=False):
+        _finish(erasure)
+
+
+@transaction.atomic
+def _finish(erasure: Erasure) -> None:
+    # The lock that publishing a run and promoting a model take.
+    question = Question.objects.select_for_update(no_key=True).get(pk=erasure.question_id)
+    now = timezone.now()
+    refit = question.runs.filter(published=True, refit_revision__gte=erasure.refit_revision).first()
+    is_overdue = erasure.begun_at is not None and erasure.begun_at < now - GIVE_UP_AFTER
+    is_hopeless = is_overdue or (refit is None and not question.votes.counted().exists())
+
+    runs, models = _runs_that_saw(erasure), _models_that_saw(erasure)
+    if is_hopeless or refit or not question.runs.filter(published=True).exists():
+        if runs.filter(published=True).exists():
+            Question.objects.filter(pk=question.pk).update(scores_file="")
+        runs.delete()
+    if is_hopeless or not models.filter(live=True).exists() or _cannot_retrain(erasure, refit):
+        models.delete()
+    if not (runs.exists() or models.exists()):
+        Erasure.objects.filter(pk=erasure.pk).update(finished_at=now)
+
+
+def _runs_that_saw(erasure: Erasure) -> QuerySet[ScoreRun]:
+    """Pinned ones too, and those under way: their jobs then start again, without the votes."""
+    earlier = ScoreRun.objects.filter(question=erasure.question_id, refit_revision__lt=erasure.refit_revision)
+    times = earlier.filter(complete=True).values_list("pk", "created_at", "total_seconds")
+    clear = [pk for pk, start, seconds in times if start + timedelta(seconds=seconds) < erasure.first_vote_at]
+    return earlier.exclude(pk__in=clear)
+
+
+def _models_that_saw(erasure: Erasure) -> QuerySet[Model]:
+    earlier = Model.objects.filter(question=erasure.question_id, refit_revision__lt=erasure.refit_revision)
+    return earlier.filter(created_at__gte=erasure.first_vote_at - READING_VOTES)
+
+
+def _cannot_retrain(erasure: Erasure, refit: ScoreRun | None) -> bool:
+    """Training knows best how many votes it needs, so its failure is the sign that too few remain."""
+    if refit is None:
+        return False
+    trainings = Job.objects.filter(
+        key=f"models.train:{erasure.question_id}", created_at__gte=erasure.begun_at
+    )
+    return refit.photo_votes == 0 or trainings.filter(state=Job.State.FAILED).exists()

@@ -1,0 +1,1 @@
+"""Costa's estimator, which scores a place from classes, reports and ratings."""

@@ -1,0 +1,115 @@
+"""The console's Estimator page: outside ratings, cross-validation, and scoring a place from its classes."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from citysafe.console.access import chosen_question, render_page, study_page
+from citysafe.console.forms import confirm, shown_as_message
+from citysafe.console.import_options import Remedies
+from citysafe.features.citizen_reports import figures
+from citysafe.features.citizen_reports.stored import study_reports
+from citysafe.features.predictor import places
+from citysafe.features.predictor.jobs import training_work
+from citysafe.features.scores.outdated import why_outdated
+from citysafe.models import Job, Ratings
+from citysafe.runtime.queue import enqueue
+from citysafe.runtime.registry import Work
+from models_ml.estimator.names import ESTIMATORS
+from survey.importing.summary import counted
+from survey.models import Question, Study
+
+
+@study_page
+def estimator(request: HttpRequest, study: Study) -> HttpResponse:
+    question = chosen_question(request, study)
+    ratings = Ratings.objects.filter(question=question).first()
+    voted = question.runs.filter(published=True, votes__gt=0).exists()
+    usual = "ratings" if ratings and not voted else "scores"
+    form = EstimatorForm(
+        request.POST or None, initial={"target": usual, "reports": bool(study_reports(study))}
+    )
+    if "remove" in request.POST:
+        losses = [f"{counted(ratings.count, 'rating')} of “{ratings.column}”"] if ratings else []
+        note = "Estimators that were trained on them are kept, marked as out of date."
+        if asking := confirm(request, study, "Delete the ratings?", losses, button="Delete them", note=note):
+            return asking
+        Ratings.objects.filter(question=question).delete()
+        messages.success(request, "The ratings have been deleted.")
+        return redirect(request.get_full_path())
+    if form.is_valid():
+        with shown_as_message(request):
+            enqueue(_work(question, dict(form.cleaned_data), train="train" in request.POST))
+            return redirect(request.get_full_path())
+    spread = []
+    with shown_as_message(request):
+        spread = figures.rating_figures(question)
+    return render_page(
+        request,
+        study,
+        "Estimator",
+        "estimator/section.html",
+        question=question,
+        form=form,
+        job=_last_job(question),
+        ratings=ratings,
+        upload_options=Remedies(None, [], {"question": question.key}),
+        figures=figures.estimator_figures(question),
+        outdated=figures.outdated_estimators(question),
+        spread=spread,
+        **_place(request, question),
+    )
+
+
+def _work(question: Question, chosen: dict[str, Any], *, train: bool) -> Work:
+    name = chosen.pop("name")
+    if train:
+        return training_work(question, name, estimator=chosen)
+    arguments = {"question_id": question.pk, "name": name, "estimator": chosen}
+    return Work("estimators.evaluate", question.study, arguments, f"{question.pk} {name} {chosen['target']}")
+
+
+def _last_job(question: Question) -> Job | None:
+    jobs = question.study.jobs.filter(kind__in=["estimators.evaluate", "models.train"])
+    return (
+        jobs.filter(arguments__question_id=question.pk, arguments__name__in=list(ESTIMATORS))
+        .order_by("pk")
+        .last()
+    )
+
+
+def _place(request: HttpRequest, question: Question) -> dict[str, Any]:
+    if (model := places.model_of_classes(question)) is None:
+        return {}
+    classes = model.figures["classes"]
+    ticked = [name for name in classes if name in request.GET.getlist("class")]
+    shown = {
+        "classes": classes,
+        "ticked": ticked,
+        "place_model": model,
+        "place_outdated": why_outdated(model),
+    }
+    if "score" in request.GET:
+        with shown_as_message(request):
+            shown["place"] = places.score_place(question, ticked, model.version)[1]
+    return shown
+
+
+class EstimatorForm(forms.Form):
+    name = forms.ChoiceField(
+        label="Image features",
+        choices={
+            "estimator": "The default embedding",
+            "estimator-vgg16": "VGG16, as in the paper (a download of 550 MB)",
+            "estimator-streetscore": "GIST, colours and textons, as in Streetscore",
+            "estimator-classes": "The classes in each photo",
+        },
+    )
+    target = forms.ChoiceField(
+        label="Learn from", choices={"scores": "This study's scores", "ratings": "The imported ratings"}
+    )
+    reports = forms.BooleanField(label="Add the topics of nearby reports", initial=True, required=False)
+    events = forms.BooleanField(label="Add event features from GPS traces", required=False)

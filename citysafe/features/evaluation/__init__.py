@@ -1,0 +1,1 @@
+"""Planning a study, and comparing methods and models on its votes."""

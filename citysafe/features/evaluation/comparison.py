@@ -1,0 +1,59 @@
+"""How well each method, and each model, foretells a study's held-out votes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from citysafe.features.campaigns.screening import screen_votes
+from citysafe.features.embeddings.workspace import named_workspace
+from citysafe.features.predictor.training import read_training_set
+from citysafe.features.scores.inputs import Snapshot, read_snapshot
+from models_ml.contract import TrainOptions
+from scoring.base.progress import Progress
+from scoring.evaluation.comparison import compare_methods
+from scoring.methods import METHODS
+from survey.models import Question, Study
+
+ENOUGH_RANDOM_PAIRS = 200
+
+
+def evaluate_methods(question: Question, seed: int, progress: Progress) -> dict[str, Any]:
+    screen_votes(question)
+    return compare_on_held_out(read_snapshot(question), seed, progress)
+
+
+def compare_on_held_out(
+    snapshot: Snapshot, seed: int, progress: Progress, methods: Sequence[str] = tuple(METHODS)
+) -> dict[str, Any]:
+    """Adaptive pairs are close ones, so they are tested only while there are too few random ones."""
+    random = ~snapshot.chosen_adaptively
+    random_only = not random.all() and random.sum() >= ENOUGH_RANDOM_PAIRS
+    rows = compare_methods(
+        snapshot.problem,
+        methods,
+        seed=seed,
+        tested=random if random_only else None,
+        progress=lambda done, total: progress("Comparing methods", done / total),
+    )
+    return {"methods": rows, "tested": "random pairs" if random_only else "all pairs"}
+
+
+def evaluate_models(
+    question: Question, names: Sequence[str], options: TrainOptions, progress: Progress
+) -> list[dict[str, Any]]:
+    from models_ml import catalogue
+
+    screen_votes(question)
+    data, rows = read_training_set(question), []
+    for name in names:
+        rows += catalogue.evaluate_models([name], data, options, named_workspace(name, progress))
+    return rows
+
+
+def usual_models(study: Study, options: TrainOptions, *, paper_cnns: bool) -> list[str]:
+    """The study's own model, beside those of Porzi's Table 2."""
+    from models_ml.paper.names import LINEAR, TABLE_2
+
+    rows = [name for name in TABLE_2 if paper_cnns or name in LINEAR]
+    if not options.alexnet_weights and "alexnet" in rows:
+        rows.remove("alexnet")  # the same as alexnet-noinit
+    return list(dict.fromkeys([study.model_name, *rows]))

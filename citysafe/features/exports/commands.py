@@ -1,0 +1,68 @@
+"""The command that exports a table."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from citysafe.cli.base import (
+    PATH,
+    open_study,
+    tell,
+)
+from citysafe.cli.output import write_stdout, write_whole
+from scoring.base.errors import InputError
+
+if TYPE_CHECKING:
+    from survey.models import Question
+
+FORMAT_NAMES = ("csv", "xlsx", "parquet", "geojson", "gpkg")
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("kind", type=click.Choice(["votes", "scores", "images", "voters"]))
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Default: CSV on standard output.")
+@click.option("--format", "format_name", type=click.Choice(FORMAT_NAMES), help="Default: from the extension.")
+@click.option(
+    "--question", "question_key", metavar="KEY", help="Default: the votes of all, the scores of the first."
+)
+@click.option(
+    "--run", "run_id", type=click.IntRange(0, 2**63 - 1), metavar="N", help="Default: the published."
+)
+@click.option("--layout", type=click.Choice(["citysafe", "place-pulse"]), help="The columns of votes.")
+def export(slug: str, kind: str, output: Path | None, format_name: str | None, **choice: Any) -> None:
+    """Export a table as CSV, XLSX, Parquet, GeoJSON or GeoPackage."""
+    output = None if output == Path("-") else output
+    format_name = format_name or _format_of(output)
+    study = open_study(slug)
+    from citysafe.features.exports.tables import export_table
+    from survey.tables.writing import stream_table
+
+    chunks = stream_table(export_table(study, kind, **choice), format_name)
+    if kind == "scores":
+        _warn_if_outdated(study.question(choice["question_key"]), choice["run_id"])
+    if output:
+        write_whole(output, chunks)
+    else:
+        write_stdout(chunks)
+
+
+def _warn_if_outdated(question: "Question", run_id: int | None) -> None:
+    from citysafe.cli.hints import command_for
+    from citysafe.features.exports.tables import why_scores_are_outdated
+
+    if why := why_scores_are_outdated(question, run_id):
+        renew = f"Renew them with: {command_for(question, 'score')}"
+        tell(f"These scores are out of date. {why} {'For the latest, leave out --run.' if run_id else renew}")
+
+
+def _format_of(output: Path | None) -> str:
+    name = (output.suffix[1:].lower() if output else "") or "csv"
+    if name not in FORMAT_NAMES:
+        endings = ", ".join(f".{known}" for known in FORMAT_NAMES)
+        raise InputError(f"The format of {output} is not known. End its name in {endings}, or give --format.")
+    return name
+
+
+COMMANDS = [export]

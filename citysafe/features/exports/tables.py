@@ -1,0 +1,43 @@
+"""The one path by which the command line, the REST API and the console export a study."""
+
+from citysafe.features.campaigns.screening import screen_study
+from citysafe.features.scores.outdated import Inputs
+from scoring.base.errors import InputError
+from survey.exporting.tables import LAYOUTS, images_table, voters_table, votes_table
+from survey.models import Question, Study
+from survey.tables.table import Table
+
+KINDS = ("votes", "scores", "images", "voters")
+
+
+def export_table(
+    study: Study,
+    kind: str,
+    *,
+    question_key: str | None = None,
+    run_id: int | None = None,
+    layout: str | None = None,
+) -> Table:
+    """With no question named, votes are those of every question and scores those of the first."""
+    if kind not in KINDS:
+        raise InputError(f"There is no table “{kind}”. Choose one of: {', '.join(KINDS)}.")
+    if run_id is not None and kind != "scores":
+        raise InputError(f"Only scores belong to a run, so leave it out to export {kind}.")
+    if layout not in (None, "", LAYOUTS[0]) and kind != "votes":
+        raise InputError(f"Only votes have a choice of layout, so leave it out to export {kind}.")
+    question = study.question(question_key)
+    if kind == "scores":
+        from citysafe.features.scores.columns import scores_table
+
+        return scores_table(question, run_id)
+    if kind != "images":
+        screen_study(study)
+    if kind == "votes":
+        return votes_table(study, question if question_key else None, layout or LAYOUTS[0])
+    return images_table(study) if kind == "images" else voters_table(study)
+
+
+def why_scores_are_outdated(question: Question, run_id: int | None = None) -> str:
+    """Of the run of that number, by default the published one."""
+    run = question.runs.filter(**{"published": True} if run_id is None else {"pk": run_id}).first()
+    return Inputs(question).why_outdated(run) if run else ""

@@ -1,0 +1,58 @@
+"""Sampling and screening can take hours, so they queue with training and never delay scores."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from citysafe.models import Job
+from citysafe.runtime.queue import enqueue
+from citysafe.runtime.registry import Work, job, sweeps
+from scoring.base.progress import Progress
+from survey.models import Sampling, Study
+
+SAMPLE, SCREEN = "imagery.sample", "imagery.screen"
+KEEP_KEY = timedelta(days=1)  # after a failure, for “Try again”
+
+
+def queue_sampling(sampling: Sampling) -> Job:
+    return enqueue(Work(SAMPLE, sampling.study, {"sampling_id": sampling.pk}, str(sampling.study_id)))
+
+
+def queue_screening(study: Study) -> Job:
+    return enqueue(Work(SCREEN, study, {"study_id": study.pk}, str(study.pk)))
+
+
+def open_sampling_jobs(study: Study) -> QuerySet[Job]:
+    return study.jobs.filter(kind=SAMPLE, state__in=Job.OPEN)
+
+
+def stop_sampling(study: Study) -> bool:
+    """Returns whether one was under way. The worker notices at its next heartbeat."""
+    stopped, _ = open_sampling_jobs(study).delete()
+    study.samplings.update(key="")
+    return bool(stopped)
+
+
+@job(SAMPLE, queue="gpu", title="Sample photos")
+def sample_photos(*, sampling_id: int, progress: Progress) -> dict[str, Any]:
+    from citysafe.features.imagery.sampling import run_sampling
+
+    summary, notes = run_sampling(Sampling.objects.get(pk=sampling_id), progress)
+    return {"summary": summary, "notes": notes}
+
+
+@job(SCREEN, queue="gpu", title="Screen photos")
+def screen_photos(*, study_id: int, progress: Progress) -> dict[str, Any]:
+    from citysafe.features.imagery.screening import screen_study
+
+    summary, notes = screen_study(Study.objects.get(pk=study_id), progress)
+    return {"summary": summary, "notes": notes}
+
+
+@sweeps
+def forget_unused_keys() -> None:
+    busy = Job.objects.filter(kind=SAMPLE, state__in=Job.OPEN).values("study")
+    old = Sampling.objects.exclude(key="").filter(started_at__lt=timezone.now() - KEEP_KEY)
+    old.exclude(study__in=busy).update(key="")

@@ -1,0 +1,105 @@
+"""The console's Imagery section."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from citysafe.console.access import render_page, signed_in, study_page
+from citysafe.features.imagery import jobs
+from citysafe.features.imagery.forms import SamplingForm
+from citysafe.features.imagery.sampling import plan_sampling
+from citysafe.features.maps.basemap import basemap_sources, basemap_url
+from citysafe.models import Streets
+from citysafe.web.csp import HEADER, policy
+from citysafe.web.uploads import takes_uploads
+from scoring.base.errors import InputError
+from survey.imagery import coverage
+from survey.models import Sampling, Study
+
+MOST_UPLOAD_BYTES = 101 * 2**20
+DOTS_SHOWN, SET_ASIDE_SHOWN = 3000, 6
+
+
+@takes_uploads(MOST_UPLOAD_BYTES)
+@sensitive_post_parameters("key")
+@study_page
+def section(request: HttpRequest, study: Study) -> HttpResponse:
+    last = study.samplings.order_by("started_at").last()
+    form = SamplingForm(
+        *((request.POST, request.FILES) if request.method == "POST" else ()),
+        is_operator=signed_in(request).is_superuser,
+        has_streets=Streets.objects.filter(study=study).exists(),
+        last=last,
+    )
+    if form.is_valid():
+        try:
+            _start(study, form)
+            return redirect("console:imagery", study.slug)
+        except InputError as error:
+            form.add_error(None, str(error))
+    if request.FILES:  # browsers empty the field, and the corners or the last area would take its place
+        form.add_error("file", "Choose the boundary file again before you start.")
+    if form.is_bound and request.POST.get("key"):
+        form.add_error("key", "Enter the key again. It is never sent back to the browser.")
+    shown = _sampling_state(study, last) | _screening_state(study) | {"drawing": _drawing(study, last)}
+    response = render_page(request, study, "Imagery", "imagery/section.html", form=form, **shown)
+    response[HEADER] = policy(basemap_sources())
+    return response
+
+
+@require_POST
+@study_page
+def stop(request: HttpRequest, study: Study) -> HttpResponse:
+    if jobs.stop_sampling(study):
+        messages.success(request, "Sampling has stopped. Start it again to go on from where it was.")
+    else:
+        messages.info(request, "No sampling was under way.")
+    return redirect("console:imagery", study.slug)
+
+
+@require_POST
+@study_page
+def screen(request: HttpRequest, study: Study) -> HttpResponse:
+    jobs.queue_screening(study)
+    return redirect("console:imagery", study.slug)
+
+
+def _start(study: Study, form: SamplingForm) -> None:
+    if jobs.open_sampling_jobs(study).exists():
+        raise InputError("A sampling is under way. Wait for it, or stop it first.")
+    jobs.queue_sampling(plan_sampling(study, form.plan(), form.cleaned_data["key"]))
+
+
+def _sampling_state(study: Study, last: Sampling | None) -> dict[str, Any]:
+    if not last:
+        return {}
+    job = study.jobs.filter(kind=jobs.SAMPLE, created_at__gte=last.started_at).order_by("pk").last()
+    report = (job and job.result) or {"summary": coverage.summary(last), "notes": coverage.notes(last)}
+    return {"sampling": last, "sampling_job": job, "report": report}
+
+
+def _screening_state(study: Study) -> dict[str, Any]:
+    aside = study.images.visible().exclude(retired="").exclude(photo=None)
+    return {
+        "screening_job": study.jobs.filter(kind=jobs.SCREEN).order_by("pk").last(),
+        "has_photos": study.images.showable().exists(),
+        "aside_count": aside.count(),
+        "aside": aside.select_related("photo").order_by("-pk")[:SET_ASIDE_SHOWN],
+    }
+
+
+def _drawing(study: Study, last: Sampling | None) -> dict[str, Any]:
+    placed: Any = study.images.active().exclude(lat=None).order_by("-pk").values_list("lon", "lat")
+    dots = [(round(lon, 5), round(lat, 5)) for lon, lat in placed[:DOTS_SHOWN]]
+    return {"basemap": basemap_url(), "dots": dots, "last": _outline(last) if last else None}
+
+
+def _outline(sampling: Sampling) -> dict[str, Any]:
+    import shapely
+
+    area = shapely.from_wkb(bytes(sampling.area))
+    return shapely.geometry.mapping(area.simplify(area.envelope.length / 4000))

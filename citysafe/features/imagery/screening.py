@@ -1,0 +1,67 @@
+"""Screening a study's photos: those that it has, and those that sampling brings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from citysafe.features.embeddings.workspace import configured_tagger, readable, workspace
+from models_ml.contract import Photo
+from models_ml.pipeline.cache import batches
+from models_ml.screening import Screen
+from scoring.base.progress import Progress
+from survey.imagery.coverage import by_reason, kind_of_reason
+from survey.importing.summary import counted
+from survey.models import Image, OnceSetAside, Study
+from survey.storage import files
+from survey.studies import retire_images
+
+BATCH = 50
+RESTORING = "To see or restore them, open Photos in the console and then “Set aside”."
+
+
+def screen_study(study: Study, progress: Progress) -> tuple[str, list[str]]:
+    """A summary and notes. Of duplicates, the first imported stays."""
+    _remember(study.images.visible().exclude(retired=""))
+    screen = screen_beside(study.images.none())  # or a restored duplicate would push its original out
+    unrestored = study.images.showable().filter(once_set_aside=None)
+    rows = list(unrestored.order_by("pk").values_list("pk", "name", "photo__key"))
+    found: Counter[str] = Counter()
+    for number, batch in enumerate(batches(rows, BATCH)):
+        progress("Screening photos", number * BATCH / len(rows))
+        ids, names, keys = zip(*batch, strict=True)
+        for pk, reason in zip(ids, screen.reasons(names, readable(keys)), strict=True):
+            if reason and _set_aside(unrestored, pk, reason):
+                found[kind_of_reason(reason)] += 1
+    result = f"set aside {by_reason(found)}" if found else "set none aside"
+    notes = [f"Votes on them are kept, but do not count. {RESTORING}"] if found else []
+    return f"Screened {counted(len(rows), 'photo')}, and {result}.", notes + screen_notes(screen)
+
+
+def screen_beside(kept: QuerySet[Image]) -> Screen:
+    marks = {name: bytes(mark) for name, mark in kept.values_list("name", "photo__fingerprint")}
+    return Screen(workspace(), marks, configured_tagger())
+
+
+def screen_jpegs(screen: Screen, names: Sequence[str], jpegs: Sequence[bytes]) -> list[str]:
+    return screen.reasons(names, [Photo(files.content_key(jpeg), partial(bytes, jpeg)) for jpeg in jpegs])
+
+
+def screen_notes(screen: Screen) -> list[str]:
+    why = screen.indoor_check_skipped
+    return [f"The indoor check was skipped. {why}"] if why else []
+
+
+@transaction.atomic
+def _set_aside(images: QuerySet[Image], pk: int, reason: str) -> bool:
+    if changed := retire_images(images.filter(pk=pk), reason):
+        OnceSetAside.objects.get_or_create(image_id=pk)
+    return bool(changed)
+
+
+def _remember(retired: QuerySet[Image]) -> None:
+    ids = list(retired.filter(once_set_aside=None).values_list("pk", flat=True))
+    for some in batches(ids, 2000):
+        OnceSetAside.objects.bulk_create((OnceSetAside(pk) for pk in some), ignore_conflicts=True)

@@ -1,0 +1,52 @@
+"""The importers that the console offers, as jobs."""
+
+from pathlib import Path
+from typing import Any
+
+from citysafe.console.upload_jobs import SEVERAL, importer, one_file
+from citysafe.features.imports.part_jobs import other_workers
+from survey.importing import images, voters, votes
+from survey.importing.summary import ImportSummary
+from survey.models import Study
+
+
+@importer("images", title="Import photos", back="console:photos")
+def import_images(study: Study, path: Path, **options: Any) -> ImportSummary:
+    from citysafe.features.districts.landmarks import landmarks
+
+    table, photos = _table_and_photos(path, options) if path.name == SEVERAL else (path, None)
+    with other_workers(study) as helpers:
+        return images.import_images(
+            study, table, photos_dir=photos, landmarks=landmarks(study), helpers=helpers, **options
+        )
+
+
+@importer("votes", title="Import votes", back="console:overview")
+def import_votes(study: Study, path: Path, **options: Any) -> ImportSummary:
+    from citysafe.features.districts.landmarks import landmarks
+
+    return votes.import_votes(study, one_file(path), landmarks=landmarks(study), **options)
+
+
+@importer("voters", title="Import voters", back="console:overview")
+def import_voters(study: Study, path: Path, **options: Any) -> ImportSummary:
+    return voters.import_voters(study, one_file(path), **options)
+
+
+def _table_and_photos(dropped: Path, options: dict[str, Any]) -> tuple[Path, Path | None]:
+    """A table that came with one folder or zip finds its photos in there."""
+    from survey.importing.image_sources import TABLE_SUFFIXES
+    from survey.importing.image_tables import ImageOptions, read_image_table
+
+    entries = sorted(dropped.iterdir(), key=lambda entry: entry.suffix.lower() not in TABLE_SUFFIXES)
+    table, photos = entries[0], entries[-1]
+    is_zip = photos.suffix.lower() == ".zip"
+    if len(entries) != 2 or table.suffix.lower() not in TABLE_SUFFIXES or not (is_zip or photos.is_dir()):
+        return dropped, None
+    reading = ImageOptions(
+        swapped=bool(options.get("swap_coordinates")), date_order=options.get("date_order")
+    )
+    named = read_image_table(table, reading).frame["file"].str.replace_all("\\", "/", literal=True)
+    if photos.is_dir() and named.str.strip_prefix("./").str.starts_with(f"{photos.name}/").any():
+        return dropped, None
+    return table, photos

@@ -1,0 +1,6 @@
+from django.contrib import admin
+
+from citysafe.console.admin_bases import ReadOnly
+from citysafe.models.maps import Districts, GroupScores
+
+admin.site.register([Districts, GroupScores], ReadOnly)

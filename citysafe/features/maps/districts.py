@@ -1,0 +1,73 @@
+"""A study's districts: importing them, and their scores."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from citysafe.features.districts.shapes import Shapes, points_inside, study_shapes
+from citysafe.features.maps.estimates import Members
+from citysafe.features.maps.measures import Measure, Scores, find_measure, published_scores
+from citysafe.models.maps import Districts
+from scoring.base.caching import Latest
+from scoring.base.errors import InputError
+from survey.models import Question
+from survey.tables.table import Table
+
+DRAWN_VERTICES = 20_000
+
+_members: Latest[Members] = Latest(8)
+
+
+def images_within(districts: Districts, scores: Scores) -> Members:
+    def find() -> Members:
+        # The test prepares its geometries in place, which threads must not do to the same ones.
+        copies = shapely.from_wkb(shapely.to_wkb(study_shapes(districts).geometries))
+        district, image = points_inside(copies, scores.lat[scores.placed], scores.lon[scores.placed])
+        return Members(district, scores.placed[image], len(copies))
+
+    return _members.get(districts.study_id, (districts.file, scores.positions_version), find)
+
+
+def drawn_geometries(shapes: Shapes) -> list[dict[str, Any]]:
+    """GeoJSON, with no more detail than a quick page can take."""
+    drawn, tolerance = shapes.geometries, 2e-5
+    most = max(DRAWN_VERTICES, 30 * len(drawn))
+    while shapely.get_num_coordinates(drawn).sum() > most and tolerance < 0.01:
+        drawn, tolerance = shapely.simplify(drawn, tolerance), 2 * tolerance
+    return [shape.__geo_interface__ for shape in shapely.transform(drawn, lambda points: points.round(5))]
+
+
+def district_rows(districts: Districts, scores: Scores, measure: Measure) -> list[dict[str, Any]]:
+    """From the highest score down, and then those without one."""
+    shapes = study_shapes(districts)
+    means, images = measure.of_areas(images_within(districts, scores))
+    columns = {
+        "score": means.score,
+        "low": means.low,
+        "high": means.high,
+        "images": images,
+        "votes": means.votes,
+    }
+    return [
+        {"district": shapes.names[row]}
+        | {name: float(values[row]) if np.isfinite(values[row]) else None for name, values in columns.items()}
+        for row in np.argsort(-means.score, kind="stable")
+    ]
+
+
+def districts_table(question: Question) -> Table:
+    districts = Districts.objects.filter(study=question.study).first()
+    if districts is None:
+        raise InputError("This study has no districts yet. Upload some first.")
+    scores = published_scores(question)
+    rows = district_rows(districts, scores, find_measure(question, scores))
+    columns: dict[str, type] = {"district": str, "score": float, "low": float, "high": float}
+    columns |= {"images": int, "votes": int}
+    for key in [key for key in ("unsmoothed", "predicted") if key in scores.measures]:
+        others = district_rows(districts, scores, find_measure(question, scores, key))
+        by_name = {row["district"]: row["score"] for row in others}
+        rows = [row | {key: by_name[row["district"]]} for row in rows]
+    columns |= {"unsmoothed": float, "predicted": float, "run": int}
+    rows = [row | {"run": scores.sheet.run.pk} for row in rows]
+    return Table(columns, [[[row.get(name) for name in columns] for row in rows]], "districts")

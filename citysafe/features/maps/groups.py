@@ -1,0 +1,48 @@
+"""Stored scores of voter groups."""
+
+from typing import Any
+
+import numpy as np
+from django.db.models import F, QuerySet
+
+from citysafe.features.maps.estimates import Estimates
+from citysafe.models.maps import GroupScores
+from scoring.problem import State
+from survey.db.arrays import align
+from survey.models import Question
+from survey.storage import files
+
+
+def valid_group_scores() -> QuerySet[GroupScores]:
+    """Those from before an erasure or an exclusion stop counting at once, before any job removes them."""
+    return GroupScores.objects.filter(refit_revision=F("question__refit_revision"))
+
+
+def current_groups(question: Question) -> GroupScores | None:
+    return valid_group_scores().filter(question=question).first()
+
+
+def title_of(group: dict[str, Any]) -> str:
+    return f"“{group['answer']}”"
+
+
+def group_arrays(key: str, estimates: Estimates, state: State) -> dict[str, np.ndarray]:
+    shown = {f"{key}.{name}": values.astype(np.float32) for name, values in estimates._asdict().items()}
+    return shown | {f"state.{key}.{name}": values for name, values in state.items()}
+
+
+def earlier_state(stored: GroupScores | None, key: str) -> State | None:
+    """Where the group's last fit ended, from which the next is several times quicker."""
+    prefix = f"state.{key}."
+    try:
+        arrays = files.read_arrays(stored.file, prefix) if stored else {}
+    except (files.DamagedFileError, files.MissingFileError):  # which must not stop the fit that replaces it
+        return None
+    return {name.removeprefix(prefix): values for name, values in arrays.items()} or None
+
+
+def read_group(stored: GroupScores, key: str, image_ids: np.ndarray) -> Estimates:
+    arrays = files.read_arrays(stored.file, "image", f"{key}.")
+    return Estimates(
+        *(align(arrays[f"{key}.{name}"], arrays["image"], image_ids) for name in Estimates._fields)
+    )

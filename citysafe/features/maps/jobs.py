@@ -1,0 +1,110 @@
+"""Fitting scores for each group of voters."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from citysafe.features.campaigns.screening import screen_votes
+from citysafe.features.maps.estimates import Estimates, ordinal_estimates
+from citysafe.features.maps.groups import current_groups, earlier_state, group_arrays, valid_group_scores
+from citysafe.features.maps.small_groups import LEAST_VOTERS, showable_groups
+from citysafe.features.scores.inputs import read_snapshot
+from citysafe.models import GroupScores
+from citysafe.runtime.registry import Work, finds_due_work, job, sweeps
+from scoring.base.progress import Progress
+from scoring.methods import fit_scores
+from scoring.problem import Options, Problem, State
+from scoring.votes import NOBODY
+from survey.db.clock import recent
+from survey.models import BackgroundQuestion, Question, Study
+from survey.storage import files
+from survey.voting.groups import voter_groups
+
+REST = timedelta(minutes=5)
+
+
+# On the slow queue, beside training, since a fit for each group would hold up the study's own scores.
+@job("maps.groups", queue="gpu", title="Score the voter groups")
+def fit_groups(*, question_id: int, progress: Progress) -> dict[str, int]:
+    question = Question.objects.select_related("study").get(pk=question_id)
+    screen_votes(question)
+    snapshot = read_snapshot(question)
+    everyone = set(np.unique(snapshot.problem.votes.voter).tolist()) - {NOBODY}
+    earlier = current_groups(question)
+    if earlier and _would_expose_newcomers(earlier, len(everyone), question.study):
+        waiting = {"revision": question.revision, "waiting": True, "updated_at": timezone.now()}
+        GroupScores.objects.filter(pk=earlier.pk).update(**waiting)
+        return {"groups": len(earlier.groups)}
+    answers = voter_groups(question.study)
+    shown = showable_groups(answers, everyone)
+    arrays = {"image": snapshot.image_ids}
+    groups: list[dict[str, Any]] = []
+    for (topic, answer), voters in shown.items():
+        progress("Fitting the groups", len(groups) / len(shown))
+        key = files.content_key(repr((topic, answer)).encode())[:12]
+        estimates, state = _fit_group(snapshot.problem, voters, earlier_state(earlier, key))
+        arrays |= group_arrays(key, estimates, state)
+        groups.append({"key": key, "topic": topic, "answer": answer, "voters": len(voters)})
+    given = sum(not everyone.isdisjoint(voters) for each in answers.values() for voters in each.values())
+    file = files.save_arrays(files.new_name("groups", ".npz"), arrays)
+    with files.deleted_on_failure(file):
+        _publish(question, file, groups=groups, withheld=given - len(groups), voters=len(everyone))
+    return {"groups": len(groups)}
+
+
+def _would_expose_newcomers(earlier: GroupScores, voters: int, study: Study) -> bool:
+    """Comparing two fits shows which groups the voters in between belong to."""
+    return study.state == Study.State.OPEN and 0 < voters - earlier.voters < LEAST_VOTERS
+
+
+def _fit_group(problem: Problem, voters: set[int], warm: State | None) -> tuple[Estimates, State]:
+    """Always by the ordinal method, since groups cannot be compared without intervals."""
+    votes = problem.votes.take(np.isin(problem.votes.voter, list(voters)))
+    fit = fit_scores(replace(problem, votes=votes), "ordinal", Options(warm=warm))
+    assert fit.low is not None
+    assert fit.high is not None
+    own = Estimates.of(fit.score, votes.per_image(problem.images), fit.low, fit.high)
+    return ordinal_estimates(own, fit.state["variance"], fit.calibration, fit.settings), fit.state
+
+
+@transaction.atomic
+def _publish(question: Question, file: str, **fields: Any) -> None:
+    """`question` is as it was before its votes were read."""
+    now = Question.objects.select_for_update(no_key=True).get(pk=question.pk)
+    stored = GroupScores.objects.filter(question=question)
+    if (
+        now.refit_revision != question.refit_revision
+        or stored.filter(revision__gt=question.revision).exists()
+    ):
+        return files.delete(file)
+    stored.delete()
+    revisions = {"revision": question.revision, "refit_revision": question.refit_revision}
+    GroupScores.objects.create(question=question, file=file, **revisions, **fields)
+
+
+@finds_due_work
+def due_groups() -> Iterator[Work]:
+    asked = Question.objects.filter(
+        study__in=BackgroundQuestion.objects.values("study"), runs__published=True
+    )
+    current = Q(revision=F("question__revision")) & (Q(waiting=False) | Q(question__study__state="open"))
+    settled = valid_group_scores().filter(current | recent("updated_at", REST))
+    for question in asked.exclude(pk__in=settled.values("question")).select_related("study"):
+        arguments = {"question_id": question.pk}
+        yield Work("maps.groups", question.study, arguments, str(question.pk), str(question.revision))
+
+
+@sweeps
+def drop_outdated_groups() -> None:
+    """Those from before an erasure, and those of a background question that is no longer asked."""
+    GroupScores.objects.exclude(pk__in=valid_group_scores().values("pk")).delete()
+    asked = set(BackgroundQuestion.objects.values_list("study", "text"))
+    for stored in GroupScores.objects.select_related("question"):
+        if any((stored.question.study_id, group["topic"]) not in asked for group in stored.groups):
+            stored.delete()

@@ -1,0 +1,114 @@
+"""The map's pages, and the data that they fetch."""
+
+import gzip
+from collections.abc import Hashable
+
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.cache import get_conditional_response
+
+from citysafe.features.maps import places
+from citysafe.features.maps.access import is_member, map_page
+from citysafe.features.maps.basemap import basemap_url
+from citysafe.features.maps.catalogue import map_offer
+from citysafe.features.maps.districts import district_rows
+from citysafe.features.maps.hexagons import COARSEST, FINEST
+from citysafe.features.maps.layers import Packet, find_outline, layer_packet, outline_packet
+from citysafe.features.maps.measures import Measure, Scores, find_measure, published_scores
+from citysafe.features.maps.overlays import overlay_packet, study_overlays
+from citysafe.models.maps import Districts
+from citysafe.models.results import NoScoresError
+from scoring.base.caching import Latest
+from survey.models import Question
+from survey.storage import files
+
+_packets: Latest[bytes] = Latest(64)
+
+
+@map_page
+def page(request: HttpRequest, question: Question) -> HttpResponse:
+    study = question.study
+    context = {"study": study, "question": question, "questions": study.questions.all()}
+    return render(
+        request, "maps/map.html", context | {"basemap": basemap_url(), "member": is_member(request, study)}
+    )
+
+
+@map_page
+def table(request: HttpRequest, question: Question) -> HttpResponse:
+    """The same figures without a map, a mouse or a script."""
+    context = {"study": question.study, "question": question}
+    try:
+        scores, measure = _chosen(request, question)
+    except NoScoresError:
+        return render(request, "maps/table.html", context)
+    districts = Districts.objects.filter(study=question.study).first()
+    highest, lowest = places.extremes(scores, measure)
+    shown = {
+        "measure": measure,
+        "offer": map_offer(question, member=False),
+        "districts": district_rows(districts, scores, measure) if districts else [],
+        "rankings": {"Highest": highest, "Lowest": lowest},
+    }
+    return render(request, "maps/table.html", context | shown)
+
+
+@map_page
+def offer(request: HttpRequest, question: Question) -> HttpResponse:
+    return JsonResponse(map_offer(question, member=is_member(request, question.study)))
+
+
+@map_page
+def layer(request: HttpRequest, question: Question, shape: str) -> HttpResponse:
+    level = min(max(_whole_number(request, "level"), COARSEST), FINEST) if shape == "hexagons" else 0
+    scores, measure = _chosen(request, question)
+    packet = layer_packet(question.study, scores, measure, shape, level)
+    return _send(request, (question.pk, shape, level, measure.key), packet)
+
+
+@map_page
+def outline(request: HttpRequest, question: Question, shape: str) -> HttpResponse:
+    return _send(request, (question.study_id, shape), outline_packet(find_outline(question.study, shape)))
+
+
+@map_page
+def overlay(request: HttpRequest, question: Question) -> HttpResponse:
+    study, key = question.study, request.GET.get("key", "")
+    if found := study_overlays(study, member=is_member(request, study)).get(key):
+        return _send(request, (study.pk, "overlay", key), overlay_packet(found))
+    raise Http404
+
+
+@map_page
+def place(request: HttpRequest, question: Question) -> HttpResponse:
+    x, y = _whole_number(request, "x"), _whole_number(request, "y")
+    return JsonResponse({"images": places.places_at(*_chosen(request, question), x, y)})
+
+
+def _chosen(request: HttpRequest, question: Question) -> tuple[Scores, Measure]:
+    scores = published_scores(question)
+    return scores, find_measure(
+        question, scores, request.GET.get("measure", ""), request.GET.get("minus", "")
+    )
+
+
+def _whole_number(request: HttpRequest, name: str) -> int:
+    try:
+        return int(request.GET.get(name, ""))
+    except ValueError:
+        raise BadRequest from None
+
+
+def _send(request: HttpRequest, key: Hashable, packet: Packet) -> HttpResponse:
+    headers = {"ETag": f'W/"{files.content_key(packet.version.encode())}"', "Vary": "Accept-Encoding"}
+    if get_conditional_response(request, etag=headers["ETag"]):
+        return HttpResponse(status=304, headers=headers)
+    content = _packets.get(key, packet.version, packet.build)
+    if "gzip" in request.headers.get("Accept-Encoding", ""):
+        headers["Content-Encoding"] = "gzip"
+    else:
+        content = gzip.decompress(content)
+    headers["Content-Length"] = str(len(content))  # the page asks for it with HEAD, to keep to its budget
+    body = b"" if request.method == "HEAD" else content
+    return HttpResponse(body, "application/octet-stream", headers=headers)

@@ -1,0 +1,64 @@
+"""Single images as the map describes them: photo, scores and credit."""
+
+from typing import Any
+
+import numpy as np
+
+from citysafe.features.maps import encoding
+from citysafe.features.maps.estimates import Estimates
+from citysafe.features.maps.measures import TITLES, Measure, Scores
+from survey.models import Image
+from survey.models.images import credit_line, source_link
+from survey.storage.renditions import PHONE_PX, Rendition
+
+MOST_AT_A_SPOT = 8
+RANKED = 25
+
+
+def places_at(scores: Scores, measure: Measure, x: int, y: int) -> list[dict[str, Any]]:
+    """The images at a point of the map, given in the units that it travelled in."""
+    placed, estimates = scores.placed, measure.of_images()
+    there = placed[
+        (encoding.in_units(scores.lon[placed]) == x) & (encoding.in_units(scores.lat[placed]) == y)
+    ]
+    return _described(scores, estimates, there[np.isfinite(estimates.score[there])][:MOST_AT_A_SPOT])
+
+
+def extremes(scores: Scores, measure: Measure) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The highest and the lowest, each from its end inwards."""
+    estimates = measure.of_images()
+    scored = np.flatnonzero(np.isfinite(estimates.score))
+    order = scored[np.argsort(-estimates.score[scored], kind="stable")]
+    highest, lowest = np.array_split(order, 2)
+    highest, lowest = highest[:RANKED], lowest[::-1][:RANKED]
+    return _described(scores, estimates, highest), _described(scores, estimates, lowest)
+
+
+def _described(scores: Scores, estimates: Estimates, rows: np.ndarray) -> list[dict[str, Any]]:
+    """Less those that have been retired since the run."""
+    ids = scores.sheet.columns["image"][rows].tolist()
+    images = Image.objects.active().select_related("photo").in_bulk(ids)
+    return [
+        _about(images[pk])
+        | {name: _figure(getattr(estimates, name)[row]) for name in ("score", "low", "high", "votes")}
+        | {"measures": {TITLES[key]: _figure(each.score[row]) for key, each in scores.measures.items()}}
+        for pk, row in zip(ids, rows, strict=True)
+        if pk in images
+    ]
+
+
+def _about(image: Image) -> dict[str, Any]:
+    return {
+        "id": image.name,
+        "lat": image.lat,
+        "lon": image.lon,
+        "photo": image.photo.url if image.photo else None,
+        "preview": Rendition(image.photo.key, PHONE_PX, "webp").url if image.photo else None,
+        "year": image.captured_at.year if image.captured_at else None,
+        "credit": credit_line(image.author, image.licence),
+        "source": source_link(image.source_url),
+    }
+
+
+def _figure(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

@@ -1,0 +1,25 @@
+from django.urls import path, re_path
+
+from citysafe.features.maps import console_pages, pages
+from citysafe.web.routes import Routes, Section
+
+ROUTES = Routes(
+    pages=[
+        path("map/", pages.page, name="map"),
+        path("map/table/", pages.table, name="map-table"),
+        path("map/offer/", pages.offer, name="map-offer"),
+        path("map/layers/<slug:shape>/", pages.layer, name="map-layer"),
+        path("map/outlines/<slug:shape>/", pages.outline, name="map-outline"),
+        path("map/overlay/", pages.overlay, name="map-overlay"),
+        path("map/place/", pages.place, name="map-place"),
+    ],
+    console=[
+        path("map/", console_pages.section, name="map"),
+        path("map/publish/", console_pages.publish, name="publish-map"),
+        path("map/districts/remove/", console_pages.remove_districts, name="remove-districts"),
+        re_path(
+            r"^map/districts\.(?P<extension>csv|xlsx)\Z", console_pages.download_districts, name="districts"
+        ),
+    ],
+    sections=[Section("Map", "console:map", "Results")],
+)

@@ -1,0 +1,111 @@
+"""One study at a glance.
+
+What a new study still needs, in order.
+"""
+
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from citysafe.console.access import chosen_question, public_link, render_page, study_page
+from citysafe.console.job_pages import recent_jobs
+from citysafe.features.campaigns.events import notice
+from citysafe.features.overview import jobs
+from citysafe.features.overview.charts import Chart, bar_chart
+from citysafe.features.predictor.versions import live_model
+from citysafe.features.scores.outdated import Inputs
+from citysafe.web.routes import all_sections
+from survey.importing.summary import counted
+from survey.models import Study
+from survey.studies import has_two_photos
+from survey.voting.panels import panel_of
+
+JOBS_SHOWN = 6
+
+
+@study_page
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    question = chosen_question(request, study)
+    latest = jobs.latest_tally(question)
+    has_votes = question.votes.visible().exists()
+    run, model, inputs = question.runs.filter(published=True).first(), live_model(question), Inputs(question)
+    return render_page(
+        request,
+        study,
+        "Overview",
+        "overview/section.html",
+        question=question,
+        has_votes=has_votes,
+        campaigns_notice=notice(study),
+        steps=None if has_votes else checklist(study),
+        link=public_link(request, reverse("vote", args=[study.slug])),
+        panel=panel_of(study),
+        tally=latest,
+        **(_figures(latest.counts) if latest.counts else {}),
+        run=run,
+        run_outdated=run and inputs.why_outdated(run),
+        model=model,
+        model_outdated=model and inputs.why_outdated(model),
+        jobs=recent_jobs(study)[:JOBS_SHOWN],
+    )
+
+
+def _figures(counts: dict[str, Any]) -> dict[str, Any]:
+    reasons = [f"{votes:,} {status.replace('_', ' ')}" for status, votes in counts["not_counted"][:8]]
+    return {
+        "counts": counts,
+        "coverage": 100 * counts["covered"] // max(counts["images"], 1),
+        "not_counted": ", ".join(reasons),
+        "timeline": _timeline(counts) if counts["timeline"] else None,
+        "charts": _distributions(counts) if counts["votes"] else [],
+    }
+
+
+def _timeline(counts: dict[str, Any]) -> Chart:
+    period, undated = counts["period"], counts["votes"] - sum(votes for _, votes in counts["timeline"])
+    caption = f"Votes in each {period}, in UTC." + (f" Without a time: {undated:,}." if undated > 0 else "")
+    return bar_chart("Votes over time", caption, period.capitalize(), "Votes", counts["timeline"])
+
+
+def _distributions(counts: dict[str, Any]) -> list[Chart]:
+    shares = ", ".join(f"{side.lower()} {votes / counts['votes']:.0%}" for side, votes in counts["choices"])
+    typical_voter = f"The median voter cast {counted(counts['median_per_voter'], 'vote')}."
+    covered = (
+        f"{counts['covered']:,} of {counted(counts['images'], 'image')} have a vote; "
+        f"the median has {counts['median_per_image']:,}."
+    )
+    charts = [
+        bar_chart("Choices", f"{shares.capitalize()}.", "Choice", "Votes", counts["choices"]),
+        bar_chart("Coverage", covered, "Votes on the image", "Images", counts["per_image"]),
+    ]
+    if counts["voters"]:
+        charts.append(
+            bar_chart("Votes per voter", typical_voter, "Votes cast", "Voters", counts["per_voter"])
+        )
+    return charts
+
+
+class Step(NamedTuple):
+    title: str
+    hint: str
+    done: bool | None  # None where there is no telling, or no need
+    links: list[tuple[str, str]]  # sections, by title and URL name
+
+
+def checklist(study: Study) -> list[Step]:
+    url_names = {section.title: section.url_name for section in all_sections()}
+
+    def step(title: str, hint: str, done: bool | None, *sections: str) -> Step:
+        return Step(title, hint, done, [(name, url_names[name]) for name in sections])
+
+    has_photos, is_draft = has_two_photos(study), study.state == Study.State.DRAFT
+    has_panel = bool(panel_of(study))
+    return [
+        step("Add photos", "Drop your own, or draw an area to sample.", has_photos, "Photos", "Imagery"),
+        step("Check the survey", "Read the question and the consent text, and preview them.", None, "Survey"),
+        step("Plan recruitment", "Only if you pay a panel such as Prolific.", has_panel, "Recruitment"),
+        step("Open the study", "Until then, nobody can vote.", has_photos and not is_draft),
+        step("Share the link", "Or import votes that you already have.", False, "Import"),
+        step("Publish", "Scores follow the votes by themselves.", study.results_public, "Map", "Release"),
+    ]

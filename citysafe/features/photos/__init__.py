@@ -1,0 +1,1 @@
+"""Serving photos, and reviewing them in the console."""

@@ -1,0 +1,1 @@
+"""Models that score new photos: training, versions and predictions."""

@@ -1,0 +1,267 @@
+"""Training models, choosing the live one, and scoring photos."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from citysafe.cli.base import json_option, open_question, progress_bar, question_option, seed_option, tell
+from models_ml.contract import EPSILON, C
+from scoring.base.errors import InputError
+
+if TYPE_CHECKING:
+    from citysafe.models import Model
+    from models_ml.contract import TrainOptions
+    from survey.models import Question
+
+AT_ONCE = 32
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    weights = click.Path(exists=True, dir_okay=False, path_type=Path)
+    for option in (
+        click.option("--extractor", metavar="NAME|FOLDER", help="A Hugging Face ViT or ResNet, for rcnn."),
+        click.option(
+            "--alexnet-weights", type=weights, help="Places or ImageNet weights, for the paper's models."
+        ),
+        click.option(
+            "--fine-tune/--frozen", default=None, help="Default: fine-tune on a GPU, where it helps."
+        ),
+        click.option(
+            "--target",
+            type=click.Choice(["scores", "ratings"]),
+            help="What an estimator learns. Default: the scores, or with too few votes the imported ratings.",
+        ),
+        click.option("--reports/--no-reports", default=True, help="An estimator's kernel on report topics."),
+        click.option("--events", is_flag=True, help="Give an estimator a kernel on event features."),
+        click.option(
+            "--svr-c", "c", type=click.FloatRange(1e-6, 1e3), default=C, metavar="C", show_default=True
+        ),
+        click.option(
+            "--svr-epsilon",
+            "epsilon",
+            type=click.FloatRange(0, 5),
+            default=EPSILON,
+            metavar="E",
+            show_default=True,
+        ),
+        click.option("--vgg-weights", type=weights, help="For estimator-vgg16. Default: from Hugging Face."),
+        seed_option,
+    ):
+        command = option(command)
+    return command
+
+
+def chosen_options(extractor: str | None, **options: Any) -> "TrainOptions":
+    from citysafe.features.embeddings.workspace import configured_extractor
+    from models_ml.contract import EstimatorOptions, TrainOptions
+
+    estimator = EstimatorOptions(
+        **{field.name: options.pop(field.name) for field in fields(EstimatorOptions)}
+    )
+    return TrainOptions(extractor=extractor or configured_extractor(), estimator=estimator, **options)
+
+
+@click.command()
+@click.argument("slug")
+@question_option
+@click.option("--model", "name", metavar="NAME", help="Default: the study's own. See: citysafe models names")
+@training_options
+@json_option
+def train(slug: str, question_key: str | None, name: str | None, as_json: bool, **options: Any) -> None:
+    """Train a model on the votes. It goes live unless the live one is pinned or clearly better."""
+    question = open_question(slug, question_key)
+    from citysafe.features.predictor.training import predict_own_photos, train_question, training_summary
+
+    with progress_bar() as progress:
+        model = train_question(
+            question, name or question.study.model_name, chosen_options(**options), progress
+        )
+        if model.live:
+            predict_own_photos(model, progress)
+    summary = training_summary(model)
+    if as_json:
+        shown = {field: getattr(model, field) for field in ("name", "live", "note", "votes", "figures")}
+        click.echo(json.dumps({"model": model.version, **shown}))
+    else:
+        click.echo(summary.text)
+    for note in (*summary.notes, model.figures["device"]):
+        tell(note)
+
+
+def _warn_if_outdated(model: "Model") -> None:
+    from citysafe.features.scores.outdated import why_outdated
+
+    if why := why_outdated(model):
+        tell(f"{model} is out of date. {why}")
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@question_option
+@click.option("--model", "version", metavar="VERSION", help="Default: the live one.")
+@click.option(
+    "--explain", type=click.Path(file_okay=False, path_type=Path), help="Write overlays to this folder."
+)
+@click.option(
+    "--classes",
+    "places",
+    multiple=True,
+    metavar="LIST",
+    help="In place of photos: what a place has, such as tree,car. Needs estimator-classes.",
+)
+def predict(
+    slug: str,
+    paths: tuple[Path, ...],
+    question_key: str | None,
+    version: str | None,
+    explain: Path | None,
+    places: tuple[str, ...],
+) -> None:
+    """Score photos, or folders of them, as CSV. A bad file is named, and the rest are still scored."""
+    if bool(paths) == bool(places):
+        raise click.UsageError("Give either a PATH or --classes.")
+    question = open_question(slug, question_key)
+    if places:
+        return _predict_places(question, places, version)
+    from citysafe.features.embeddings.workspace import workspace
+    from citysafe.features.predictor.answers import draw_overlay
+    from citysafe.features.predictor.versions import find_photo_model, load_model
+    from models_ml.photos import PhotoError
+    from survey.tables.table import escape_formula
+
+    model, photos = find_photo_model(question, version), list(_photo_files(paths))
+    _warn_if_outdated(model)
+    predictor = load_model(model, workspace())
+    table, bad = csv.writer(sys.stdout, lineterminator="\n"), 0
+    table.writerow(["file", "score", "low", "high", "unfamiliar", "model"])
+    with progress_bar() as progress:
+        for start in range(0, len(photos), AT_ONCE):
+            progress("Scoring photos", start / len(photos))
+            some = photos[start : start + AT_ONCE]
+            contents = [_read(photo) for photo in some]
+            for index, result in enumerate(predictor.predict(contents, explain=explain is not None)):
+                if isinstance(result, PhotoError):
+                    tell(f"{some[index]} {result}.")
+                    bad += 1
+                    continue
+                figures = result.score, result.low, result.high, str(result.unfamiliar).lower()
+                table.writerow([escape_formula(click.format_filename(some[index])), *figures, model])
+                if explain and result.explanation:
+                    explain.mkdir(parents=True, exist_ok=True)
+                    overlay = explain / f"{start + index + 1}-{some[index].stem}.jpg"
+                    overlay.write_bytes(draw_overlay(contents[index], result.explanation.regions))
+    if bad:
+        raise InputError(f"{bad:,} of {len(photos):,} files could not be scored.")
+
+
+def _predict_places(question: "Question", places: tuple[str, ...], version: str | None) -> None:
+    from citysafe.features.predictor.places import score_place
+    from survey.tables.table import escape_formula
+
+    rows: list[list[Any]] = [["classes", "score", "low", "high", "unfamiliar", "model"]]
+    for place in places:
+        model, got = score_place(question, place.split(","), version)
+        rows.append([escape_formula(place), got.score, got.low, got.high, str(got.unfamiliar).lower(), model])
+    _warn_if_outdated(model)
+    csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
+
+
+def _photo_files(paths: tuple[Path, ...]) -> Iterator[Path]:
+    from models_ml.photos import SUFFIXES
+
+    for path in paths:
+        inside = (
+            file for file in sorted(path.rglob("*")) if file.suffix.lower() in SUFFIXES and file.is_file()
+        )
+        found = [file for file in inside if not file.name.startswith(".")] if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"There are no photos in {path}.")
+        yield from found
+
+
+def _read(photo: Path) -> bytes:
+    from models_ml.photos import MAX_BYTES
+
+    with photo.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
+@click.group()
+def models() -> None:
+    """List a study's models, pin one, or roll back."""
+
+
+@models.command("names")
+def model_names() -> None:
+    """List what can be trained."""
+    from models_ml.catalogue import MODELS
+
+    click.echo("\n".join(MODELS))
+
+
+@models.command("device")
+def model_device() -> None:
+    """Say whether this machine runs models on its GPU or its CPU, and why."""
+    from models_ml.device import chosen_device
+
+    click.echo(chosen_device())
+
+
+@models.command("list")
+@click.argument("slug")
+@question_option
+def list_models(slug: str, question_key: str | None) -> None:
+    """List the versions, newest first."""
+    question = open_question(slug, question_key)
+    from citysafe.features.scores.outdated import Inputs
+
+    for model, why in Inputs(question).with_reasons(question.models.filter(complete=True).order_by("-pk")):
+        marks = " ".join(mark for mark in ("live", "pinned") if getattr(model, mark)) or model.note
+        marks += f"\tOut of date. {why}" if why else ""
+        basis = model.learned_from() if model.learned_from_ratings else f"{model.votes} votes"
+        click.echo(f"{model}\t{basis}\t{model.quality_in_words()}\t{marks}")
+
+
+@models.command("pin")
+@click.argument("slug")
+@click.argument("version")
+@question_option
+def pin_model(slug: str, version: str, question_key: str | None) -> None:
+    """Make a version live, and keep it so."""
+    question = open_question(slug, question_key)
+    from citysafe.features.predictor import versions
+
+    versions.pin(model := versions.find_model(question, version))
+    tell(versions.pinned_in_words(model))
+
+
+@models.command("unpin")
+@click.argument("slug")
+@question_option
+def unpin_model(slug: str, question_key: str | None) -> None:
+    """Let retrained models go live again."""
+    question = open_question(slug, question_key)
+    from citysafe.features.predictor import versions
+
+    versions.unpin(question)
+
+
+@models.command("rollback")
+@click.argument("slug")
+@question_option
+def roll_back(slug: str, question_key: str | None) -> None:
+    """Pin the version that was live before."""
+    question = open_question(slug, question_key)
+    from citysafe.features.predictor import versions
+
+    click.echo(versions.pinned_in_words(versions.roll_back(question)))
+
+
+COMMANDS = [train, predict, models]

@@ -1,0 +1,142 @@
+"""Training a question's model, and scoring the study's own photos with it."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from citysafe.features.campaigns.screening import screen_votes
+from citysafe.features.embeddings.workspace import active_photos, readable, workspace
+from citysafe.features.predictor.evidence import (
+    keep_cross_validation,
+    read_evidence,
+    record_inputs,
+    used_inputs,
+)
+from citysafe.features.predictor.versions import (
+    NO_PHOTOS,
+    consider,
+    live_model,
+    load_model,
+    local_files,
+    stored_name,
+)
+from citysafe.models import Model
+from models_ml.contract import EstimatorOptions, Evidence, TrainedModel, TrainingSet, TrainOptions
+from models_ml.estimator.names import ESTIMATORS
+from scoring.base.progress import Progress
+from scoring.places import Places
+from survey.db.arrays import align, positions_in, read_images, read_votes
+from survey.importing.summary import Summary
+from survey.models import Photo, Question, Study
+from survey.storage import files
+
+
+def read_training_set(question: Question, estimator: EstimatorOptions | None = None) -> TrainingSet:
+    """Retired images keep their place in the list, so that no other photo changes its split."""
+    images = read_images(question.study)
+    votes = read_votes(question, images.ids).votes
+    photos = Photo.objects.filter(pk__in=question.study.images.visible().values("photo")).order_by("pk")
+    rows = list(photos.values_list("pk", "key", "fingerprint"))
+    photo_ids = np.array([pk for pk, _, _ in rows], dtype=np.int64)
+    photo_of_image = positions_in(photo_ids, images.photo_ids)
+    votes = votes.take(images.compare_two_photos(votes))
+    where = (images.places.lat, images.places.lon, images.places.year)
+    return TrainingSet(
+        photos=readable(key for _, key, _ in rows),
+        fingerprints=[bytes(fingerprint) for _, _, fingerprint in rows],
+        places=Places(*(align(column, images.photo_ids, photo_ids) for column in where)),
+        votes=replace(votes, left=photo_of_image[votes.left], right=photo_of_image[votes.right]),
+        evidence=read_evidence(question, images, photo_ids, estimator) if estimator else Evidence(),
+    )
+
+
+def train_question(question: Question, name: str, options: TrainOptions, progress: Progress) -> Model:
+    from models_ml.catalogue import train_model
+
+    screen_votes(question)
+    question.refresh_from_db()
+    model = question.models.create(name=name, refit_revision=question.refit_revision, seed=options.seed)
+    try:
+        before = record_inputs(question) if name in ESTIMATORS else {}
+        data = read_training_set(question, options.estimator if name in ESTIMATORS else None)
+        with tempfile.TemporaryDirectory() as folder:
+            options = replace(options, previous=_previous_files(model))
+            trained = train_model(name, data, options, workspace(progress), Path(folder))
+            used = used_inputs(before, name, trained.figures.get("target"), options.estimator)
+            model.inputs = {key: version for key, version in used.items() if key != "votes"}
+            _store(model, trained, data, progress)
+        if live_model(question) and not trained.clearly_worse:
+            predict_own_photos(model, progress)  # first, so that the map's predictions are never blank
+    except BaseException:
+        model.delete()
+        raise
+    if validated := trained.figures.get("cross_validation"):
+        keep_cross_validation(question, name, trained.figures["target"], validated["rows"], used)
+    consider(model, clearly_worse=trained.clearly_worse)
+    return model
+
+
+def training_summary(model: Model, *, for_later: bool = False) -> Summary:
+    """What came of a training: whether the model is in use, and what it did not learn from or cannot do.
+
+    A summary that is kept `for_later` is in the past tense, since another model may be live by then.
+    """
+    fate = "It is live." if model.live else f"It is not in use: {model.note}"
+    if for_later:
+        fate = "It went live." if model.live else f"It was not put in use. The reason: {model.note}"
+    notes = list(model.figures.get("left_out", []))
+    if model.live and not model.scores_photos:
+        notes.append(f"It {NO_PHOTOS}. It scores the study's own photos, and lists of classes.")
+    return Summary(f"Trained {model} on {model.learned_from()}. {model.quality_in_words()} {fate}", notes)
+
+
+def predict_own_photos(model: Model, progress: Progress) -> None:
+    """Give every photo of the study a predicted score, whether or not anyone has voted on it."""
+    study = Study.objects.get(questions=model.question_id)
+    earlier = model.predictions_file
+    arrays = files.read_arrays(earlier) if earlier else {"photo": np.empty(0, np.int64), "score": np.empty(0)}
+    done = set(arrays["photo"].tolist())
+    missing = {pk: key for pk, key in active_photos(study).items() if pk not in done}
+    if missing:
+        predictor = load_model(model, workspace(progress))
+        placed = study.images.showable().order_by("pk").values_list("photo__key", "lat", "lon")
+        positions = {key: (lat, lon) for key, lat, lon in placed if lat is not None and lon is not None}
+        photos = [replace(photo, position=positions.get(photo.key)) for photo in readable(missing.values())]
+        scores = [prediction.score for prediction in predictor.predict_stored(photos)]
+        arrays = {
+            "photo": np.append(arrays["photo"], list(missing)),
+            "score": np.append(arrays["score"], scores),
+        }
+        model.predictions_file = files.save_arrays(files.new_name("predictions", ".npz"), arrays)
+    model.predicted_revision = study.images_revision
+    unchanged = Model.objects.filter(pk=model.pk, predictions_file=earlier)  # another worker may be at it too
+    kept = unchanged.update(predictions_file=model.predictions_file, predicted_revision=study.images_revision)
+    if missing and (spare := earlier if kept else model.predictions_file):
+        files.delete(spare)
+
+
+def _previous_files(model: Model) -> dict[str, Path] | None:
+    live = live_model(model.question)
+    if live is None or live.refit_revision != model.refit_revision:
+        return None
+    try:
+        return local_files(live.files)
+    except FileNotFoundError:  # a lost model must not block its replacement
+        return None
+
+
+def _store(model: Model, trained: TrainedModel, data: TrainingSet, progress: Progress) -> None:
+    from models_ml.catalogue import top_patches
+
+    # The row names its files first, so that pruning another version spares the parts that they share.
+    model.files = {part: stored_name(path) for part, path in trained.files.items()}
+    model.save(update_fields=["files"])
+    for part, path in trained.files.items():
+        with path.open("rb") as content:
+            files.save(model.files[part], content)
+    voted = np.flatnonzero(data.votes.per_image(len(data.photos))).tolist()
+    model.patches = top_patches(trained.files, [data.photos[index] for index in voted], workspace(progress))
+    model.figures, model.votes, model.complete = dict(trained.figures), len(data.votes), True
+    model.save(force_update=True)

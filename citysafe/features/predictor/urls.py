@@ -1,0 +1,18 @@
+from django.urls import path
+
+from citysafe.features.predictor import api, pages
+from citysafe.web.routes import Routes, Section
+
+ROUTES = Routes(
+    api=[
+        path("predict/", api.Predict.as_view(), name="predict"),
+        path("predict/jobs/", api.PredictJobs.as_view(), name="predict-jobs"),
+        path("jobs/<int:id>/", api.Jobs.as_view(), name="job"),
+        path("models/", api.Models.as_view(), name="models"),
+    ],
+    console=[
+        path("models/", pages.models, name="models"),
+        path("models/change/", pages.change_models, name="change-models"),
+    ],
+    sections=[Section("Models", "console:models", "Results")],
+)

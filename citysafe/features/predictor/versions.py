@@ -1,0 +1,213 @@
+"""Which of a question's models is live."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import TypeVar
+
+from django.db import transaction
+from django.utils import timezone
+
+from citysafe.cli.hints import command_for
+from citysafe.models import Model
+from citysafe.models.results import NoModelError
+from models_ml.contract import Predictor, Workspace
+from models_ml.pipeline.files import ModelFileError
+from scoring.base.errors import InputError
+from survey.models import Question
+from survey.storage import files
+
+logger = logging.getLogger(__name__)
+
+Read = TypeVar("Read")
+
+FIRST_MODEL_VOTES = 200
+KEEP_MODELS = 10
+ABANDONED_AFTER = timedelta(days=7)
+DAMAGED = "Its files are missing or damaged."
+NO_PHOTOS = "cannot score new photos, because its classes were imported, and nothing finds them in a photo"
+
+
+class DamagedModelError(ModelFileError):
+    """A file's bytes are not those that it was stored with."""
+
+
+def live_model(question: Question) -> Model | None:
+    return question.models.filter(live=True).defer("figures", "patches").first()
+
+
+def find_model(question: Question, version: str | None = None) -> Model:
+    """The model of that version (`rcnn-v7`, or just `7`), or the live one."""
+    if not version:
+        if model := live_model(question):
+            return model
+        raise NoModelError(
+            f"There is no model yet. One trains by itself at about {FIRST_MODEL_VOTES} votes on photos, "
+            f"while the site runs. To train one now: {command_for(question, 'train')}"
+        )
+    versions = list(question.models.filter(complete=True).order_by("pk"))
+    for model in versions:
+        if version in (model.version, str(model.pk)):
+            return model
+    raise InputError(
+        f"There is no model “{version}”. There are: {', '.join(map(str, versions)) or 'none yet'}."
+    )
+
+
+def find_photo_model(question: Question, version: str | None = None) -> Model:
+    """As `find_model`, but a live model that cannot score photos is as good as none."""
+    model = find_model(question, version)
+    if version or model.scores_photos:
+        return model
+    unpin = f"unpin it ({command_for(question, 'models unpin')}) and " if model.pinned else ""
+    raise NoModelError(
+        f"The live model, {model}, {NO_PHOTOS}. Choose another under Models, or {unpin}train one: "
+        f"{command_for(question, 'train', '--model rcnn')}"
+    )
+
+
+def stored_name(path: Path) -> str:
+    """A model's files are named by their checksums."""
+    with path.open("rb") as file:
+        return f"models/{hashlib.file_digest(file, 'sha256').hexdigest()[:32]}.safetensors"
+
+
+def local_files(parts: dict[str, str]) -> dict[str, Path]:
+    return {part: files.local_path(name) for part, name in parts.items()}
+
+
+def load_model(model: Model, workspace: Workspace) -> Predictor:
+    try:
+        return load_parts(model.files, workspace)
+    except DamagedModelError:
+        take_down(model)
+        raise
+
+
+def load_parts(parts: dict[str, str], workspace: Workspace) -> Predictor:
+    from models_ml.catalogue import load_predictor
+
+    return read_parts(parts, lambda paths: load_predictor(paths, workspace))
+
+
+def read_parts(parts: dict[str, str], read: Callable[[dict[str, Path]], Read]) -> Read:
+    """Calls `read` on a model's files. Only a bad checksum is damage; a file out of reach is an outage."""
+    with suppress(ModelFileError):
+        return read(local_files(parts))
+    for name in parts.values():
+        files.forget_copy(name)  # the damage may be to this machine's copy alone
+    try:
+        return read(local_files(parts))
+    except ModelFileError as error:
+        if not all(map(_is_intact, parts.values())):
+            raise DamagedModelError(str(error)) from error
+        raise
+
+
+def _is_intact(name: str) -> bool:
+    try:
+        return stored_name(files.local_path(name)) == name
+    except FileNotFoundError as error:
+        raise files.MissingFileError(
+            f"The model file {name} is missing. Check that the file storage is connected, and try again. "
+            "If the file is lost, restore it from a backup or train the model again."
+        ) from error
+    except OSError as error:
+        raise files.StorageError(
+            f"The model file {name} cannot be read: {error.strerror or error}"
+        ) from error
+
+
+@transaction.atomic
+def take_down(damaged: Model) -> Model | None:
+    """Note the damage, and go back to the last model that was live. Returns the live one."""
+    question = damaged.question
+    live = _lock(question)
+    question.models.filter(pk=damaged.pk).update(live=False, pinned=False, note=DAMAGED)
+    if live != damaged:
+        return live
+    sound = question.models.filter(complete=True, note="", refit_revision__gte=damaged.refit_revision)
+    if earlier := max(
+        sound.defer("patches"), key=lambda model: (model.scores_photos, model.pk), default=None
+    ):
+        _make_live(earlier, pinned=False)
+    logger.error("%s is damaged, and was taken down. Live now: %s.", damaged, earlier or "none")
+    return earlier
+
+
+@transaction.atomic
+def consider(model: Model, *, clearly_worse: bool) -> None:
+    """Make a newly trained model live, or note why not."""
+    live = _lock(model.question)
+    model.note = _reason_to_keep(live, model, clearly_worse) if live else ""
+    if model.note:
+        model.save(update_fields=["note"])
+    else:
+        _make_live(model, pinned=bool(live and live.pinned))
+
+
+@transaction.atomic
+def pin(model: Model) -> None:
+    """Make it live, and keep it so."""
+    _lock(model.question)
+    if model.refit_revision < model.question.refit_revision:
+        train = command_for(model.question, "train", f"--model {model.name}")
+        raise InputError(
+            f"{model} cannot go live, because it was trained before votes were withdrawn or excluded, or "
+            f"counted again. Train it again, under Models or with: {train}"
+        )
+    _make_live(model, pinned=True)
+
+
+def pinned_in_words(model: Model) -> str:
+    return f"{model} is live and pinned." + ("" if model.scores_photos else f" It {NO_PHOTOS}.")
+
+
+def unpin(question: Question) -> None:
+    question.models.update(pinned=False)
+
+
+def roll_back(question: Question) -> Model:
+    """Pin the last model before the live one that was itself live."""
+    live = find_model(question)
+    earlier = question.models.filter(complete=True, note="", pk__lt=live.pk).order_by("pk").last()
+    if earlier is None:
+        raise InputError(f"There is no model before {live} to go back to.")
+    pin(earlier)
+    return earlier
+
+
+def prune_models() -> None:
+    Model.objects.filter(complete=False, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
+    spare = Model.objects.filter(complete=True, live=False)
+    for question in list(spare.values_list("question", flat=True).distinct()):
+        old = spare.filter(question=question).order_by("-pk").values_list("pk", flat=True)[KEEP_MODELS:]
+        spare.filter(pk__in=list(old)).delete()
+
+
+def _reason_to_keep(live: Model, model: Model, clearly_worse: bool) -> str:
+    if live.scores_photos and not model.scores_photos:
+        return f"It {NO_PHOTOS}."
+    if live.pk > model.pk and live.refit_revision >= model.refit_revision:
+        return f"{live} is newer."
+    if live.refit_revision < model.refit_revision:
+        return ""
+    if live.pinned:
+        return f"{live} is pinned."
+    if clearly_worse and live.scores_photos >= model.scores_photos:
+        return f"Clearly worse than {live} on validation photos."
+    return ""
+
+
+def _lock(question: Question) -> Model | None:
+    question.refresh_from_db(from_queryset=Question.objects.select_for_update(no_key=True))
+    return live_model(question)
+
+
+def _make_live(model: Model, *, pinned: bool) -> None:
+    model.question.models.update(live=False, pinned=False)
+    model.live, model.pinned, model.note = True, pinned, ""
+    model.save(update_fields=["live", "pinned", "note"])

@@ -1,0 +1,1 @@
+"""Editing what participants read and are asked, in each language."""

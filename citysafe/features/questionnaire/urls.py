@@ -1,0 +1,14 @@
+from django.urls import path
+
+from citysafe.features.questionnaire import pages, translations
+from citysafe.web.routes import Routes, Section
+
+ROUTES = Routes(
+    console=[
+        path("survey/", pages.survey, name="survey"),
+        path("survey/background/<int:pk>/remove/", pages.remove_background, name="remove-background"),
+        path("survey/translations/", translations.translations, name="translations"),
+        path("survey/preview/", pages.preview, name="preview"),
+    ],
+    sections=[Section("Survey", "console:survey", "Prepare")],
+)

@@ -1,0 +1,1 @@
+"""Recruiting through a panel: its link, its codes and the approval list."""

@@ -1,0 +1,1 @@
+"""Releases: a study's data in one zip that rebuilds its own scores."""

@@ -1,0 +1,78 @@
+"""What each column of a release means."""
+
+from citysafe.features.releases import layout
+from citysafe.features.releases.pseudonyms import CROWD, OTHER_STATUS
+
+STATUSES = {
+    "counted": "the scores were fitted to it",
+    "skipped": "the voter chose neither image",
+    "undone": "the voter took it back",
+    "repeat": "the pair was shown again to test consistency",
+    "voter_excluded": "its voter was excluded",
+    "image_retired": "one of its images was set aside",
+    "picked_pairs": "its voter chose which pairs to judge, by passing over others",
+    "burst_excluded": "it was part of a one-sided burst of votes that the researchers excluded",
+    "period_excluded": "it was cast in a period that the researchers excluded",
+    OTHER_STATUS: "it was imported with another reason not to count",
+}
+_STATUS = "; ".join(f"{status}: {meaning}" for status, meaning in STATUSES.items()) + "."
+_POSITION = {"lat": "Latitude in degrees (WGS 84).", "lon": "Longitude in degrees (WGS 84)."}
+_IN_ORDER = f"images that are not retired, in the order of {layout.IMAGES}"
+
+COLUMNS = {
+    layout.VOTES: {
+        "left_id": "The id of the image on the left.",
+        "right_id": "The id of the image on the right.",
+        "winner": "left, right, equal or skip.",
+        "voter": "A pseudonym made for this release alone; empty where unknown. "
+        "Voters are in random order, and each one's votes in the order that they were recorded.",
+        "voted_at": f"The date in UTC; empty where unknown, or where fewer than {CROWD} voters share it.",
+        "question": f"The key of a question in {layout.SETTINGS}.",
+        "vote_id": "An id made for this release alone.",
+        "status": _STATUS,
+        "random_pair": "true if the pair was drawn at random, false if adaptively; empty where unknown.",
+    },
+    layout.IMAGES: {
+        "id": "The study's own id.",
+        **_POSITION,
+        "captured_at": "When the photo was taken.",
+        "heading": "The camera's direction, in degrees clockwise from north.",
+        "author": "Who took the photo.",
+        "licence": "The photo's licence.",
+        "source_url": "Where the photo came from.",
+        "retired": "Why the image was set aside and not scored; otherwise empty.",
+    },
+    layout.VOTERS: {
+        "voter": f"The pseudonym, as in {layout.VOTES}.",
+        "excluded": "excluded, if the voter's votes were left out; otherwise empty.",
+        "votes": "The voter's votes, over all questions.",
+        "counted_votes": "Those of them that count.",
+    },
+    layout.EXCLUSIONS: {
+        "question": "The question's key.",
+        "status": f"Why the votes do not count, as in {layout.VOTES}.",
+        "votes": "How many votes have that status.",
+        "voters": "How many voters cast them.",
+    },
+    layout.scores_file("*"): {
+        "id": "The image's id.",
+        **_POSITION,
+        "score": "10 times the chance of beating an average image of the study, a tie counting half.",
+        "low": "The lower end of the score's 90% interval; empty where the method has none.",
+        "high": "The upper end of that interval.",
+        "votes": "The counted votes in which the image appears.",
+        "unsmoothed": "The score without help from neighbours or photos; empty where the method has none.",
+    },
+    layout.EMBEDDINGS: {"": f"The embeddings of the photos of the {_IN_ORDER}; NaN where there is none."},
+    layout.neighbours_file("*"): {
+        "first, second": f"Pairs of nearby images, numbered from 0 among the {_IN_ORDER}.",
+        "distance_m": "The metres between them.",
+        "walking": "Whether those follow the streets, where the study had them, or straight lines.",
+    },
+}
+
+
+def rows() -> list[tuple[str, str, str]]:
+    return [
+        (file, column, meaning) for file, columns in COLUMNS.items() for column, meaning in columns.items()
+    ]

@@ -1,0 +1,106 @@
+"""From the files of a release to its scores. Making a release and reproducing one both go through here."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from citysafe.features.releases import layout
+from scoring.base.errors import InputError
+from scoring.methods import fit_scores
+from scoring.places import NeighbourFinder, Neighbours, Places
+from scoring.problem import Fit, Options, Problem
+from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT, Votes
+
+Folder = Path | zipfile.Path
+
+SECONDS_A_YEAR = 365.2425 * 24 * 3600
+OUTCOMES = {"left": LEFT, "equal": EQUAL, "right": RIGHT}
+FITTED_COLUMNS = ("left_id", "right_id", "winner", "voter", "question")
+LINKS = ("first", "second", "distance_m")
+
+
+@dataclass
+class RecordedNeighbours:
+    """Answers each search as it was answered first, so that a rebuild needs no street network."""
+
+    find: NeighbourFinder | None = None
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __call__(self, places: Places, *, radius_m: float, count: int) -> Neighbours:
+        search = f"{count}_within_{radius_m:g}_m"
+        if f"{search}.walking" not in self.arrays:
+            self._record(search, places, radius_m, count)
+        first, second, distance_m = (self.arrays[f"{search}.{name}"] for name in LINKS)
+        if not np.all((first >= 0) & (first < second) & (second < len(places))):
+            raise ValueError("its neighbours name images that it lacks")
+        return Neighbours(
+            first, second, distance_m, "walking" if self.arrays[f"{search}.walking"] else "straight"
+        )
+
+    def _record(self, search: str, places: Places, radius_m: float, count: int) -> None:
+        if self.find is None:
+            raise InputError(
+                "This version of CitySAFE looks for other neighbours than the release holds. "
+                f"Install the version that its {layout.SETTINGS} names."
+            )
+        found = self.find(places, radius_m=radius_m, count=count)
+        self.arrays |= {f"{search}.{name}": getattr(found, name) for name in LINKS}
+        self.arrays[f"{search}.walking"] = np.array(found.kind == "walking")
+
+
+class Data:
+    """The tables as any reader of the release finds them."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.images = read_csv(folder / layout.IMAGES).filter(pl.col("retired").is_null())
+        self._votes = read_csv(folder / layout.VOTES).filter(status=layout.COUNTED).select(FITTED_COLUMNS)
+        embeddings = folder / layout.EMBEDDINGS
+        self._embeddings = load_arrays(embeddings).astype(np.float32) if embeddings.exists() else None
+        if self._embeddings is not None and len(self._embeddings) != self.images.height:
+            raise ValueError("its embeddings are not those of its images")
+
+    def fit(self, question: Mapping[str, Any], neighbours: NeighbourFinder) -> tuple[Fit, pl.DataFrame]:
+        """Cold and seeded. `question` is its entry in the settings."""
+        votes, places = self._votes_on(question["key"]), self._places()
+        problem = Problem(votes, places, neighbours, self._embeddings)
+        fit = fit_scores(problem, question["method"], Options(seed=question["seed"]))
+        found = vars(fit) | {"votes": votes.per_image(len(places))}
+        blank = np.full(len(places), np.nan)
+        columns = {name: blank if found[name] is None else found[name] for name in layout.SCORE_COLUMNS}
+        return fit, pl.DataFrame({"lat": places.lat, "lon": places.lon, **columns})
+
+    def _places(self) -> Places:
+        taken = self.images["captured_at"].str.to_datetime("%+", time_unit="us", time_zone="UTC")
+        year = 1970 + taken.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6 / SECONDS_A_YEAR
+        lat, lon = (self.images[name].cast(pl.Float64).to_numpy(writable=True) for name in ("lat", "lon"))
+        return Places(lat, lon, year)
+
+    def _votes_on(self, question_key: str) -> Votes:
+        rows = self._votes.filter(question=question_key)
+        ids, voters = self.images["id"], rows["voter"].drop_nulls().unique(maintain_order=True)
+        columns = (
+            rows["left_id"].replace_strict(ids, np.arange(len(ids))),
+            rows["right_id"].replace_strict(ids, np.arange(len(ids))),
+            rows["winner"].replace_strict(OUTCOMES),
+            rows["voter"].replace_strict(
+                voters, np.arange(len(voters)), default=NOBODY, return_dtype=pl.Int64
+            ),
+        )
+        if any(column.has_nulls() for column in columns):
+            raise ValueError("a vote lacks an image or a winner")
+        left, right, outcome, voter = (column.to_numpy(writable=True).astype(np.int64) for column in columns)
+        return Votes(left, right, outcome.astype(np.int8), voter)
+
+
+def read_csv(file: Folder) -> pl.DataFrame:
+    return pl.read_csv(file.read_bytes(), infer_schema=False)
+
+
+def load_arrays(file: Folder) -> Any:
+    return np.load(io.BytesIO(file.read_bytes()), allow_pickle=False)

@@ -1,0 +1,1 @@
+"""Score runs: computing, publishing and reading them."""

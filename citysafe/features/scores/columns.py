@@ -1,0 +1,114 @@
+"""A run's scores beside the live model's predictions: what the API, the map and exports all show.
+
+Scores as a table to export.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from citysafe.features.scores.runs import find_run, stored_state
+from citysafe.models import ScoreRun
+from scoring.base.caching import Latest
+from scoring.places import Places
+from scoring.scale import Calibration
+from survey.db.arrays import align, photo_id, positions_in, read_columns, with_none
+from survey.models import Question, Study
+from survey.storage import files
+from survey.tables.table import Table
+
+if TYPE_CHECKING:
+    from scoring.surface import Surface
+
+COLUMNS = ("id", "lat", "lon", "score", "low", "high", "votes", "unsmoothed", "predicted", "run")
+RUN_ARRAYS = ("image", "lat", "lon", "year", "score", "low", "high", "votes", "unsmoothed")
+MOST_FALLBACKS = 4
+UNREADABLE = (files.DamagedFileError, files.MissingFileError)
+
+_sheets: Latest["ScoreSheet"] = Latest(8)
+_images: Latest[list[np.ndarray]] = Latest(8)
+
+
+@dataclass
+class ScoreSheet:
+    run: ScoreRun
+    version: str  # changes whenever any value does
+    columns: dict[str, np.ndarray]  # COLUMNS and RUN_ARRAYS; NaN where a value is missing
+
+    def within(self, bbox: tuple[float, float, float, float] | None) -> np.ndarray:
+        lat, lon = self.columns["lat"], self.columns["lon"]
+        if bbox is None:
+            return np.arange(len(lat))
+        west, south, east, north = bbox
+        across = (lon >= west) & (lon <= east) if west <= east else (lon >= west) | (lon <= east)
+        return np.flatnonzero(across & (lat >= south) & (lat <= north))
+
+    def rows(self, positions: np.ndarray) -> list[tuple[Any, ...]]:
+        """Values in the order of COLUMNS, with None for what is missing."""
+        return list(zip(*(with_none(self.columns[name][positions]) for name in COLUMNS), strict=True))
+
+    @cached_property
+    def surface(self) -> "Surface":
+        from scoring.surface import Surface
+
+        places = Places(self.columns["lat"], self.columns["lon"], self.columns["year"])
+        calibration = Calibration(**self.run.calibration)
+        return Surface(places, stored_state(self.run), self.columns["score"], calibration)
+
+
+def score_sheet(question: Question, run_id: int | None = None) -> ScoreSheet:
+    """While the published run's file is missing or damaged, the one before it."""
+    with suppress(*UNREADABLE):  # replaced between reading its name and reading it
+        return _current_sheet(question, run_id)
+    try:
+        return _current_sheet(question, run_id)
+    except UNREADABLE:
+        # Never from before a withdrawal or an exclusion.
+        others = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
+        for run in others.order_by("-pk")[:MOST_FALLBACKS] if run_id is None else ():
+            with suppress(*UNREADABLE):
+                return _current_sheet(question, run.pk)
+        raise
+
+
+def _current_sheet(question: Question, run_id: int | None) -> ScoreSheet:
+    run = find_run(question, run_id)
+    predictions_file = (
+        question.models.filter(live=True).values_list("predictions_file", flat=True).first() or ""
+    )
+    version = files.content_key(f"{run.file} {predictions_file}".encode())
+    key = question.pk, run.published
+    return _sheets.get(key, version, lambda: ScoreSheet(run, version, _read_columns(run, predictions_file)))
+
+
+def _read_columns(run: ScoreRun, predictions_file: str) -> dict[str, np.ndarray]:
+    columns = files.read_arrays(run.file, *RUN_ARRAYS)
+    ids, names, photos = _images_of(run.question.study_id)
+    at = positions_in(ids, columns["image"])
+    columns["id"] = names[at]
+    columns["run"] = np.full(len(at), run.pk)
+    columns["predicted"] = np.full(len(at), np.nan)
+    if predictions_file:
+        predicted = files.read_arrays(predictions_file)
+        columns["predicted"] = align(predicted["score"], predicted["photo"], photos[at])
+    return columns
+
+
+def _images_of(study_id: int) -> list[np.ndarray]:
+    """Ids, names and photo ids. They outlast runs, which under a stream of votes come every few seconds."""
+    study = Study.objects.get(pk=study_id)  # read after the run, so that it has all of the run's images
+    columns = {"pk": np.int64, "name": object, photo_id(): np.int64}
+    return _images.get(study_id, study.images_revision, lambda: read_columns(study.images.visible(), columns))
+
+
+BATCH = 10_000
+TYPES: dict[str, type] = {"id": str, "votes": int, "run": int}
+
+
+def scores_table(question: Question, run_id: int | None = None) -> Table:
+    sheet = score_sheet(question, run_id)
+    batches = np.split(np.arange(sheet.run.images), range(BATCH, sheet.run.images, BATCH))
+    return Table({name: TYPES.get(name, float) for name in COLUMNS}, map(sheet.rows, batches), "scores")

@@ -1,0 +1,54 @@
+"""Score runs and exports. Every download is a link to the REST export."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from citysafe.console.access import chosen_question, editor_page, render_page, study_page
+from citysafe.console.forms import confirm
+from citysafe.features.scores.outdated import Inputs
+from citysafe.features.scores.runs import find_run, is_kept_only_by_its_pin
+from survey.models import Study
+
+FORMAT_TITLES = {
+    "csv": "CSV",
+    "xlsx": "Excel",
+    "parquet": "Parquet",
+    "geojson": "GeoJSON",
+    "gpkg": "GeoPackage",
+}
+
+
+@study_page
+def runs(request: HttpRequest, study: Study) -> HttpResponse:
+    question = chosen_question(request, study)
+    kept = Inputs(question).with_reasons(question.runs.filter(complete=True).order_by("-pk"))
+    published, outdated = next((each for each in kept if each[0].published), (None, ""))
+    return render_page(
+        request,
+        study,
+        "Scores",
+        "scores/section.html",
+        question=question,
+        runs=kept,
+        published=published,
+        outdated=outdated,
+        formats={name: FORMAT_TITLES[name] for name in ("csv", "gpkg")},
+    )
+
+
+@editor_page
+@require_POST
+def pin_run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
+    question = chosen_question(request, study)
+    run = find_run(question, run_id)
+    if "pin" not in request.POST and is_kept_only_by_its_pin(run):
+        losses = [f"Run {run.pk}, of {run.created_at:%d %b %Y}, with {run.votes:,} votes"]
+        note = "It is old enough to be deleted as soon as it is unpinned."
+        if asking := confirm(
+            request, study, "Unpin and delete the run?", losses, button="Unpin it", note=note
+        ):
+            return asking
+    question.runs.filter(pk=run.pk).update(pinned="pin" in request.POST)
+    return redirect(reverse("console:runs", args=[study.slug], query={"question": question.key}))

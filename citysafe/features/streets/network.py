@@ -1,0 +1,110 @@
+"""A study's walking network, and the distances that follow from it."""
+
+import io
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from django.conf import settings
+from django.db import transaction
+
+from citysafe.models import Streets
+from scoring.base.errors import InputError
+from scoring.places import NeighbourFinder, Places
+from survey.db.arrays import read_images
+from survey.models import Study
+from survey.storage import files
+
+if TYPE_CHECKING:
+    from scoring.distances.network import StreetNetwork
+
+MARGIN_DEG = 0.005  # a walk between two images may leave the box that they span
+
+
+def neighbour_finder(study: Study) -> NeighbourFinder:
+    """The study's own streets, or else the site's OSRM server, or else straight lines."""
+    if network := study_network(study):
+        from scoring.distances.walking import WalkingNeighbours
+
+        return WalkingNeighbours(network, _cache(study))
+    if settings.OSRM_URL:
+        from scoring.distances.osrm import OsrmNeighbours
+
+        return OsrmNeighbours(settings.OSRM_URL, _cache(study))
+    from scoring.distances.straight import straight_neighbours
+
+    return straight_neighbours
+
+
+def study_network(study: Study) -> "StreetNetwork | None":
+    streets = Streets.objects.filter(study=study).first()
+    return _load(streets.file) if streets else None
+
+
+def import_streets(study: Study, path: Path, *, layer: str | None = None, replace: bool = False) -> str:
+    """Add a file's streets to the study's, and say what came of it."""
+    from scoring.distances.streets import read_streets
+
+    return _add(study, read_streets(path, layer=layer), path.name, replace)
+
+
+def fetch_streets(study: Study, *, replace: bool = False) -> str:
+    """Add OpenStreetMap's streets around the study's images, from Overpass."""
+    from scoring.distances import osm
+
+    places = _placed_images(study)
+    if not len(places):
+        raise InputError(f"No image of {study} has a position, so there is no area to fetch streets for.")
+    corners = np.array([places.lon.min(), places.lat.min(), places.lon.max(), places.lat.max()])
+    west, south, east, north = (corners + MARGIN_DEG * np.array([-1, -1, 1, 1])).tolist()
+    network = osm.fetch_streets((west, south, east, north), settings.OVERPASS_URL or osm.OVERPASS_URL)
+    return _add(study, network, "Overpass", replace)
+
+
+def store_network(network: "StreetNetwork") -> str:
+    """With the stretches that the map draws, since cutting them would hold up a web process for seconds."""
+    from scoring.distances.stretches import cut_into_stretches
+
+    content = network.to_bytes(**cut_into_stretches(network)._asdict())
+    return files.save(files.new_name("streets", ".npz"), io.BytesIO(content))
+
+
+def _add(study: Study, network: "StreetNetwork", source: str, replace: bool) -> str:
+    from scoring.distances.walking import WalkingNeighbours
+
+    places = _placed_images(study)
+    if len(places) and not WalkingNeighbours(network).on_streets(places).any():
+        raise InputError(f"No street of {source} is near an image of {study}. Is it of another place?")
+    before = Streets.objects.filter(study=study).first()
+    if before and not replace:
+        network = network.merge(_load(before.file))
+    file = store_network(network)
+    with files.deleted_on_failure(file), transaction.atomic():
+        study.mark_changed()
+        if Streets.objects.filter(study=study).first() != before:
+            raise InputError("Other streets were imported at the same time. Import these again.")
+        Streets.objects.filter(study=study).delete()
+        Streets.objects.create(study=study, file=file)
+    near = int(WalkingNeighbours(network).on_streets(places).sum())
+    rest = "; the others keep straight-line distances" if near < len(places) else ""
+    return (
+        f"{study} has {network.length_km:,.0f} km of streets, near {near:,} of {len(places):,} images{rest}."
+    )
+
+
+def _placed_images(study: Study) -> Places:
+    places = read_images(study).places
+    placed = places.has_position
+    return Places(places.lat[placed], places.lon[placed], places.year[placed])
+
+
+@lru_cache(2)
+def _load(file: str) -> "StreetNetwork":
+    from scoring.distances.network import StreetNetwork
+
+    return StreetNetwork.from_bytes(files.read(file))
+
+
+def _cache(study: Study) -> Path:
+    return settings.CACHE_DIR / "distances" / str(study.pk)

@@ -1,0 +1,1 @@
+"""Creating, opening, changing and deleting studies."""

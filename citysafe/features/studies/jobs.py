@@ -1,0 +1,95 @@
+"""Deleting a study in short batches, so that voters of other studies never wait for it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from citysafe.models import Job
+from citysafe.runtime.queue import enqueue
+from citysafe.runtime.registry import Work, job
+from scoring.base.progress import Progress
+from survey.db.arrays import read_integers
+from survey.db.pacing import Turns
+from survey.importing.batches import BATCH_ROWS, POLL_SECONDS, sweep_abandoned
+from survey.models import Image, Import, Offer, Photo, Study, Vote
+from survey.storage import files
+
+KIND = "study.delete"
+SMALL_BATCH = 200  # of rows that take files or other rows with them
+FOUND_AT_ONCE = 1_000_000  # each search of PostgreSQL's may first pass all the rows of other studies
+
+
+@transaction.atomic
+def start_deletion(study: Study) -> None:
+    """Only superusers see it from here on."""
+    closed = {"state": Study.State.CLOSED, "late_votes_until": None, "results_public": False}
+    Study.objects.filter(pk=study.pk).update(**closed)
+    for rows in (study.members, study.invitations, study.tokens, study.jobs.exclude(kind=KIND)):
+        rows.all().delete()
+    enqueue(Work(KIND, study, {"study_id": study.pk}, str(study.pk)))
+
+
+def jobs_of(studies: QuerySet[Study]) -> QuerySet[Job]:
+    return Job.objects.filter(kind=KIND, study__in=studies).select_related("study")
+
+
+@job(KIND, queue="cpu", title="Delete the study")
+def delete_study(*, study_id: int, progress: Progress) -> None:
+    study, turns = Study.objects.get(pk=study_id), Turns()
+    for rows, size in (
+        (Vote.objects.filter(question__study=study), BATCH_ROWS),
+        (Offer.objects.filter(question__study=study), BATCH_ROWS),
+        (study.voters.all(), SMALL_BATCH),
+    ):
+        for ids in _batches(rows, size, progress):
+            with turns.take():
+                rows.model.objects.filter(pk__in=ids).delete()
+    for ids in _batches(study.images.all(), SMALL_BATCH, progress):
+        while not _delete_images(ids, turns):
+            _wait_for_import(progress)
+    # Photos that were replaced, or stored by an import that failed, belong to no image.
+    for ids in _batches(Photo.objects.filter(images=None), SMALL_BATCH, progress):
+        while not _delete_images([], turns, ids):
+            _wait_for_import(progress)
+    study.delete()
+
+
+def _wait_for_import(progress: Progress) -> None:
+    progress("Waiting for an import to end", 0)
+    time.sleep(POLL_SECONDS)
+    sweep_abandoned()  # this may be the only worker, and the import a dead one
+
+
+def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[list[int]]:
+    total, done = rows.count(), 0
+    while len(found := read_integers(rows[:FOUND_AT_ONCE], ["pk"]).ravel()):
+        for start in range(0, len(found), size):
+            progress(f"Deleting {rows.model._meta.verbose_name_plural}", done / max(total, done + 1))
+            yield (ids := found[start : start + size].tolist())
+            done += len(ids)
+
+
+def _delete_images(ids: list[int], turns: Turns, loose_photos: Sequence[int] = ()) -> bool:
+    """With the photos that no other study has. An open import may be about to reuse one, so it goes first."""
+    with turns.take():
+        if Import.objects.filter(published=False).exists():
+            return False
+        images = Image.objects.filter(pk__in=ids)
+        photo_ids = [*images.values_list("photo", flat=True), *loose_photos]
+        _delete_dependants(ids)
+        images._raw_delete(images.db)  # the ORM would search every study's votes, which no index serves
+        unused = Photo.objects.filter(pk__in=photo_ids, images=None)
+        keys = list(unused.values_list("key", flat=True))
+        unused.delete()
+    files.delete_many([files.photo_name(key) for key in keys])
+    return True
+
+
+def _delete_dependants(image_ids: list[int]) -> None:
+    relations: Any = Image._meta.get_fields(include_hidden=True)
+    for relation in relations:
+        if relation.auto_created and not relation.concrete and relation.related_model is not Vote:
+            relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": image_ids}).delete()

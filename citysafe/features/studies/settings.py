@@ -1,0 +1,30 @@
+"""Who may do what with a study, whether it can open, and saving its settings."""
+
+from django.db import transaction
+
+from scoring.base.errors import InputError
+from survey.models import Study
+from survey.voting.rewording import carry_translations
+
+
+def model_choices() -> list[tuple[str, str]]:
+    from models_ml.catalogue import MODELS
+
+    return [(name, name) for name in MODELS]
+
+
+def check_model_name(name: str) -> None:
+    if name not in (names := dict(model_choices())):
+        raise InputError(f"There is no model “{name}”. Choose one of: {', '.join(names)}.")
+
+
+@transaction.atomic
+def save_settings(study: Study) -> None:
+    study.full_clean()
+    check_model_name(study.model_name)
+    rescore = not Study.objects.filter(pk=study.pk, method=study.method, model_name=study.model_name).exists()
+    title = Study.objects.filter(pk=study.pk).values_list("title", flat=True).first()
+    study.save()
+    carry_translations(study, title or study.title, study.title)
+    if rescore:
+        study.mark_changed()

@@ -1,0 +1,44 @@
+"""Commands for API tokens."""
+
+import click
+
+from citysafe.cli.base import open_study
+from scoring.base.errors import InputError
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke tokens for the REST API."""
+
+
+@token.command("create")
+@click.argument("name")
+@click.option("--study", "slug", required=True, metavar="SLUG")
+@click.option("--export", is_flag=True, help="Also allow it to export votes.")
+def create_token(name: str, slug: str, export: bool) -> None:
+    """Print a new token for scores and predictions. It cannot be shown again."""
+    owner = open_study(slug)
+    from citysafe.models import Token
+
+    click.echo(Token.issue(owner, name, may_export=export))
+
+
+@token.command("list")
+@click.option("--study", "slug", required=True, metavar="SLUG")
+def list_tokens(slug: str) -> None:
+    """List the tokens that are not revoked, with who made each."""
+    for row in open_study(slug).tokens.filter(revoked=False).select_related("maker").order_by("pk"):
+        rights = "export" if row.may_export else "read"
+        click.echo(f"{row.name}\t{rights}\t{row.created_at:%Y-%m-%d}\t{row.provenance}")
+
+
+@token.command("revoke")
+@click.argument("name")
+@click.option("--study", "slug", required=True, metavar="SLUG")
+def revoke_token(name: str, slug: str) -> None:
+    """Stop the tokens of that name from working."""
+    if not open_study(slug).tokens.filter(name=name).update(revoked=True):
+        raise InputError(f"The study {slug} has no token called “{name}”.")
+
+
+COMMANDS = [token]

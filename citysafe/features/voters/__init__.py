@@ -1,0 +1,1 @@
+"""Reviewing voters: their figures and flags, and excluding them."""

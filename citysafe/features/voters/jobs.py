@@ -1,0 +1,141 @@
+"""Working out each voter's figures. It happens when the researcher looks, since nothing else needs them."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import numpy as np
+from django.db.models import BigIntegerField, Case, Sum, When
+from django.db.models.functions import Coalesce
+
+from citysafe.features.campaigns.screening import screen_study
+from citysafe.models import Job
+from citysafe.runtime.queue import enqueue, key_of
+from citysafe.runtime.registry import Work, job
+from scoring.base.progress import Progress
+from scoring.problem import Problem
+from scoring.quality import (
+    ADAPTIVE,
+    RANDOM,
+    UNKNOWN,
+    Assessment,
+    Responses,
+    assess_voters,
+    leads_among_others,
+)
+from scoring.votes import NOBODY, Votes
+from survey.db.arrays import positions_in, read_columns, read_images, read_integers, with_none
+from survey.db.clock import is_recent
+from survey.db.pacing import Turns
+from survey.models import Campaign, Image, Quality, Study, Vote, Voter
+
+RULES = 2  # raise it when the flags' rules change, so that stored flags are worked out again
+WRITE_BATCH = 1000
+LEAST_REST = timedelta(seconds=15)
+NUMBERS = ("votes", "median_ms", "left_share", "agreement", "expected_agreement", "repeats", "reversals")
+FIGURES = {**dict.fromkeys(NUMBERS, float), "flags": object}
+
+
+def refresh_if_stale(study: Study) -> Job | None:
+    """The job that is at work on the figures, or has failed at it; None while they are up to date."""
+    revision = study.questions.aggregate(total=Sum("revision"))["total"]
+    work = Work("voters.assess", study, {"study_id": study.pk}, str(study.pk), f"{revision} {RULES}")
+    last = Job.objects.filter(key=key_of(work)).order_by("pk").last()
+    if last and last.finished_at:
+        rest = max(LEAST_REST, 4 * (last.finished_at - last.created_at))
+        if last.stamp == work.stamp or is_recent(last.finished_at, rest):
+            return last if last.state == Job.State.FAILED else None
+    return enqueue(work)
+
+
+@job("voters.assess", queue="cpu", title="Work out the voters' figures")
+def assess(*, study_id: int, progress: Progress) -> dict[str, int]:
+    progress("Reading votes", 0.0)
+    study = Study.objects.get(pk=study_id)
+    screen_study(study)
+    assessment = assess_voters(_read_responses(study))
+    picking = Vote.objects.filter(
+        campaign__in=Campaign.objects.filter(question__study=study, excluded=True).exclude(
+            kind=Campaign.Kind.LEANING
+        )
+    )
+    assessment.flags["picked-pairs"] = np.isin(
+        assessment.voter, read_integers(picking.exclude(voter=None), ["voter"])
+    )
+    stored, turns = Quality.objects.filter(voter__study=study_id), Turns()
+    stored_voters, *stored_figures = read_columns(stored, {"voter": np.int64, **FIGURES})
+    figures, at = _figures_of(assessment), positions_in(stored_voters, assessment.voter)
+    changed = np.flatnonzero((at < 0) | ~_are_same(figures, stored_figures, at))
+    for rows in _batches(changed):
+        progress("Storing figures", rows[0] / len(at))
+        qualities = _qualities(assessment.voter[rows], [column[rows] for column in figures])
+        with turns.take():
+            _store(qualities)
+    for voters in _batches(np.setdiff1d(stored_voters, assessment.voter)):  # all their votes are undone
+        with turns.take():
+            stored.filter(voter__in=voters.tolist()).delete()
+    return {"voters": len(at)}
+
+
+def _read_responses(study: Study) -> Responses:
+    """Excluded voters are assessed too, so that an exclusion can be thought over, but judge nobody else."""
+    votes = Vote.objects.with_status().filter(question__study=study, void__in=["", Vote.REPEAT])
+    columns = (
+        "question",
+        "left",
+        "right",
+        "choice",
+        Coalesce("voter", NOBODY, output_field=BigIntegerField()),
+        Coalesce("response_ms", -1, output_field=BigIntegerField()),
+        Case(When(void=Vote.REPEAT, then=1), default=0),
+        Case(When(status=Vote.COUNTED, then=1), default=0),
+        Case(When(random_pair=True, then=RANDOM), When(random_pair=False, then=ADAPTIVE), default=UNKNOWN),
+    )
+    table = read_integers(votes.exclude(choice=Vote.Choice.SKIP), columns)
+    question, left, right, outcome, voter, response_ms, is_repeat, counts, pairing = table.T
+    active, lead = read_images(study), np.zeros(len(table))
+    sides = positions_in(active.ids, left), positions_in(active.ids, right)
+    for each in np.unique(question):
+        rows = np.flatnonzero((question == each) & (np.minimum(*sides) >= 0))
+        own = Votes(sides[0][rows], sides[1][rows], outcome[rows].astype(np.int8), voter[rows])
+        lead[rows] = leads_among_others(Problem(own, active.places), counts[rows] == 1)
+    # An image under another question is another thing to judge.
+    images = read_integers(Image.objects.filter(study=study), ["pk"]).ravel()
+    first = positions_in(np.unique(question), question) * len(images)
+    left, right = first + positions_in(images, left), first + positions_in(images, right)
+    times = np.where(response_ms < 0, np.nan, response_ms)
+    cast = Votes(left, right, outcome.astype(np.int8), voter.copy())  # copies, so that the table can go
+    return Responses(cast, times, is_repeat == 1, counts == 1, pairing.copy(), lead)
+
+
+def _figures_of(assessment: Assessment) -> list[np.ndarray]:
+    flags = np.full(len(assessment.voter), "", dtype=object)
+    for name, raised in assessment.flags.items():
+        flags[raised] = [f"{earlier} {name}".lstrip() for earlier in flags[raised]]
+    return [flags if name == "flags" else getattr(assessment, name) for name in FIGURES]
+
+
+def _are_same(figures: list[np.ndarray], stored: list[np.ndarray], at: np.ndarray) -> np.ndarray:
+    """A few new votes change few voters' figures, and only those are written."""
+    same = np.full(len(at), True)
+    for new, column in zip(figures, stored, strict=True):
+        old = np.append(column, np.nan)[at]
+        same &= (new == old) | ((new != new) & (old != old))
+    return same
+
+
+def _qualities(voters: np.ndarray, figures: list[np.ndarray]) -> list[Quality]:
+    rows = zip(voters.tolist(), *map(with_none, figures), strict=True)
+    return [Quality(voter_id=voter, **dict(zip(FIGURES, row, strict=True))) for voter, *row in rows]
+
+
+def _batches(values: np.ndarray) -> Iterator[np.ndarray]:
+    return (values[start : start + WRITE_BATCH] for start in range(0, len(values), WRITE_BATCH))
+
+
+def _store(rows: list[Quality]) -> None:
+    voters = Voter.objects.select_for_update(no_key=True).filter(pk__in=[row.voter_id for row in rows])
+    not_erased = set(voters.values_list("pk", flat=True))
+    kept = [row for row in rows if row.voter_id in not_erased]
+    Quality.objects.bulk_create(
+        kept, update_conflicts=True, update_fields=[*FIGURES], unique_fields=["voter"]
+    )

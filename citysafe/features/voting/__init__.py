@@ -1,0 +1,1 @@
+"""Participants' pages and calls: consenting, voting, and their own data."""

@@ -1,0 +1,30 @@
+"""Room for 300 people behind one address, with 100 votes each, and an end to one script's flood."""
+
+from django.http import HttpRequest
+
+from citysafe.web.rate_limits import Limit, origin_of
+from survey.voting.voters import Identity
+
+CONSENTS = Limit(
+    "consents",
+    burst=500,
+    per_hour=200,
+    batch=5,
+    refusal="Too many people have joined from this network just now.",
+)
+CALLS_OF_A_VOTER = Limit(
+    "voter", burst=400, per_hour=3600, batch=20, refusal="This is faster than a person can vote."
+)
+CALLS_OF_A_NETWORK = Limit(
+    "network", burst=33_000, per_hour=6000, batch=100, refusal="Too many votes have come from this network."
+)
+
+
+def count_consent(request: HttpRequest, slug: str) -> None:
+    CONSENTS.spend(f"{slug} {origin_of(request)}")
+
+
+def count_call(request: HttpRequest, slug: str, voter: Identity) -> None:
+    """Pairs count as votes do, or a script could leaf through them for the street that it wants to raise."""
+    CALLS_OF_A_VOTER.spend(voter.name)
+    CALLS_OF_A_NETWORK.spend(f"{slug} {origin_of(request)}")

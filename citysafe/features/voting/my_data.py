@@ -1,0 +1,159 @@
+"""What a participant can see, take and erase of their own."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from citysafe.features.voting.languages import (
+    PARAMETER,
+    active_language,
+    link_ids,
+    participant_page,
+    query_with,
+    visitor_of,
+)
+from citysafe.features.voting.pages import show
+from survey.models import Decliner, Study, Vote, Voter
+from survey.models.images import credit_line, source_link
+from survey.storage.renditions import THUMBNAIL_PX, Rendition
+from survey.voting import erasure, voters
+from survey.voting.consent import as_shown, original_beside
+from survey.voting.enrolment import Enrolment
+from survey.voting.panels import ids_of, only_decliners
+
+CREDITED_VOTES = 200
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@participant_page
+def my_data(request: HttpRequest, study: Study) -> HttpResponse:
+    if "hand_over" in request.POST:
+        return _hand_over(request, study)
+    if request.method == "POST" and (response := _erase(request, study)):
+        return response
+    return _page(request, study)
+
+
+def _page(request: HttpRequest, study: Study) -> HttpResponse:
+    visitor = visitor_of(request, study)
+    others = _others_in_browser(request, study, visitor)
+    if visitor is None:
+        return show(request, study, "my_data.html", has_declined=_decliner(request, study).exists(), **others)
+    voter, browser = visitor.voter, visitor.identity.browser
+    consent = study.consents.filter(version=voter.consent_version or 0).first() if browser == 0 else None
+    return show(
+        request,
+        study,
+        "my_data.html",
+        voter=voter,
+        votes=erasure.own_votes(voter, browser).count(),
+        owns_everything=erasure.owns_everything(voter, browser),
+        is_first_browser=browser == 0,
+        consent=consent and as_shown(consent, voter.language),
+        consent_original=consent and original_beside(consent, voter.language),
+        **others,
+    )
+
+
+@require_safe
+@participant_page
+def download(request: HttpRequest, study: Study) -> HttpResponse:
+    visitor = visitor_of(request, study)
+    return data_file(visitor.voter, visitor.identity.browser) if visitor else _to("my-data", request, study)
+
+
+@require_safe
+@participant_page
+def erased(request: HttpRequest, study: Study) -> HttpResponse:
+    if visitor_of(request, study):  # they have taken part again since
+        return _page(request, study)
+    in_part = request.resolver_match is not None and request.resolver_match.url_name == "erased-in-part"
+    return show(request, study, "erased.html", in_part=in_part, **_others_in_browser(request, study, None))
+
+
+@require_safe
+@participant_page
+def photo_credits(request: HttpRequest, study: Study) -> HttpResponse:
+    """A link to a photo's source gives its place away, so it is shown only once the photo is judged."""
+    visitor = visitor_of(request, study)
+    votes = erasure.own_votes(visitor.voter, visitor.identity.browser) if visitor else Vote.objects.none()
+    latest = votes.order_by("-pk").values_list("left", "right")[:CREDITED_VOTES]
+    judged = {image for sides in latest for image in sides}
+    images = study.images.showable().filter(~Q(author="", licence="", source_url=""), pk__in=judged)
+    photos = [
+        {
+            "url": image.photo and Rendition(image.photo.key, THUMBNAIL_PX, "webp").url,
+            "credit": credit_line(image.author, image.licence),
+            "source": source_link(image.source_url),
+        }
+        for image in images.select_related("photo")
+    ]
+    return show(request, study, "credits.html", photos=photos)
+
+
+def data_file(voter: Voter, browser: int | None) -> JsonResponse:
+    return JsonResponse(
+        erasure.personal_data(voter, browser),
+        json_dumps_params={"indent": 2, "ensure_ascii": False},
+        headers={"Content-Disposition": f'attachment; filename="{voter.study.slug}-my-data.json"'},
+    )
+
+
+def _hand_over(request: HttpRequest, study: Study) -> HttpResponse:
+    """Makes whoever comes next a new voter, even by the open link."""
+    held = voters.voters_in(request.COOKIES, study.slug)
+    response = redirect(f"{reverse('vote', args=[study.slug])}?{PARAMETER}={active_language()}")
+    voters.remember(response, study.slug, held.handed_over(), held)
+    return response
+
+
+def _erase(request: HttpRequest, study: Study) -> HttpResponse | None:
+    """Erases the visitor and, unless they say that it was not them, whoever used the open link before.
+
+    None if the request reaches nobody.
+    """
+    if "decliner" in request.POST and not visitor_of(request, study):
+        return _to("erased", request, study) if _decliner(request, study).delete()[0] else None
+    everybody, named = _voters_of_browser(request, study), request.POST.get("voter")
+    # The form names its voter, since somebody else may have consented in another tab meanwhile.
+    visitor = next((each for each in everybody if each.voter.name == named), None)
+    visitor = visitor if named else visitor_of(request, study)
+    leaving = [visitor] if visitor else []
+    if "earlier" in request.POST or (visitor and "only_mine" not in request.POST):
+        leaving += [each for each in everybody if each != visitor and not ids_of(each.voter)]
+    if not leaving and (not named or study.voters.filter(name=named).exists()):
+        return None
+    is_whole = all(erasure.owns_everything(each.voter, each.identity.browser) for each in leaving)
+    for each in leaving:
+        erasure.erase(each.voter, each.identity.browser)
+    held = voters.voters_in(request.COOKIES, study.slug)
+    response = _to("erased" if is_whole else "erased-in-part", request, study)
+    voters.remember(response, study.slug, held.without(*(each.identity for each in leaving)), held)
+    return response
+
+
+def _decliner(request: HttpRequest, study: Study) -> QuerySet[Decliner]:
+    """By the link alone, since whoever declines gets no cookie."""
+    ids = link_ids(request, study)
+    return only_decliners(study).filter(participant_id=ids.participant_id) if ids else Decliner.objects.none()
+
+
+def _voters_of_browser(request: HttpRequest, study: Study) -> list[Enrolment]:
+    identities = {each.name: each for each in voters.voters_in(request.COOKIES, study.slug).everybody}
+    stored = study.voters.filter(name__in=identities).select_related("recruit")
+    return [Enrolment(voter, identities[voter.name]) for voter in stored]
+
+
+def _others_in_browser(request: HttpRequest, study: Study, visitor: Enrolment | None) -> dict[str, Any]:
+    """Says only that there are others: they may be other people, so nothing of theirs is shown."""
+    from_panel = {bool(ids_of(each.voter)) for each in _voters_of_browser(request, study) if each != visitor}
+    return {"earlier_by_open_link": False in from_panel, "earlier_by_panel_link": True in from_panel}
+
+
+def _to(page: str, request: HttpRequest, study: Study) -> HttpResponse:
+    """The link's parameters go along, since they say whose page it is."""
+    return redirect(reverse(page, args=[study.slug]) + query_with(request, active_language()))

@@ -1,0 +1,58 @@
+"""What each of the supervisor's processes does."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+
+import django
+from django.conf import settings
+
+from citysafe.runtime.process import FINISH_SECONDS, exit_on_signals, yield_to_voters
+
+
+def main(role: str, descriptor: str = "") -> None:
+    os.environ["CITYSAFE_ROLE"] = role
+    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    exit_on_signals()
+    if role not in ("web", "clock"):  # the clock writes too often to be kept waiting
+        yield_to_voters(role)
+    django.setup()
+    if role == "web":
+        from citysafe.web.server import serve_site
+
+        serve_site(socket.socket(fileno=int(descriptor)))
+    elif role == "inference":
+        from citysafe.features.predictor.inference import serve_predictions
+
+        serve_predictions(socket.socket(fileno=int(descriptor)))
+    elif role == "clock":
+        from citysafe.runtime.local import turn_the_clock
+
+        turn_the_clock()
+    elif settings.BROKER_URL:
+        from citysafe.runtime import celery
+
+        celery.work(role)
+    else:
+        from citysafe.runtime import local
+
+        local.work(role)
+
+
+def _end_with_supervisor() -> None:
+    """Standard input closes when the supervisor wants this process to stop, or has itself been killed."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(FINISH_SECONDS)
+    try:  # the work is deep in a library, where no signal reaches it
+        if running := sys.modules.get("citysafe.runtime.worker"):
+            running.hand_back()
+    finally:
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,100 @@
+"""What a server settles before it takes requests: the shared key, and the first admin."""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.core.files.storage import default_storage
+from django.urls import reverse
+from django.utils.crypto import get_random_string, salted_hmac
+
+from citysafe.config import environment
+from citysafe.models import KeyCheck
+from scoring.base.errors import InputError
+from survey.storage import copies, files
+
+logger = logging.getLogger(__name__)
+
+SETUP_LASTS = timedelta(days=1)
+
+
+def check_shared_key() -> None:
+    if KeyCheck.objects.get_or_create(pk=1, defaults={"digest": _key_digest()})[0].digest != _key_digest():
+        raise InputError(
+            "This database is used with another key, so voters would be turned away. Give every server "
+            "the same CITYSAFE_SECRET_KEY; the first server keeps its own in the data folder, as secret-key. "
+            f"To replace the key on purpose, add --new-key once. {environment.NEW_KEY_EFFECT}"
+        )
+
+
+def has_shared_key() -> bool:
+    return not KeyCheck.objects.exclude(digest=_key_digest()).exists()
+
+
+def accept_new_key() -> None:
+    KeyCheck.objects.update(digest=_key_digest())
+
+
+def needs_admin() -> bool:
+    return not User.objects.filter(is_superuser=True).exists()
+
+
+def admin_from_environment() -> None:
+    password, name = environment.text("ADMIN_PASSWORD"), environment.text("ADMIN_USERNAME", "admin")
+    if not password or not needs_admin():
+        return
+    admin = User(username=name, is_staff=True, is_superuser=True)
+    try:
+        validate_password(password, admin)
+    except ValidationError as error:
+        raise InputError(f"CITYSAFE_ADMIN_PASSWORD: {' '.join(error.messages)}") from error
+    admin.set_password(password)
+    User.objects.bulk_create([admin], ignore_conflicts=True)  # two servers may start at once
+
+
+def console_path() -> str:
+    """Until there is an admin, the one-time link that makes the first."""
+    if not needs_admin():
+        return reverse("console:home")
+    return reverse("console:setup", args=[signing.TimestampSigner(salt="setup").sign(get_random_string(12))])
+
+
+def is_valid_setup(token: str) -> bool:
+    try:
+        signing.TimestampSigner(salt="setup").unsign(token, max_age=SETUP_LASTS)
+    except signing.BadSignature:
+        return False
+    return needs_admin()
+
+
+def _key_digest() -> str:
+    return salted_hmac("key check", "", algorithm="sha256").hexdigest()
+
+
+def open_storage() -> None:
+    """Refuses a wrong bucket or credentials. One that is merely down must not keep voters out."""
+    if not files.is_remote():
+        return
+    bucket: Any = default_storage
+    try:
+        bucket.check()
+    except files.StorageSettingsError:
+        raise
+    except files.StorageError as error:
+        logger.warning("%s Starting without it.", error)
+    threading.Thread(target=_keep_copies_tidy, daemon=True).start()
+
+
+def _keep_copies_tidy() -> None:
+    while True:
+        try:
+            copies.tidy(default_storage.exists)
+        except OSError as error:
+            logger.warning("Copies of stored files were not tidied: %s", error)
+        time.sleep(copies.TIDY_SECONDS)

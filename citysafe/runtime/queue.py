@@ -1,0 +1,73 @@
+"""The job table is the queue. A broker only carries ids, so losing its messages loses nothing.
+
+Parts of a job, offered to other workers. It takes back those that nobody starts, and waits for none.
+"""
+
+import json
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from citysafe.models import Job
+from citysafe.runtime.registry import Work, kind_of
+from scoring.base.errors import InputError
+from survey.db.clock import recent
+
+POLL_SECONDS = 0.5
+LONGEST_DELAY = timedelta(minutes=1)  # a job seems to wait longer only after the clock was set back
+# Each role has processes of its own, so that neither a long import nor training holds up the map.
+SCORING = Q(kind="scores.refresh")
+ROLES = {"scores": SCORING, "cpu": Q(queue="cpu") & ~SCORING, "gpu": Q(queue="gpu")}
+
+
+class OtherJobOpenError(InputError):
+    """The work was not queued, because a job with its key and other arguments is open."""
+
+
+def enqueue(work: Work) -> Job:
+    """Queue the work, or return the job that is already open for exactly this work.
+
+    Automatic work, which has a stamp, gives way to any open job with its key, since it is asked for again.
+    """
+    fields = {"study": work.study, "kind": work.kind, "arguments": work.arguments, "stamp": work.stamp}
+    fields |= {"queue": kind_of(work.kind).queue, "not_before": timezone.now() + work.delay}
+    job, is_new = Job.objects.filter(state__in=Job.OPEN).get_or_create(key=key_of(work), defaults=fields)
+    if not (is_new or work.stamp or job.arguments == json.loads(json.dumps(work.arguments))):
+        raise OtherJobOpenError(
+            f"Nothing was started, because “{kind_of(job.kind).title}” is already under way with other "
+            "settings. Ask again when it has ended."
+        )
+    return job
+
+
+def key_of(work: Work) -> str:
+    return f"{work.kind}:{work.key}"
+
+
+def retry(job: Job) -> None:
+    failed = Job.objects.filter(pk=job.pk, state=Job.State.FAILED)
+    try:
+        with transaction.atomic():
+            failed.update(
+                state=Job.State.QUEUED, attempts=0, not_before=timezone.now(), sent_at=None, finished_at=None
+            )
+    except IntegrityError as error:
+        raise InputError("The same work is already under way.") from error
+
+
+def ready_jobs() -> QuerySet[Job]:
+    is_due = Q(not_before__lte=timezone.now()) | ~recent("not_before", LONGEST_DELAY)
+    return Job.objects.filter(is_due, state=Job.State.QUEUED).order_by("pk")
+
+
+PART = ".part"  # ends the kind of a job that is part of another
+
+
+def take_if_waiting(part: Job) -> bool:
+    """Whether no worker had claimed it. If so, none will."""
+    waiting = Job.objects.filter(pk=part.pk, state=Job.State.QUEUED)
+    if taken := bool(waiting.update(state=Job.State.DONE, finished_at=timezone.now())):
+        part.delete()
+    return taken

@@ -1,0 +1,38 @@
+"""What a feature adds to the site. Each has a `urls` module that names its `ROUTES`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.urls import URLPattern
+
+from citysafe.config.features import modules_called
+
+MENU_GROUPS = ("", "Prepare", "Results", "Manage")
+
+
+class Section(NamedTuple):
+    title: str
+    url_name: str  # takes the study's slug
+    group: str  # one of `MENU_GROUPS`
+    editors_only: bool = False
+
+
+@dataclass(frozen=True)
+class Routes:
+    root: Sequence[URLPattern] = ()  # under /
+    pages: Sequence[URLPattern] = ()  # under /s/<slug>/
+    api: Sequence[URLPattern] = ()  # under /api/v1/studies/<slug>/, named "api:..."
+    console: Sequence[URLPattern] = ()  # under /console/studies/<slug>/, named "console:..."
+    staff: Sequence[URLPattern] = ()  # under /console/, named "console:..."
+    sections: Sequence[Section] = ()
+
+
+def all_routes() -> list[Routes]:
+    return [module.ROUTES for module in modules_called("urls")]
+
+
+def all_sections() -> list[Section]:
+    """The console's menu: by group, and within one in the order of the features."""
+    sections = (section for routes in all_routes() for section in routes.sections)
+    return sorted(sections, key=lambda section: MENU_GROUPS.index(section.group))

@@ -1,0 +1,128 @@
+"""Features kept on disk by photo and recipe, under a size cap. Processes may share the folder."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from models_ml.contract import Photo, Workspace
+from models_ml.photos import PhotoError, decode_photo
+from scoring.base.durable import Sync, replacing
+from scoring.base.errors import InputError
+from scoring.base.threads import ahead
+
+Item = TypeVar("Item")
+
+TRIMS_PER_CAP = 16  # a process trims each time it has written this fraction of the cap
+FULL = 1 - 2 / TRIMS_PER_CAP  # where a trim stops, which leaves room for two writers
+_WRITTEN: dict[Path, int] = {}  # by this process since its last trim, which reads the whole folder
+
+
+class FeatureCache:
+    """One array per photo. `recipe` names the extractor, its weights and the preprocessing."""
+
+    def __init__(self, workspace: Workspace, recipe: str) -> None:
+        self._workspace = workspace
+        self._root = workspace.cache_dir / "features"
+        self._recipe = recipe
+
+    def stream(
+        self,
+        photos: Sequence[Photo],
+        compute: Callable[[Sequence[Photo]], Iterable[np.ndarray]],
+        *,
+        batch: int = 8,
+        threads: int = 1,
+    ) -> Iterator[np.ndarray]:
+        """Yield each photo's features in order, calling `compute` on batches of those not cached."""
+
+        def fetch(chunk: Sequence[Photo]) -> list[np.ndarray]:
+            found = {photo.key: self._load(photo) for photo in chunk}
+            missing = list({photo.key: photo for photo in chunk if found[photo.key] is None}.values())
+            for photo, features in zip(missing, compute(missing) if missing else [], strict=True):
+                found[photo.key] = self._save(photo, features)
+            return [np.asarray(found[photo.key]) for photo in chunk]
+
+        for features in ahead(fetch, batches(photos, batch), threads):
+            yield from features
+
+    def stack(
+        self, photos: Sequence[Photo], compute: Callable[[Sequence[Photo]], Iterable[np.ndarray]]
+    ) -> np.ndarray:
+        """All the features in one array, with progress."""
+        return stacked(self.stream(photos, compute), len(photos), self._workspace)
+
+    def _path(self, photo: Photo) -> Path:
+        name = hashlib.sha256(f"{self._recipe}\n{photo.key}".encode()).hexdigest()
+        return self._root / name[:2] / f"{name[2:32]}.npy"
+
+    def _load(self, photo: Photo) -> np.ndarray | None:
+        path = self._path(photo)
+        try:
+            os.utime(path)  # the least recently used go first
+            return np.load(path)
+        except (OSError, ValueError, EOFError):  # absent, just trimmed, or cut short by a power failure
+            return None
+
+    def _save(self, photo: Photo, features: np.ndarray) -> np.ndarray:
+        if _WRITTEN.get(self._root, np.inf) > self._workspace.cache_bytes / TRIMS_PER_CAP:
+            _WRITTEN[self._root] = 0
+            self._trim()
+        _WRITTEN[self._root] += features.nbytes
+        # A full disk costs speed, not the result.
+        with (
+            suppress(OSError),
+            replacing(self._path(photo), sync=Sync.NONE) as draft,
+            draft.open("wb") as file,
+        ):
+            np.save(file, features)
+        return features
+
+    def _trim(self) -> None:
+        entries = []
+        for path in self._root.glob("*/*"):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                entries.append((status.st_mtime_ns, status.st_size, path))
+        excess = sum(size for _, size, _ in entries) - FULL * self._workspace.cache_bytes
+        for _, size, path in sorted(entries):
+            if excess <= 0:
+                break
+            path.unlink(missing_ok=True)
+            excess -= size
+
+
+def keep_newest(folder: Path, count: int = 8) -> None:
+    """Bound a cache folder of a few large files or folders."""
+    with suppress(FileNotFoundError):  # another process is at it
+        for path in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-count]:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def stacked(rows: Iterable[np.ndarray], count: int, workspace: Workspace) -> np.ndarray:
+    """Fill one array as the rows come, so that they are never held twice."""
+    table = np.empty((0, 0), np.float32)
+    for index, row in enumerate(rows):
+        if index == 0:
+            table = np.empty((count, *row.shape), row.dtype)
+        table[index] = row
+        if index % 16 == 15 or index == count - 1:
+            workspace.progress("Reading photos", (index + 1) / count)
+    return table
+
+
+def decode_stored(photo: Photo, size: tuple[int, int]) -> Image.Image:
+    try:
+        return decode_photo(photo.read(), at_least=size)
+    except PhotoError as error:
+        raise InputError(f"The stored photo {photo.key} {error}. Import it again, or retire it.") from error

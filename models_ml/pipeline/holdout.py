@@ -1,0 +1,108 @@
+"""Fit a model with photos held out, and judge it by the votes on those photos."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from models_ml.contract import Photo, TooFewVotesError, TrainingSet, TrainOptions, Workspace
+from models_ml.pipeline.checkpoints import Checkpoints
+from models_ml.pipeline.figures import HeldOutVotes, accuracy_figures
+from models_ml.pipeline.interface import Choice, Learner, Task, Trial
+from models_ml.pipeline.splits import NO_FOLD, ROTATIONS, Rotation, rotate
+from scoring.base.errors import InputError
+from scoring.scale import Calibration, fit_calibration
+from scoring.votes import EQUAL, Votes
+
+MIN_VOTES = 100  # that are not ties
+MIN_PHOTOS = 20
+
+
+@dataclass(frozen=True)
+class VotedPhotos:
+    """The photos that have a vote, their folds, and the votes, which index them."""
+
+    photos: Sequence[Photo]
+    folds: np.ndarray
+    votes: Votes
+
+
+@dataclass(frozen=True)
+class HeldOutFit:
+    voted: VotedPhotos
+    rotations: Sequence[Rotation]
+    choice: Choice
+
+    def validation(self, raw: np.ndarray | None = None) -> HeldOutVotes:
+        """The validation votes, judged by this fit or by another's (rotations, photos) raw values."""
+        return self._judge([r.validation for r in self.rotations], self.choice.raw if raw is None else raw)
+
+    def calibration(self, centre: float = 0.0) -> Calibration:
+        validation = self.validation()
+        return fit_calibration(validation.difference, validation.votes.outcome, centre=centre)
+
+    def figures(self) -> dict[str, Any]:
+        test = self._judge([rotation.test for rotation in self.rotations], self.choice.raw)
+        calibration = self.calibration()
+        return {
+            **accuracy_figures(test, calibration),
+            "validation_accuracy": accuracy_figures(self.validation(), calibration)["accuracy"],
+            "held_out_fits": len(self.rotations),
+            "votes_per_fit": round(np.mean([len(rotation.train) for rotation in self.rotations]).item()),
+            "chosen": dict(self.choice.settings),
+        }
+
+    def _judge(self, rows: Sequence[np.ndarray], raw: np.ndarray) -> HeldOutVotes:
+        votes = self.voted.votes.take(np.concatenate(rows))
+        fit = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+        return HeldOutVotes(votes, raw[fit, votes.left] - raw[fit, votes.right])
+
+
+def require_enough_votes(votes: Votes) -> None:
+    decided, photos = int((votes.outcome != EQUAL).sum()), len(np.union1d(votes.left, votes.right))
+    if decided < MIN_VOTES:
+        raise TooFewVotesError(
+            f"Training needs at least {MIN_VOTES} votes that are not ties, between images with photos. "
+            f"There are {decided}: collect {MIN_VOTES - decided} more."
+        )
+    if photos < MIN_PHOTOS:
+        raise TooFewVotesError(
+            f"Training needs votes on at least {MIN_PHOTOS} photos; these are on {photos}."
+        )
+
+
+def voted_photos(data: TrainingSet, folds: np.ndarray) -> VotedPhotos:
+    votes = data.votes
+    kept, sides = np.unique(np.r_[votes.left, votes.right], return_inverse=True)
+    renumbered = Votes(sides[: len(votes)], sides[len(votes) :], votes.outcome, votes.voter)
+    return VotedPhotos([data.photos[index] for index in kept], folds[kept], renumbered)
+
+
+def make_task(name: str, voted: VotedPhotos, options: TrainOptions, workspace: Workspace) -> Task:
+    chosen = [name, options.extractor, str(options.alexnet_weights), options.fine_tune, options.seed]
+    digest = hashlib.sha256(json.dumps([chosen, [photo.key for photo in voted.photos]]).encode())
+    for column in (voted.folds, voted.votes.left, voted.votes.right, voted.votes.outcome):
+        digest.update(column.astype(np.int64).tobytes())
+    checkpoints = Checkpoints(workspace.cache_dir / "checkpoints" / digest.hexdigest()[:32])
+    testing = (voted.folds >= ROTATIONS) | (voted.folds == NO_FOLD)
+    return Task(voted.photos, options, workspace, checkpoints, testing)
+
+
+def hold_out(learner: Learner, voted: VotedPhotos, checkpoints: Checkpoints) -> HeldOutFit:
+    rotations = rotate(voted.folds, voted.votes, learner.trials)
+    if saved := checkpoints.load("choice"):
+        return HeldOutFit(voted, rotations, Choice(saved[1], saved[0]["raw"]))
+    trials = [Trial(voted.votes.take(each.train), voted.votes.take(each.validation)) for each in rotations]
+    if not any(len(trial.train) and len(trial.validation) for trial in trials):
+        raise InputError(
+            "Too few votes remain once photos are set aside to check the model. Collect more votes, "
+            "on more photos that are not near-duplicates of each other."
+        )
+    choice = learner.choose(trials)
+    if not np.isfinite(choice.raw).all():
+        raise InputError("Training diverged. Try another seed or model.")
+    checkpoints.save("choice", {"raw": choice.raw}, choice.settings)
+    return HeldOutFit(voted, rotations, choice)

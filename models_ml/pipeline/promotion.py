@@ -1,0 +1,51 @@
+"""Whether a new model is clearly worse than the live one.
+
+The live model was refitted on validation votes, so it cannot be asked about them. Its held-out fits could,
+and their raw values are kept with it: the two are compared on the votes that both hold out.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models_ml.contract import Photo
+from models_ml.pipeline.figures import standard_error
+from models_ml.pipeline.files import read_tensors, write_tensors
+from models_ml.pipeline.holdout import HeldOutFit
+from models_ml.pipeline.splits import validation_folds
+from scoring.votes import EQUAL
+
+_MIN_VOTES = 20
+_CLEAR_ERRORS = 2.33  # one-sided 1%: a study retrains many times, and a false alarm keeps a stale model
+
+
+def write_held_out(path: Path, fit: HeldOutFit) -> Path:
+    unseen = [np.isin(fit.voted.folds, validation_folds(index)) for index in range(len(fit.rotations))]
+    raw = np.where(unseen, fit.choice.raw, np.nan).astype(np.float32)
+    return write_tensors(path, {"photos": photo_ids(fit.voted.photos), "raw": raw}, {})
+
+
+def compare_with_previous(fit: HeldOutFit, previous: Path) -> dict[str, Any]:
+    new, old = fit.validation(), fit.validation(_previous_raw(fit, previous))
+    shared = np.flatnonzero(np.isfinite(old.difference) & (new.votes.outcome != EQUAL))
+    if len(shared) < _MIN_VOTES:
+        return {"votes": len(shared), "accuracy_change": None, "clearly_worse": False}
+    change = (new.correct() - old.correct())[shared]
+    worse = change.mean() < -max(_CLEAR_ERRORS * standard_error(change, new.votes.take(shared)), 0.01)
+    return {"votes": len(shared), "accuracy_change": float(change.mean()), "clearly_worse": bool(worse)}
+
+
+def _previous_raw(fit: HeldOutFit, path: Path) -> np.ndarray:
+    kept, _ = read_tensors(path)
+    _, now, before = np.intersect1d(photo_ids(fit.voted.photos), kept["photos"], return_indices=True)
+    rotations = min(len(fit.rotations), len(kept["raw"]))
+    raw = np.full(fit.choice.raw.shape, np.nan)
+    raw[:rotations, now] = kept["raw"][:rotations, before]
+    return raw
+
+
+def photo_ids(photos: Sequence[Photo]) -> np.ndarray:
+    return np.frombuffer(b"".join(hashlib.sha256(photo.key.encode()).digest()[:8] for photo in photos), "<i8")

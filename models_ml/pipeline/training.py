@@ -1,0 +1,71 @@
+"""Train any model: choose on validation photos, report on test photos, then refit on every vote."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from models_ml.contract import Photo, TrainedModel, TrainingSet, TrainOptions, Workspace
+from models_ml.pipeline.cache import batches, keep_newest
+from models_ml.pipeline.familiarity import REFERENCE_PHOTOS, fit_familiarity
+from models_ml.pipeline.figures import unexplained_spread
+from models_ml.pipeline.files import ModelFileError, part
+from models_ml.pipeline.holdout import HeldOutFit, hold_out, make_task, require_enough_votes, voted_photos
+from models_ml.pipeline.interface import Model, Network, Weights
+from models_ml.pipeline.promotion import compare_with_previous, write_held_out
+from models_ml.pipeline.splits import photo_folds
+from models_ml.pipeline.stored import HELD_OUT_FILE, StoredModel, write_model
+
+FIGURES_NOTE = (
+    "Measured on test photos, by fits that saw neither photo of a vote. "
+    "The served model was then refitted on all the votes."
+)
+
+
+def train(
+    name: str, model: Model, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
+) -> TrainedModel:
+    require_enough_votes(data.votes)
+    voted = voted_photos(data, photo_folds(data.fingerprints))
+    task = make_task(name, voted, options, workspace)
+    with threadpool_limits(workspace.threads):
+        learner = model.learner(task)
+        fit = hold_out(learner, voted, task.checkpoints)
+        weights = learner.refit(voted.votes, fit.choice.settings)
+        workspace.progress("Calibrating", 0.0)
+        files = write_model(_calibrated(name, weights, model.network(weights, workspace), fit), out_dir)
+    comparison = comparison_with(fit, options.previous)
+    files[HELD_OUT_FILE] = write_held_out(out_dir / HELD_OUT_FILE, fit)
+    task.checkpoints.clear()
+    keep_newest(task.checkpoints.folder.parent)  # of runs that crashed and never came back
+    workspace.progress("Calibrating", 1.0)
+    trained_on = {"votes": len(voted.votes), "photos": len(voted.photos), "seed": options.seed}
+    figures = {
+        **fit.figures(),
+        "trained_on": trained_on,
+        "against_previous": comparison,
+        "note": FIGURES_NOTE,
+    }
+    return TrainedModel(name, files, figures, clearly_worse=bool(comparison and comparison["clearly_worse"]))
+
+
+def _calibrated(name: str, weights: Weights, network: Network, fit: HeldOutFit) -> StoredModel:
+    outputs = [network.run_stored(some, explain=False) for some in batches(_sample(fit.voted.photos), 64)]
+    calibration = fit.calibration(centre=float(np.concatenate([each.raw for each in outputs]).mean()))
+    familiarity = fit_familiarity(np.concatenate([each.embedding for each in outputs]))
+    spread = unexplained_spread(fit.validation(), calibration)
+    return StoredModel(name, weights, calibration, spread, familiarity)
+
+
+def _sample(photos: Sequence[Photo]) -> list[Photo]:
+    """Distinct photos at random, since keys are hashes, and much the same ones at each retraining."""
+    return sorted({photo.key: photo for photo in photos}.values(), key=lambda p: p.key)[:REFERENCE_PHOTOS]
+
+
+def comparison_with(fit: HeldOutFit, previous: Mapping[str, Path] | None) -> dict[str, Any] | None:
+    try:
+        return compare_with_previous(fit, part(previous or {}, HELD_OUT_FILE))
+    except ModelFileError:  # a damaged live model must not block its replacement
+        return None

@@ -1,0 +1,1 @@
+"""What every package needs, though it is not about scoring."""

@@ -1,0 +1,134 @@
+"""Asking an outside service politely: we say who we are, wait when told to, and give up in the end."""
+
+import json
+import logging
+import random
+import time
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from functools import cache
+from typing import Any, NoReturn, TypeVar
+
+import httpx
+
+from scoring.base.errors import InputError
+
+Result = TypeVar("Result")
+
+USER_AGENT = "CitySAFE (a survey tool for street perception research)"
+LONGEST_WAIT_S = 300.0
+MOST_REPLY_BYTES = 2**30  # Overpass sends a few hundred MB for a large city
+_PASSING = {408, 429, 500, 502, 503, 504}
+
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole addresses, which hold keys and places
+
+
+class ServiceError(InputError):
+    """An outside service failed or refused. The message names its host, and never a key in its address."""
+
+
+class PassingError(Exception):
+    """Worth another try. The message reads on from the server's name."""
+
+    def __init__(self, trouble: str, wait_s: float = 0) -> None:
+        super().__init__(trouble)
+        self.wait_s = wait_s
+
+
+@dataclass(frozen=True)
+class Patience:
+    attempts: int = 4
+    timeout_s: float = 30.0
+    first_wait_s: float = 1.0  # doubles with each retry
+
+
+def request_json(
+    service: str,
+    url: str,
+    *,
+    patience: Patience,
+    form: Mapping[str, str] | None = None,
+    answers: Container[int] = (200,),
+    check: Callable[[dict[str, Any]], None] = lambda body: None,
+) -> dict[str, Any]:
+    """GET a JSON object, or POST `form` for one. `answers` are the statuses that come with it.
+
+    `check` sees each answer, and raises `PassingError` to have it asked for again.
+    """
+    name = f"The {service} server at {check_address(service, url).netloc.decode()}"
+
+    def ask() -> dict[str, Any]:
+        method = "POST" if form else "GET"
+        with client().stream(method, url, data=form, timeout=patience.timeout_s) as response:
+            if response.status_code not in answers:
+                raise_for_status(name, response.status_code, response.headers)
+            body = _json_object(response, name)
+        check(body)
+        return body
+
+    return persist(name, patience, ask)
+
+
+def persist(name: str, patience: Patience, ask: Callable[[], Result]) -> Result:
+    """What `ask` returns, once it gets past network faults and `PassingError`."""
+    for attempt in range(1, patience.attempts + 1):
+        wait_s = patience.first_wait_s * 2 ** (attempt - 1) * random.uniform(1, 1.25)
+        try:
+            return ask()
+        except httpx.RequestError as error:
+            trouble = "took too long" if isinstance(error, httpx.TimeoutException) else "gave no whole answer"
+        except PassingError as error:
+            trouble, wait_s = str(error), max(wait_s, error.wait_s)
+        if attempt == patience.attempts or wait_s > LONGEST_WAIT_S:
+            break
+        time.sleep(wait_s)
+    raise ServiceError(f"{name} {trouble}. Check its address, or try again later.")
+
+
+def raise_for_status(name: str, status: int, headers: httpx.Headers) -> NoReturn:
+    if status not in _PASSING:
+        raise ServiceError(f"{name} answered HTTP {status}. Check its address.")
+    raise PassingError(f"answered HTTP {status}", retry_after_s(headers))
+
+
+def retry_after_s(headers: httpx.Headers) -> float:
+    """The wait that a reply asks for, in seconds or until a date; 0 if it does not say."""
+    asked = headers.get("Retry-After", "")[:100]
+    if asked.isdecimal():
+        return int(asked)
+    try:
+        return max(mktime_tz(until) - time.time(), 0) if (until := parsedate_tz(asked)) else 0
+    except (OverflowError, ValueError):
+        return 0
+
+
+def check_address(service: str, url: str) -> httpx.URL:
+    error = InputError(f"The {service} address must be a web address that starts with http:// or https://.")
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        raise error from None
+    if address.scheme not in ("http", "https") or not address.host:
+        raise error
+    return address
+
+
+@cache
+def client() -> httpx.Client:
+    return httpx.Client(headers={"User-Agent": USER_AGENT})
+
+
+def _json_object(response: httpx.Response, name: str) -> dict[str, Any]:
+    content = bytearray()
+    for chunk in response.iter_bytes():
+        content += chunk
+        if len(content) > MOST_REPLY_BYTES:
+            raise ServiceError(f"{name} sent more than the limit of {MOST_REPLY_BYTES // 2**20:,} MB.")
+    try:
+        body = json.loads(content)
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise ServiceError(f"{name} answered HTTP {response.status_code} without JSON. Check its address.")
+    return body

@@ -1,2 +1,0 @@
-class InputError(ValueError):
-    """A mistake in what a user gave. The message is written for them, and names the cause."""

@@ -1,0 +1,117 @@
+"""Letting other workers prepare some of an import's photos.
+
+The importer works through the parts from the front and offers them from the back. It never waits: a part that
+nobody has finished by the time it gets there, it does itself. So helpers may be slow, fail, or not exist.
+"""
+
+import tempfile
+import zipfile
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Protocol
+
+import orjson
+
+from models_ml.photos import PhotoError, StoredPhoto, prepare_for_storage
+from scoring.base.progress import Progress
+from survey.importing.batches import scratch_folder
+from survey.importing.photos import PhotoSpool, map_in_order, read_original
+
+PARTS_WANTED = 64
+FEWEST_PHOTOS, MOST_PHOTOS = 50, 500
+MOST_BYTES = 2**26
+
+Part = list[Path]
+
+
+class Helpers(Protocol):
+    """Other workers, which run `prepare_pack`. An offer is known by the number that `offer` gave it."""
+
+    def can_take_more(self) -> bool: ...
+
+    def offer(self, pack: IO[bytes]) -> int: ...
+
+    def finished(self) -> Iterator[tuple[int, IO[bytes]]]:
+        """Each prepared pack, once."""
+
+    def take_back(self) -> int:
+        """Withdraws the open offer that is furthest from done."""
+
+
+def prepare_together(paths: Sequence[Path], spool: PhotoSpool, helpers: Helpers, progress: Progress) -> None:
+    """Fills the spool. Bad photos are left out, for the importer to come across and name."""
+    own, offered = deque(_parts(paths)), dict[int, Part]()
+    done = 0
+    while own or offered:
+        while len(own) > 1 and helpers.can_take_more():
+            progress("Reading photos", done / len(paths))
+            offered[_offer(own[-1], helpers)] = own[-1]
+            own.pop()
+        part = own.popleft() if own else offered.pop(helpers.take_back())
+        for _ in map_in_order(lambda path: _prepare_if_good(path, spool), part):
+            progress("Reading photos", (done := done + 1) / len(paths))
+        for number, pack in helpers.finished():
+            _unpack(pack, offered[number], spool)
+            done += len(offered.pop(number))
+
+
+def prepare_pack(originals: IO[bytes], prepared: IO[bytes], progress: Progress) -> int:
+    """A helper's share of the work. Returns how many photos were good."""
+    with zipfile.ZipFile(originals) as source, zipfile.ZipFile(prepared, "w") as target:
+        names = source.namelist()
+        photos = map_in_order(_good_photo, map(source.read, names))
+        for done, (name, photo) in enumerate(zip(names, photos, strict=True)):
+            progress("Reading photos", done / len(names))
+            if photo:
+                details = asdict(replace(photo, jpeg=b""))
+                target.writestr(name, orjson.dumps(details, default=bytes.hex) + b"\n" + photo.jpeg)
+        return len(target.namelist())
+
+
+def _parts(paths: Sequence[Path]) -> Iterator[Part]:
+    most = min(max(len(paths) // PARTS_WANTED, FEWEST_PHOTOS), MOST_PHOTOS)
+    part: Part = []
+    size = 0
+    for path in paths:
+        part.append(path)
+        with suppress(OSError):
+            size += path.stat().st_size
+        if len(part) == most or size >= MOST_BYTES:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
+
+
+def _offer(part: Part, helpers: Helpers) -> int:
+    with tempfile.TemporaryFile(dir=scratch_folder()) as pack:
+        with zipfile.ZipFile(pack, "w") as archive:
+            for position, path in enumerate(part):
+                with suppress(PhotoError):
+                    archive.writestr(str(position), read_original(path))
+        return helpers.offer(pack)
+
+
+def _unpack(pack: IO[bytes], part: Part, spool: PhotoSpool) -> None:
+    with zipfile.ZipFile(pack) as archive:
+        for name in archive.namelist():
+            line, _, jpeg = archive.read(name).partition(b"\n")
+            details = orjson.loads(line)
+            details["fingerprint"] = bytes.fromhex(details["fingerprint"])
+            details["captured_at"] = details["captured_at"] and datetime.fromisoformat(details["captured_at"])
+            spool.add(StoredPhoto(**details | {"jpeg": jpeg}), part[int(name)])
+
+
+def _prepare_if_good(path: Path, spool: PhotoSpool) -> None:
+    with suppress(PhotoError):
+        spool.prepare(path)
+
+
+def _good_photo(content: bytes) -> StoredPhoto | None:
+    with suppress(PhotoError):
+        return prepare_for_storage(content)
+    return None

@@ -1,0 +1,61 @@
+"""Remedies that are options of an importer, worded for the command line and for the console's form."""
+
+from typing import NamedTuple
+
+from scoring.base.errors import InputError
+
+
+class Remedy(NamedTuple):
+    option: str  # the importer's keyword argument
+    in_command: str
+    on_page: str
+
+
+Advice = str | Remedy
+
+
+class AdvisedError(InputError):
+    """A cause, and below it lines of advice. As text, it is worded for the command line."""
+
+    def __init__(self, cause: str, *advice: Advice) -> None:
+        lines = [Remedy("", line, line) if isinstance(line, str) else line for line in advice if line]
+        super().__init__("\n".join([cause, *(line.in_command for line in lines)]))
+        self.on_page = "\n".join([cause, *(line.on_page for line in lines if line.on_page)])
+        self.options = sorted({line.option for line in lines} - {""})
+
+
+def _remedy(option: str, sentence: str, in_command: str, on_page: str) -> Remedy:
+    return Remedy(option, sentence.format(in_command), sentence.format(on_page))
+
+
+NAME_PHOTOS = Remedy(
+    "", "Name the folder that holds the photos with --photos.", "Drop the table and its photos together."
+)
+# On a page, a box to tick speaks for itself.
+POSITIONS_ONLY = Remedy("positions_only", "To import the positions alone, add --positions-only.", "")
+SKIP_BAD = Remedy("skip_bad", "To import the rest without them, add --skip-bad.", "")
+CREATE_MISSING = Remedy("create_missing", "To make what is missing, add --create-missing.", "")
+SWAP = _remedy(
+    "swap_coordinates",
+    "If the whole file has latitude and longitude the wrong way round, {}.",
+    "add --swap-coordinates",
+    "choose “Swap them”",
+)
+KEEP = _remedy(
+    "swap_coordinates",
+    "If the positions are right as they stand, {}.",
+    "add --keep-coordinates",
+    "choose “Keep them as they stand”",
+)
+DATE_ORDER = _remedy(
+    "date_order",
+    "Say which comes first {}, or write dates as 2024-02-01.",
+    "with --date-order dmy, mdy or ymd",
+    "below",
+)
+WINNER_CODES = _remedy(
+    "winner_codes",
+    "Data sets code their winners in different ways. Say what the codes mean{}.",
+    ", for example --winner-codes left=-1,equal=0,right=1",
+    " below",
+)

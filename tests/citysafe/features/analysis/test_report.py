@@ -1,0 +1,154 @@
+import csv
+import io
+import re
+from base64 import b64decode
+from html import unescape
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from citysafe.features.analysis.jobs import delete_outdated_reports
+from citysafe.features.analysis.sections import comparison
+from citysafe.features.classes.stored import Classes, store_classes
+from citysafe.models import Analysis
+from citysafe.web.document import Section, html_document
+from models_ml.figures import Figure, label, to_svg
+from survey.models import Erasure, Vote
+from tests.builders import add_images, add_votes, staff_client
+from tests.citysafe.console.pages import finish_jobs, url
+from tests.scoring.agreement.tastes import CLASSES, simulate, taste
+
+AWKWARD = "=1+$\\frac{$ <script>\x01漢"
+
+
+def figures_in(html):
+    """Each figure's caption, numbers and picture, by its title."""
+    found = {}
+    for figure in re.findall(r"<figure.*?</figure>", html, re.DOTALL):
+        svg, numbers = (b64decode(data).decode() for data in re.findall(r'base64,([^"]+)', figure))
+        title, caption = (unescape(re.search(f"<{tag}>([^<]+)", figure)[1]) for tag in ("h3", "figcaption"))
+        found[title] = caption, list(csv.DictReader(io.StringIO(numbers))), svg
+    return found
+
+
+@pytest.fixture
+def study(study):
+    study.method, study.model_name = "wins", "rcnn-tiny"
+    study.save()
+    return study
+
+
+def test_users_text_stays_text_in_the_picture_the_page_and_the_numbers():
+    svg = to_svg(lambda axes: axes.barh([label(AWKWARD)], [1]))
+    figure = Figure(AWKWARD, AWKWARD, svg, [AWKWARD, "b", "c"], [[AWKWARD, np.float32(-1.5), np.nan]])
+    html = html_document(AWKWARD, [Section(AWKWARD, [figure], [AWKWARD])])
+    _, rows, picture = figures_in(html)[AWKWARD]
+    assert "<script" not in html
+    assert rows == [{f"'{AWKWARD}": f"'{AWKWARD}", "b": "-1.5", "c": ""}]
+    assert AWKWARD.replace("\x01", " ") in "".join(ElementTree.fromstring(picture).itertext())
+
+
+def test_a_study_with_two_tastes(study, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(comparison, "MOST_VOTES", 500)
+    votes, present = simulate([taste([0], [1]), taste([2], [3])], voters=30, images=120)
+    images = add_images(study, 120)
+    people = [study.voters.create(name=f"secret-{number}") for number in range(30)]
+    question, rows = study.question(), zip(votes.left, votes.right, votes.outcome, votes.voter, strict=True)
+    Vote.objects.bulk_create(
+        Vote(
+            question=question,
+            name=str(n),
+            left=images[left],
+            right=images[right],
+            choice=won,
+            voter=people[who],
+        )
+        for n, (left, right, won, who) in enumerate(rows)
+    )
+    names = ("tree", "fence", "shop", "car", *map(str, range(4, CLASSES)))
+    for kind in ("classes", "attributes"):
+        store_classes(
+            study, Classes(names, np.array([image.pk for image in images]), present, "a test"), kind
+        )
+    assert cli("analyze", "town", "-o", tmp_path / "r.html").exit_code == 0
+    html = (tmp_path / "r.html").read_text()
+    figures = figures_in(html)
+    assert "fall into 2 groups" in figures["Do voters differ?"][0]
+    assert "most towards tree, and least towards fence" in figures["What each group prefers"][0]
+    assert "most towards shop, and least towards car" in figures["What each group prefers"][0]
+    assert {row["class"] for row in figures["Classes of winners and losers"][1][:2]} == {"tree", "shop"}
+    assert figures["Typical scene attributes"][1][0]["attribute"] in ("tree", "shop")
+    assert "This is a sample: the 500 votes" in figures["Scoring methods"][0]
+    assert len(figures["Photos at either end"][1]) == 8
+    assert "secret-" not in html + str(figures)
+    assert all(
+        int(row["voters"]) >= 10
+        for name in ("Do voters differ?", "Who voted how much")
+        for row in figures[name][1]
+    )
+    assert set(re.findall(r'(?:src|href)="(#|data:|[^"]*)', html)) == {"#", "data:"}
+
+
+def test_lisbon_gives_a_report_without_photos(study, cli, shared_data, tmp_path):
+    cli("import", "images", "town", shared_data / "lisbon/points.csv")
+    cli("import", "votes", "town", shared_data / "lisbon/comparisons.csv")
+    cli("analyze", "town", "-o", tmp_path / "r.html")
+    html = (tmp_path / "r.html").read_text()
+    figures = figures_in(html)
+    assert sum(int(row["votes"]) for row in figures["Votes over time"][1]) == 19_406
+    real, shuffled = (float(row["share_contradicted"]) for row in figures["Noise floor"][1])
+    assert real < shuffled / 2
+    assert len(figures["Scores by place"][1]) == 5095
+    assert float(figures["Scoring methods"][1][0]["accuracy"]) > 0.7
+    assert all(f"citysafe {command}" in html for command in ("tag", "import reports", "train"))
+
+
+@pytest.mark.parametrize("votes", [0, 1])
+def test_a_new_study_is_told_what_to_add(study, cli, tmp_path, votes):
+    if votes:
+        store_classes(
+            study, Classes(("a",), np.array([add_images(study, 2)[0].pk]), np.ones((1, 1), bool), "x")
+        )
+        add_votes(study, 1)
+    cli("analyze", "town", "-o", tmp_path / "r.html")
+    sections = (tmp_path / "r.html").read_text().split("<section")[1:]
+    assert len(sections) == 7
+    assert all("<figure" in section or 'class="message"' in section for section in sections)
+
+
+def test_the_console_keeps_a_report_until_votes_are_erased(study):
+    editor, viewer, page = staff_client(study), staff_client(study, "viewer"), url(study, "analysis")
+    assert viewer.post(page).status_code == 403
+    editor.post(page)
+    assert not Analysis.objects.exists()
+    finish_jobs()
+    download = url(study, "download-analysis")
+    assert "no votes yet" in viewer.get(page).text
+    assert "attachment" in viewer.get(download).headers["Content-Disposition"]
+    study.mark_changed()
+    delete_outdated_reports()
+    assert editor.get(download).status_code == 200
+    Erasure.objects.create(question=study.question(), first_vote_at=study.created_at)
+    assert editor.get(download).url == f"{page}?question=safer"
+    assert "no votes yet" not in editor.get(page).text
+    delete_outdated_reports()
+    assert not Analysis.objects.exists()
+
+
+def test_pictures_show_and_numbers_download_under_the_policy(new_page, live_server, study):
+    add_images(study, 3, photos=False)
+    add_votes(study, 10)
+    editor = staff_client(study)
+    editor.post(url(study, "analysis"))
+    finish_jobs()
+    page = new_page(viewport={"width": 360, "height": 700})
+    page.context.add_cookies(
+        [{"name": n, "value": c.value, "url": live_server.url} for n, c in editor.cookies.items()]
+    )
+    page.goto(live_server.url + url(study, "analysis"))
+    assert page.locator("figure img").first.evaluate("picture => picture.naturalWidth") > 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    with page.expect_download() as numbers:
+        page.get_by_text("Download the numbers").first.click()
+    assert numbers.value.path().read_text().startswith("answer,votes")

@@ -1,0 +1,200 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from citysafe.features.citizen_reports.rating_tables import import_ratings
+from citysafe.features.districts.shapes import import_districts
+from citysafe.features.maps import overlays
+from citysafe.features.maps.jobs import fit_groups
+from models_ml.contract import no_progress
+from tests.accessibility import assert_accessible
+from tests.builders import add_images, add_votes, jpeg, settle, staff_client
+from tests.citysafe.features.citizen_reports.inputs import written
+from tests.citysafe.features.maps.mapped import (
+    add_streets,
+    districts_file,
+    divided_study,
+    score,
+    scored_study,
+)
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+ON_THE_FIRST_IMAGE = "#15/38.7/-9.1"
+PATIENCE = {"timeout": 60_000}
+
+
+@pytest.fixture
+def other_site():
+    """A basemap whose tiles work, one that never answers, and a page that embeds the map."""
+    release = threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append((self.path, self.headers["Referer"]))
+            if self.path == "/hangs":
+                release.wait(120)
+                return
+            tiles = {"type": "raster", "tiles": [server.url + "/{z}/{x}/{y}"], "attribution": "Stub tiles"}
+            style = {
+                "sources": {"points": tiles},
+                "layers": [{"id": "points", "type": "raster", "source": "points"}],
+            }
+            pages = {"/style": json.dumps(style).encode(), "/embeds": server.snippet.encode()}
+            self.send_response(200)
+            self.send_header("Access-Control-Allow-Origin", "*")
+            self.end_headers()
+            self.wfile.write(pages.get(self.path) or jpeg(0))
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.asked, server.snippet = f"http://127.0.0.1:{server.server_port}", [], ""
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        release.set()
+        server.shutdown()
+
+
+def has(page, name, value):
+    expect(page.locator("#map")).to_have_attribute(f"data-{name}", str(value), **PATIENCE)
+
+
+def describe_the_middle(page, text):
+    """Tiles are drawn a moment after their data has arrived, so a first key may find nothing."""
+    for _ in range(40):
+        page.locator("#map canvas").press("Enter")
+        page.wait_for_timeout(250)
+        if page.locator(".details", has_text=text).count():
+            break
+    expect(page.locator(".details")).to_contain_text(text)
+
+
+def test_an_open_map_follows_the_study_although_its_basemap_never_answers(
+    live_server, study, new_page, settings, other_site
+):
+    settings.BASEMAP_URL = f"{other_site.url}/hangs"
+    study.results_public = True
+    study.save()
+    add_images(study, 20, photos=False)
+    study.images.update(lat=None)
+    page = new_page(viewport={"width": 700, "height": 500})
+    page.clock.install()
+    page.goto(f"{live_server.url}/s/town/map/")
+    expect(page.get_by_text("There are no scores yet")).to_be_visible(**PATIENCE)
+
+    add_votes(study, 200)
+    score(study, "wins")
+    page.clock.fast_forward(4000)
+    expect(page.get_by_text("No image has a position")).to_be_visible(**PATIENCE)
+
+    study.images.update(lat=38.7)
+    run = score(study, "wins")
+    page.clock.fast_forward(4000)
+    has(page, "run", run.pk)
+    has(page, "points", 20)
+    assert [path for path, _ in other_site.asked] == ["/hangs"]
+
+    study.results_public = False
+    study.save()
+    page.clock.fast_forward(4000)
+    expect(page.get_by_text("This map is private")).to_be_visible(**PATIENCE)
+    has(page, "points", 0)
+
+
+def test_every_view_works_by_keyboard_and_keeps_text_as_text(
+    live_server, study, new_page, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.features.maps.mapped.example_overlays"])
+    divided_study(study)
+    study.images.update(author="<i>Ana</i>")
+    add_streets(study)
+    import_districts(study, districts_file(tmp_path, ["<i>West</i>", "East", "Empty"]))
+    fit_groups(question_id=study.question().pk, progress=no_progress)
+    page = new_page(viewport={"width": 360, "height": 700})
+    page.goto(f"{live_server.url}/s/town/map/{ON_THE_FIRST_IMAGE}")
+    has(page, "points", 20)
+    describe_the_middle(page, "<i>Ana</i>")
+    expect(page.locator(".details")).to_contain_text("90% interval")
+    assert_accessible(page)
+
+    for shape, title in {
+        "hexagons": "This hexagon",
+        "streets": "this street",
+        "districts": "<i>West</i>",
+    }.items():
+        page.get_by_label(shape.title()).check()
+        has(page, "shape", shape)
+        describe_the_middle(page, title)
+    has(page, "features", 2)
+
+    page.get_by_label("Scores", exact=True).select_option(label="Day")
+    page.get_by_label("Compared with").select_option(label="Night")
+    describe_the_middle(page, "in the thinner group")
+    expect(page.locator(".details strong")).to_contain_text("−")
+    page.get_by_label("Also show").select_option(label="Ratings")
+    has(page, "overlay", 1)
+
+    page.get_by_role("link", name="Scores as a table").click()
+    expect(page.get_by_role("heading", name="Districts: “Day” minus “Night”")).to_be_visible()
+    assert_accessible(page)
+
+
+def test_no_notice_covers_the_ratings_of_a_study_without_votes(
+    live_server, study, new_page, tmp_path, settings
+):
+    add_images(study, 3, photos=False)
+    import_ratings(study.question(), written(tmp_path / "s.csv", "id,rating\ni0,1\ni1,2\n"))
+    settle()
+    page, session = new_page(), staff_client(study).cookies[settings.SESSION_COOKIE_NAME]
+    page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
+    page.goto(f"{live_server.url}/s/town/map/")
+    expect(notice := page.get_by_text("Too few votes to show")).to_be_visible(**PATIENCE)
+    page.get_by_label("Also show").select_option(label="Ratings: safer")
+    has(page, "overlay", 2)
+    expect(notice).to_be_hidden()
+
+
+def test_a_published_map_shows_in_another_site_with_its_basemap_and_photos(
+    live_server, study, new_page, settings, other_site
+):
+    settings.BASEMAP_URL = f"{other_site.url}/style"
+    images = scored_study(study, photos=True)
+    address = f"{live_server.url}/s/town/map/{ON_THE_FIRST_IMAGE}"
+    other_site.snippet = f'<!doctype html><iframe src="{address}" width="750" height="450"></iframe>'
+    page = new_page()
+    page.goto(f"{other_site.url}/embeds")
+    frame = page.frames[1]
+    has(frame, "points", 20)
+    expect(frame.get_by_text("Stub tiles")).to_be_attached(**PATIENCE)
+    describe_the_middle(frame, "Image i0")
+    frame.locator("#map canvas").press("Escape")
+    frame.locator("#map canvas").click()
+    expect(frame.locator(".details img")).to_have_attribute("src", f"/photos/{images[0].photo.key}-800.webp")
+    assert {referer for path, referer in other_site.asked if path.count("/") == 3} == {f"{live_server.url}/"}
+
+
+@pytest.mark.parametrize(("shape", "images_in_it"), [("points", 1), ("hexagons", 2)])
+def test_an_open_pop_up_follows_new_scores(live_server, study, new_page, shape, images_in_it):
+    study.results_public = True
+    study.save()
+    images = add_images(study, 2, photos=False)
+    add_votes(study, 10)
+    score(study, "wins")
+    page = new_page(viewport={"width": 700, "height": 500})
+    page.clock.install()
+    page.goto(f"{live_server.url}/s/town/map/#18/38.7/{images[0].lon}")
+    has(page, "points", 2)
+    page.get_by_label(shape.title()).check()
+    has(page, "shape", shape)
+    describe_the_middle(page, f"{10 * images_in_it} votes")
+    add_votes(study, 7, seed=1)
+    page.clock.fast_forward(4000)
+    expect(page.locator("#summary")).to_contain_text("out of date", **PATIENCE)
+    score(study, "wins")
+    page.clock.fast_forward(4000)
+    expect(page.locator(".details")).to_contain_text(f"{17 * images_in_it} votes", **PATIENCE)

@@ -1,0 +1,207 @@
+import errno
+import logging
+import threading
+from datetime import timedelta
+from unittest import mock
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from citysafe.config.outages import WithoutFloods
+from citysafe.models import Job
+from citysafe.runtime import process, registry
+from citysafe.runtime import worker as running
+from citysafe.runtime.queue import enqueue, retry
+from citysafe.runtime.registry import Work
+from citysafe.runtime.scheduler import Clock, sweep, tick
+from citysafe.runtime.worker import run_job
+from scoring.base.errors import InputError
+
+LONG_AGO = timezone.now() - timedelta(days=30)
+
+
+@pytest.fixture
+def work_of(study, monkeypatch):
+    def make(function, stamp=""):
+        registry.finders()
+        monkeypatch.setitem(registry._kinds, "test", registry.Kind(function, "cpu", "Test"))
+        return Work("test", study, {}, "key", stamp)
+
+    return make
+
+
+def crash(progress):
+    raise RuntimeError("boom")
+
+
+def current(job):
+    return Job.objects.get(pk=job.pk)
+
+
+def test_a_job_runs_once_and_keeps_its_result(work_of):
+    work = work_of(lambda progress: {"answer": 42})
+    job = enqueue(work)
+    assert enqueue(work) == job
+    assert [run_job(job.pk), run_job(job.pk)] == [True, False]
+    assert (current(job).state, current(job).result) == ("done", {"answer": 42})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_several_workers_given_one_job_one_runs_it(work_of):
+    ran, start = [], threading.Barrier(4)
+    job = enqueue(work_of(lambda progress: ran.append(1)))
+
+    def worker():
+        start.wait()
+        run_job(job.pk)
+        connection.close()
+
+    workers = [threading.Thread(target=worker) for _ in range(4)]
+    for each in workers:
+        each.start()
+    for each in workers:
+        each.join()
+    assert ran == [1]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_job_that_always_crashes_fails_visibly_and_does_not_loop(work_of, monkeypatch):
+    due = [work_of(crash, stamp="inputs")]
+    monkeypatch.setattr(registry, "finders", lambda: [lambda: due])
+    for _ in range(20):
+        tick()
+        Job.objects.update(not_before=LONG_AGO)
+        run_job((job := Job.objects.latest("pk")).pk)
+        Job.objects.exclude(finished_at=None).update(finished_at=LONG_AGO)
+    outcomes = Job.objects.values_list("state", "attempts", "error")
+    assert list(outcomes) == [("failed", 3, "RuntimeError: boom")] * 5
+
+    due[:] = [work_of(crash, stamp="new inputs")]
+    tick()
+    assert Job.objects.filter(state="queued").count() == 1
+    with pytest.raises(InputError, match="already under way"):
+        retry(job)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_that_met_a_full_disk_is_tried_again_sooner_but_not_for_ever(work_of, monkeypatch):
+    due = [work_of(mock.Mock(side_effect=OSError(errno.ENOSPC, "No space")), stamp="inputs")]
+    monkeypatch.setattr(registry, "finders", lambda: [lambda: due])
+    monkeypatch.setattr(running, "MAX_ATTEMPTS", 1)
+    for seconds, tries in ((0, 1), (20, 1), (40, 2), (40, 2), *((10**6, min(n, 9)) for n in range(3, 12))):
+        Job.objects.update(finished_at=timezone.now() - timedelta(seconds=seconds))
+        tick()
+        run_job(Job.objects.latest("pk").pk)
+        assert Job.objects.filter(state="failed", error__contains="The disk is full").count() == tries
+
+
+def test_after_an_outage_workers_get_time_to_show_that_they_live(work_of):
+    job, clock = enqueue(work_of(crash)), Clock()
+
+    def state_after_ticks_at(*times):
+        for now in times:
+            with mock.patch("citysafe.runtime.scheduler.time.time", return_value=now):
+                clock.turn()
+        return current(job).state
+
+    state_after_ticks_at(100, 102, 104, 106, 108)
+    Job.objects.update(state="running", attempts=1, heartbeat_at=LONG_AGO)
+    assert state_after_ticks_at(200, 202, 204) == "running"
+    assert state_after_ticks_at(206) == "queued"
+
+
+def test_a_repeated_error_is_counted_and_hides_no_other():
+    floods = WithoutFloods()
+
+    def logged(at, error):
+        details = {"msg": "Failed", "levelno": logging.ERROR, "exc_info": (type(error), error, None)}
+        with mock.patch("citysafe.config.outages.time.monotonic", return_value=at):
+            return floods.filter(record := logging.makeLogRecord(details)) and record.getMessage()
+
+    assert [logged(second, KeyError()) for second in range(10)] == ["Failed"] * 3 + [False] * 7
+    assert logged(10, ValueError()) == "Failed"
+    assert logged(61, KeyError()) == "Failed (7 more like this were left out)"
+
+
+def test_work_that_found_no_network_is_tried_again_after_a_rest(work_of, monkeypatch):
+    download = mock.Mock(side_effect=[InputError("The model cannot be downloaded."), None])
+    monkeypatch.setattr(registry, "finders", lambda: [lambda: [work_of(download, stamp="inputs")]])
+    for minutes, calls in ((0, 1), (10, 1), (20, 2)):
+        Job.objects.update(finished_at=timezone.now() - timedelta(minutes=minutes))
+        tick()
+        run_job(Job.objects.latest("pk").pk)
+        assert download.call_count == calls
+
+
+def test_an_error_that_quotes_odd_characters_is_kept(work_of):
+    job = enqueue(work_of(mock.Mock(side_effect=InputError("caf\udce9\0.jpg is broken."))))
+    run_job(job.pk)
+    assert (current(job).state, current(job).error) == ("failed", "caf?.jpg is broken.")
+
+
+def test_a_users_mistake_is_not_tried_again_until_they_ask(work_of):
+    def refuse(progress):
+        raise InputError("Row 3 is wrong.")
+
+    job = enqueue(work_of(refuse))
+    run_job(job.pk)
+    assert (current(job).state, current(job).attempts, current(job).error) == ("failed", 1, "Row 3 is wrong.")
+    retry(job)
+    assert current(job).state == "queued"
+
+
+def test_a_stalled_worker_cannot_finish_a_job_that_was_requeued(work_of):
+    def stall(progress):
+        Job.objects.update(heartbeat_at=LONG_AGO)
+        tick()
+        return "stale"
+
+    job = enqueue(work_of(stall))
+    run_job(job.pk)
+    assert (current(job).state, current(job).result) == ("queued", None)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_progress_is_written_and_a_lost_job_stops(work_of, monkeypatch):
+    monkeypatch.setattr(running, "HEARTBEAT_SECONDS", 0.01)
+
+    def until_lost(progress):
+        for _ in range(3000):
+            progress("Half way", 0.5)
+            Job.objects.filter(progress=0.5).update(claim="another worker")
+            threading.Event().wait(0.01)
+        pytest.fail("the job was never told")
+
+    job = enqueue(work_of(until_lost))
+    run_job(job.pk)
+    assert (current(job).state, current(job).step) == ("running", "Half way")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_job_that_exits_by_itself_has_crashed(work_of):
+    job = enqueue(work_of(mock.Mock(side_effect=SystemExit(2))))
+    run_job(job.pk)
+    assert (current(job).state, current(job).attempts, current(job).error) == ("queued", 1, "SystemExit: 2")
+
+
+@pytest.mark.parametrize("surfaces_as", [SystemExit, SystemError, InputError])
+def test_a_shutdown_gives_the_job_back_without_counting_against_it(work_of, monkeypatch, surfaces_as):
+    monkeypatch.setattr(process, "asked", threading.Event())
+
+    def shut_down(progress):
+        process.asked.set()
+        raise surfaces_as
+
+    job = enqueue(work_of(shut_down))
+    with pytest.raises(SystemExit):
+        run_job(job.pk)
+    assert (current(job).state, current(job).attempts) == ("queued", 0)
+
+
+def test_finished_jobs_do_not_pile_up(work_of):
+    for number in range(15):
+        run_job(enqueue(work_of(lambda progress: None, stamp=str(number))).pk)
+    Job.objects.update(finished_at=LONG_AGO)
+    sweep()
+    assert [job.stamp for job in Job.objects.order_by("pk")] == [str(number) for number in range(5, 15)]
