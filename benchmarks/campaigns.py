@@ -110,7 +110,7 @@ def trial(study: "Study", name: str | None, methods: list[str], seed: int, paris
     from citysafe.features.campaigns.events import events_of
     from citysafe.features.campaigns.jobs import review
     from citysafe.features.districts.shapes import images_by_district
-    from citysafe.features.scores.inputs import read_snapshot
+    from citysafe.features.scores.snapshot import read_snapshot
     from survey.db.arrays import read_votes
     from tests import campaigners
 

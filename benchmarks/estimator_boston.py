@@ -22,13 +22,13 @@ from models_ml.estimator import pictures
 from models_ml.estimator.kernels import Block, intersection_features, spooled
 from models_ml.estimator.names import ESTIMATORS
 from models_ml.estimator.regression import fit_regression
-from models_ml.estimator.validation import spearman
 from models_ml.photos import decode_photo, fingerprint
 from models_ml.semantics.tags import StreetTags
 from models_ml.tagging import Tagger
 from models_ml.topics.model import find_topics
 from models_ml.topics.nearby import PlacedTopics
 from models_ml.topics.words import bag_of_words
+from scoring.evaluation.accuracy import spearman
 from scoring.places import Places
 from scoring.votes import Votes
 

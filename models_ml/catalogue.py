@@ -28,7 +28,7 @@ from models_ml.pipeline.patches import strongest_detectors
 from models_ml.pipeline.serving import CalibratedPredictor
 from models_ml.pipeline.stored import MODEL_FILE, read_model
 from models_ml.pipeline.training import train
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 
 # Each value is "module:attribute", naming a `frame.interface.Model`.

@@ -10,7 +10,7 @@ import numpy as np
 from models_ml.checks import require_list_of
 from models_ml.photos import PhotoError
 from models_ml.topics.nearby import PlacedTopics
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress, no_progress
 from scoring.methods import DEFAULT_METHOD

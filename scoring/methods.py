@@ -23,7 +23,7 @@ DEFAULT_METHOD = "ordinal"
 
 
 def fit_scores(problem: "Problem", method: str = DEFAULT_METHOD, options: "Options | None" = None) -> "Fit":
-    from scoring.checks import require_type
+    from scoring.base.checks import require_type
     from scoring.problem import Options, Problem
 
     options = options or Options()
@@ -46,7 +46,7 @@ def fit_scores(problem: "Problem", method: str = DEFAULT_METHOD, options: "Optio
 
 
 def _count_unlinked(problem: "Problem") -> int:
-    from scoring.groups import unlinked_groups
+    from scoring.connectivity import unlinked_groups
 
     votes = problem.votes
     return max(int(unlinked_groups(votes.left, votes.right, votes.per_image(problem.images)).max()), 0)

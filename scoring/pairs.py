@@ -9,7 +9,7 @@ from threading import Lock
 
 import numpy as np
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 
 RANDOM_SHARE = 0.1

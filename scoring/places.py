@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from scoring import checks
+from scoring.base import checks
 
 _DEGREES = "Give degrees of WGS 84 (EPSG:4326), not projected metres, and NaN for an unknown position."
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 from scoring.distances.straight import straight_neighbours
 from scoring.places import NeighbourFinder, Places

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from scoring import checks
+from scoring.base import checks
 from scoring.distances.straight import cartesian_m
 from scoring.places import Places
 from scoring.problem import State

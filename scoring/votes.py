@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring import checks
+from scoring.base import checks
 
 LEFT, EQUAL, RIGHT = 1, 0, -1
 NOBODY = -1

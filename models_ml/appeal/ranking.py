@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp
-from scipy.stats import spearmanr
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import precision_recall_curve
 
 from models_ml.appeal.event_features import finite
 from models_ml.appeal.events import BIN_STARTS
 from scoring.base.progress import Progress, no_progress
+from scoring.evaluation.accuracy import spearman
 
 TREES = 32
 SAMPLE_SHARE = 0.8
@@ -98,7 +98,7 @@ def evaluate(
 
 
 def _measure(estimated: np.ndarray, actual: np.ndarray) -> tuple[float, np.ndarray]:
-    rho = spearmanr(estimated, actual).statistic if np.ptp(estimated) and np.ptp(actual) else 0.0
+    rho = spearman(estimated, actual)
     precision, recall, _ = precision_recall_curve(appealing(actual), estimated)
     # The strictest threshold that reaches each recall. The best precision beyond it would flatter chance.
     return rho, precision[::-1][np.searchsorted(recall[::-1], RECALLS - 1e-9)]

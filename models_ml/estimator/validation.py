@@ -11,6 +11,7 @@ from models_ml.estimator.examples import Examples
 from models_ml.estimator.kernels import REPORTS
 from models_ml.pipeline.splits import FOLDS, NO_FOLD
 from scoring.base.progress import Progress
+from scoring.evaluation.accuracy import spearman
 
 PARTS = 5
 CURVE_POINTS = 101
@@ -74,12 +75,6 @@ def figures(tested: Tested, split: str) -> list[dict[str, Any]]:
             }
         )
     return rows
-
-
-def spearman(first: np.ndarray, second: np.ndarray) -> float:
-    """0 where one side has no order."""
-    varied = len(first) > 1 and np.ptp(first) > 0 and np.ptp(second) > 0
-    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1]) if varied else 0.0
 
 
 def _margin(lead: np.ndarray, tested: Tested) -> float:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from scoring import checks
+from scoring.base import checks
 from scoring.votes import EQUAL, LEFT, NOBODY, Votes
 
 LEAST_APPEARANCES, LEAST_COMPARISONS = 200, 10

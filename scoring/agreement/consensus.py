@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from scoring.quality import LEAST_VOTES, Responses, assess_voters
+from scoring.voter_quality import LEAST_VOTES, Responses, assess_voters
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT, Votes
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import hypergeom
 
-from scoring import checks
 from scoring.agreement.significance import holm
+from scoring.base import checks
 from scoring.base.errors import InputError
 
 EXTREMES, SHOWN = 100, 10

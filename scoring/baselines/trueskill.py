@@ -6,8 +6,8 @@ import numba
 import numpy as np
 from scipy.special import ndtri
 
+from scoring.connectivity import unlinked_groups, unlinked_variance
 from scoring.evaluation.calibration import calibrate
-from scoring.groups import unlinked_groups, unlinked_variance
 from scoring.problem import Fit, Options, Problem
 from scoring.votes import EQUAL, Votes
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 import osmium
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.archives import GB, check_expansion
 from scoring.base.errors import InputError
 from scoring.base.http import Patience, ServiceError, request_json

@@ -52,6 +52,15 @@ def paired_difference(difference: np.ndarray, other: np.ndarray, outcome: np.nda
     return Estimate(float(gain.mean()), max(centre - margin, -1.0), min(centre + margin, 1.0))
 
 
+def spearman(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's rank correlation, or 0 if either side is constant."""
+    from scipy.stats import rankdata  # slow to import
+
+    if len(first) < 2 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
+        return 0.0
+    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+
+
 def _hits(difference: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     decided = outcome != EQUAL
     if not decided.any():

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 from scoring.evaluation.accuracy import accuracy, paired_difference
 from scoring.evaluation.folds import FOLDS, assign_folds

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import rankdata
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 from scoring.methods import fit_scores
 from scoring.places import Neighbours, Places

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scoring.groups import linked_groups
+from scoring.connectivity import linked_groups
 from scoring.problem import Problem
 from scoring.votes import EQUAL, NOBODY, Votes
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scoring.ordinal import memory
+from scoring.ordinal import warm_start
 from scoring.ordinal.ballots import Ballots, Order, arrange_votes, order_images
 from scoring.ordinal.geography import Geography, Search, map_images, plan_search
-from scoring.ordinal.memory import Tuning
 from scoring.ordinal.offsets import Groups, fit_offsets
 from scoring.ordinal.photos import NO_AXES, Axes, find_axes, project
 from scoring.ordinal.posterior import Posterior
 from scoring.ordinal.prior import Prior, time_modes
 from scoring.ordinal.summary import describe, measure_uncertainty, surface_state
 from scoring.ordinal.tuning import tune
+from scoring.ordinal.warm_start import Tuning
 from scoring.problem import Fit, Options, Problem
 from scoring.scale import Calibration
 from scoring.surface import INTERVAL_Z
@@ -58,14 +58,14 @@ def _start(problem: Problem, order: Order, ballots: Ballots, seed: int) -> Solut
         *(axes if prior.photos else NO_AXES),
         posterior.parameters,
         np.array([posterior.doubt, posterior.shared_doubt]),
-        memory.image_keys(problem),
-        memory.take_census(problem),
+        warm_start.image_keys(problem),
+        warm_start.take_census(problem),
     )
     return Solution(posterior, geography, tuning, retuned=True)
 
 
 def _resume(problem: Problem, order: Order, ballots: Ballots, options: Options) -> Solution | None:
-    recalled = memory.recall(problem, options.warm)
+    recalled = warm_start.recall(problem, options.warm)
     if recalled is None or recalled[0].offered[-1] != _width(problem):
         return None
     tuning, raw = recalled
@@ -131,5 +131,6 @@ def _publish(problem: Problem, order: Order, solution: Solution, seed: int) -> F
         unsmoothed=calibration.score(unsmoothed - unsmoothed.mean() + calibration.centre),
         distances=solution.geography.distances,
         settings={**describe(posterior, uncertainty, seed), "retuned": solution.retuned},
-        state=memory.remember(problem, solution.tuning, raw) | surface_state(posterior, uncertainty, order),
+        state=warm_start.remember(problem, solution.tuning, raw)
+        | surface_state(posterior, uncertainty, order),
     )

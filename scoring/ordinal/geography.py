@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from scoring.distances.straight import cartesian_m
 from scoring.ordinal.ballots import Order
-from scoring.ordinal.pyramid import Graph, Level, build_levels, shortest_links
+from scoring.ordinal.knots import Graph, Level, build_levels, shortest_links
 from scoring.places import Neighbours, Places
 from scoring.problem import Problem
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import helmert
 
-from scoring.groups import offset_prior, split_weakly_linked, unlinked_groups, unlinked_variance
+from scoring.connectivity import offset_prior, split_weakly_linked, unlinked_groups, unlinked_variance
 from scoring.ordinal.ballots import Ballots
 from scoring.ordinal.posterior import Posterior
 from scoring.ordinal.simd import LANES

@@ -13,9 +13,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import block_diag
 
+from scoring.ordinal.kernels import Links
+from scoring.ordinal.knots import Level
 from scoring.ordinal.photos import Photos
-from scoring.ordinal.pyramid import Level
-from scoring.ordinal.sweeps import Links
 
 TIME_MODES = 4
 LARGE_STUDY = 30_000  # images; each mode is another copy of the field, so these get half as many

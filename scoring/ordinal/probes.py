@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from scoring.ordinal import sweeps
+from scoring.ordinal import kernels
 from scoring.ordinal.ballots import scramble
 from scoring.ordinal.simd import LANES
 from scoring.ordinal.system import System, lanes_of
@@ -31,7 +31,7 @@ def draw_probes(system: System, rng: np.random.Generator) -> Probes:
     code = ballots.first.astype(np.uint64) << np.uint64(32) | ballots.second
     picks = (scramble(code ^ rng.integers(2**64, dtype=np.uint64)) >> np.uint64(64 - LANES)).astype(np.uint16)
     spread = np.sqrt(system.curvature)
-    sweeps.add_pair_noise(ballots.first, ballots.second, spread, signs, picks, vote_noise, lanes_of(signs))
+    kernels.add_pair_noise(ballots.first, ballots.second, spread, signs, picks, vote_noise, lanes_of(signs))
     truth = signs.take(rng.integers(len(signs), size=len(system.variance), dtype=np.uint16), axis=0)
     missed, error = system.solve(truth, vote_noise, TOLERANCE)
     own = system.variance[: ballots.images, None].astype(np.float32)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from scoring.ordinal import sweeps
+from scoring.ordinal import kernels
 from scoring.ordinal.ballots import Ballots
 from scoring.ordinal.prior import Prior
 
@@ -27,7 +27,7 @@ class Basis:
         known = np.zeros(prior.terms)
         if precision is not None:
             known[: prior.images] = precision
-            sweeps.gather_precision(prior.links, variance, known[: prior.nodes])
+            kernels.gather_precision(prior.links, variance, known[: prior.nodes])
             known[prior.nodes :] = np.sum(precision / (1 + variance[: prior.images] * precision))
         spread, keep = np.sqrt(variance), 1 / (1 + variance * known)
         self._steps = np.column_stack([spread, np.sqrt(keep), spread * known * keep]).astype(np.float32)
@@ -40,7 +40,7 @@ class Basis:
             terms[prior.nodes :] = steps[prior.nodes :, 1:2] * search[prior.nodes :]
             weights = steps[prior.nodes :, :1] * terms[prior.nodes :]
             values[: prior.images] = prior.photos.components @ weights.astype(np.float32)
-        sweeps.sweep_down(prior.links, steps, search, terms, values, lanes_of(search))
+        kernels.sweep_down(prior.links, steps, search, terms, values, lanes_of(search))
         return terms, values[: prior.images]
 
     def collect(self, terms: np.ndarray, force: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ class Basis:
         prior, steps = self.prior, self._steps
         values = np.zeros_like(terms[: prior.nodes])
         values[: prior.images] = force
-        sweeps.sweep_up(prior.links, steps, terms, values, lanes_of(terms))
+        kernels.sweep_up(prior.links, steps, terms, values, lanes_of(terms))
         if prior.photos:
             pull = prior.photos.components.T @ values[: prior.images].astype(np.float32)
             terms[prior.nodes :] += steps[prior.nodes :, :1] * pull
@@ -75,7 +75,7 @@ class System:
         if anchor := self.basis.prior.anchor:
             force += np.full(len(scores), anchor / len(scores), scores.dtype) @ scores
         first, second = self.ballots.first, self.ballots.second
-        sweeps.subtract_adjacency(first, second, self.curvature, scores, force, lanes_of(scores))
+        kernels.subtract_adjacency(first, second, self.curvature, scores, force, lanes_of(scores))
         return force
 
     def solve(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 from scoring.distances.straight import EARTH_RADIUS_M
 from scoring.places import Places

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from scoring import checks
+from scoring.base import checks
 from scoring.base.errors import InputError
 from scoring.votes import EQUAL, LEFT, RIGHT, Votes
 

@@ -54,7 +54,7 @@ class Answer(models.Model):
 
 
 class Quality(models.Model):
-    """A voter's figures, as last worked out by `scoring.quality`. Null where there is nothing to go by."""
+    """A voter's figures, as last computed by `scoring.voter_quality`. Null where there is no data."""
 
     voter = models.OneToOneField(Voter, models.CASCADE, primary_key=True, related_name="quality")
     votes = models.PositiveIntegerField()

@@ -20,7 +20,7 @@ from citysafe.features.classes.stored import Classes, store_classes
 from citysafe.features.embeddings.stored import embed_missing
 from citysafe.features.maps.jobs import fit_groups
 from citysafe.features.releases.jobs import make_release
-from citysafe.features.scores.inputs import read_snapshot
+from citysafe.features.scores.snapshot import read_snapshot
 from citysafe.main import main
 from citysafe.models import Allowance, Job, LastTick, Leftover, Submission, Token
 from citysafe.runtime.first_start import check_shared_key

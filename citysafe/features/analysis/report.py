@@ -11,9 +11,9 @@ from citysafe.features.analysis.sections.voters import voters
 from citysafe.features.campaigns.screening import screen_votes
 from citysafe.features.citizen_reports.figures import topic_figures
 from citysafe.features.classes.stored import study_classes
-from citysafe.features.scores.columns import ScoreSheet, score_sheet
-from citysafe.features.scores.inputs import read_snapshot
 from citysafe.features.scores.runs import score_question
+from citysafe.features.scores.sheet import ScoreSheet, score_sheet
+from citysafe.features.scores.snapshot import read_snapshot
 from citysafe.web.document import Report, Section
 from models_ml.contract import no_progress
 from scoring.agreement.comparisons import comparisons_of

@@ -6,7 +6,7 @@ from typing import Any
 from citysafe.features.campaigns.screening import screen_votes
 from citysafe.features.embeddings.workspace import named_workspace
 from citysafe.features.predictor.training import read_training_set
-from citysafe.features.scores.inputs import Snapshot, read_snapshot
+from citysafe.features.scores.snapshot import Snapshot, read_snapshot
 from models_ml.contract import TrainOptions
 from scoring.base.progress import Progress
 from scoring.evaluation.comparison import compare_methods

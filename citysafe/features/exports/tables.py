@@ -27,7 +27,7 @@ def export_table(
         raise InputError(f"Only votes have a choice of layout, so leave it out to export {kind}.")
     question = study.question(question_key)
     if kind == "scores":
-        from citysafe.features.scores.columns import scores_table
+        from citysafe.features.scores.sheet import scores_table
 
         return scores_table(question, run_id)
     if kind != "images":

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from citysafe.features.maps.groups import current_groups
+from citysafe.features.maps.group_scores import current_groups
 from citysafe.features.maps.hexagons import COARSEST, finest_level
 from citysafe.features.maps.layers import outline_version, study_outlines
 from citysafe.features.maps.measures import NOTES, TITLES, Scores, published_scores
@@ -20,7 +20,7 @@ _summaries: Latest[dict[str, Any]] = Latest(8)
 _finest_levels: Latest[int] = Latest(8)
 
 
-def map_offer(question: Question, *, member: bool) -> dict[str, Any]:
+def map_catalogue(question: Question, *, member: bool) -> dict[str, Any]:
     try:
         scores = published_scores(question)
     except NoScoresError:

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from citysafe.console.access import chosen_question, editor_page, public_link, render_page, study_page
 from citysafe.console.forms import confirm, shown_as_message
 from citysafe.console.import_options import Remedies
-from citysafe.features.maps.catalogue import map_offer
+from citysafe.features.maps.catalogue import map_catalogue
 from citysafe.features.maps.districts import district_rows, districts_table
 from citysafe.features.maps.measures import find_measure, published_scores
 from citysafe.features.maps.small_groups import LEAST_VOTERS
@@ -28,7 +28,7 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
     districts = Districts.objects.filter(study=study).first()
     offer, rows = None, []
     with shown_as_message(request):  # a map that cannot be read must still be possible to unpublish
-        offer = map_offer(question, member=True)
+        offer = map_catalogue(question, member=True)
         if districts and offer["run"]:
             scores = published_scores(question)
             rows = district_rows(districts, scores, find_measure(question, scores))

@@ -12,9 +12,14 @@ from django.utils import timezone
 
 from citysafe.features.campaigns.screening import screen_votes
 from citysafe.features.maps.estimates import Estimates, ordinal_estimates
-from citysafe.features.maps.groups import current_groups, earlier_state, group_arrays, valid_group_scores
+from citysafe.features.maps.group_scores import (
+    current_groups,
+    earlier_state,
+    group_arrays,
+    valid_group_scores,
+)
 from citysafe.features.maps.small_groups import LEAST_VOTERS, showable_groups
-from citysafe.features.scores.inputs import read_snapshot
+from citysafe.features.scores.snapshot import read_snapshot
 from citysafe.models import GroupScores
 from citysafe.runtime.registry import Work, finds_due_work, job, sweeps
 from scoring.base.progress import Progress

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from citysafe.features.maps import groups
+from citysafe.features.maps import group_scores
 from citysafe.features.maps.estimates import Estimates, Members, average, difference, ordinal_estimates
-from citysafe.features.scores.columns import ScoreSheet, score_sheet
 from citysafe.features.scores.runs import STATE
+from citysafe.features.scores.sheet import ScoreSheet, score_sheet
 from scoring.base.caching import Latest
 from scoring.base.errors import InputError
 from scoring.distances.straight import cartesian_m
@@ -91,8 +91,8 @@ def find_measure(question: Question, scores: Scores, key: str = "", minus: str =
     key = key or next(iter(scores.measures))
     if key in scores.measures:
         return Measure(key, TITLES[key], scores.sheet.version, scores.measures[key])
-    stored = groups.current_groups(question)
-    titles = {group["key"]: groups.title_of(group) for group in stored.groups} if stored else {}
+    stored = group_scores.current_groups(question)
+    titles = {group["key"]: group_scores.title_of(group) for group in stored.groups} if stored else {}
     keys = [key] if minus in ("", key) else [key, minus]
     if not stored or not set(keys) <= set(titles):
         raise InputError("These scores are not available. Choose others.")
@@ -101,7 +101,7 @@ def find_measure(question: Question, scores: Scores, key: str = "", minus: str =
         "-".join(keys),
         " minus ".join(titles[each] for each in keys),
         scores.sheet.version + stored.file,
-        *(groups.read_group(stored, each, images) for each in keys),
+        *(group_scores.read_group(stored, each, images) for each in keys),
     )
 
 

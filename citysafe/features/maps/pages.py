@@ -1,17 +1,24 @@
-"""The map's pages, and the data that they fetch."""
+"""Who may see a map, and what its pages may load and be framed by.
+
+The map's pages, and the data that they fetch.
+"""
 
 import gzip
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any
 
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
+from django.views.decorators.http import require_safe
 
+from citysafe.console.access import chosen_question
 from citysafe.features.maps import places
-from citysafe.features.maps.access import is_member, map_page
-from citysafe.features.maps.basemap import basemap_url
-from citysafe.features.maps.catalogue import map_offer
+from citysafe.features.maps.basemap import basemap_sources, basemap_url
+from citysafe.features.maps.catalogue import map_catalogue
 from citysafe.features.maps.districts import district_rows
 from citysafe.features.maps.hexagons import COARSEST, FINEST
 from citysafe.features.maps.layers import Packet, find_outline, layer_packet, outline_packet
@@ -19,9 +26,51 @@ from citysafe.features.maps.measures import Measure, Scores, find_measure, publi
 from citysafe.features.maps.overlays import overlay_packet, study_overlays
 from citysafe.models.maps import Districts
 from citysafe.models.results import NoScoresError
+from citysafe.web.csp import HEADER, policy
+from citysafe.web.errors import error_page
 from scoring.base.caching import Latest
-from survey.models import Question
+from scoring.base.errors import InputError
+from survey.members import studies_of
+from survey.models import Question, Study
 from survey.storage import files
+from survey.storage.files import DamagedFileError
+
+View = Callable[..., HttpResponse]
+
+
+def is_member(request: HttpRequest, study: Study) -> bool:
+    return studies_of(request.user).filter(pk=study.pk).exists()
+
+
+def map_page(view: View) -> View:
+    """Passes the view its question in place of the slug."""
+
+    @require_safe
+    @wraps(view)
+    def guard(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
+        study = get_object_or_404(Study, slug=slug)
+        if not study.results_public and not is_member(request, study):
+            if request.user.is_authenticated:
+                raise Http404
+            return redirect_to_login(request.get_full_path())
+        try:
+            response = view(request, chosen_question(request, study), **arguments)
+        except DamagedFileError as error:
+            response = error_page(request, 503, "unavailable", str(error))
+        except InputError as error:
+            response = error_page(request, 404, "not_found", str(error))
+        # No cache may keep a map that is then unpublished.
+        response["Cache-Control"], response[HEADER] = "private, no-cache", _policy(study)
+        response.xframe_options_exempt = study.results_public
+        return response
+
+    return guard
+
+
+def _policy(study: Study) -> str:
+    changes = {"frame-ancestors": "*"} if study.results_public else {}
+    return policy(changes | basemap_sources())
+
 
 _packets: Latest[bytes] = Latest(64)
 
@@ -47,7 +96,7 @@ def table(request: HttpRequest, question: Question) -> HttpResponse:
     highest, lowest = places.extremes(scores, measure)
     shown = {
         "measure": measure,
-        "offer": map_offer(question, member=False),
+        "offer": map_catalogue(question, member=False),
         "districts": district_rows(districts, scores, measure) if districts else [],
         "rankings": {"Highest": highest, "Lowest": lowest},
     }
@@ -56,7 +105,7 @@ def table(request: HttpRequest, question: Question) -> HttpResponse:
 
 @map_page
 def offer(request: HttpRequest, question: Question) -> HttpResponse:
-    return JsonResponse(map_offer(question, member=is_member(request, question.study)))
+    return JsonResponse(map_catalogue(question, member=is_member(request, question.study)))
 
 
 @map_page

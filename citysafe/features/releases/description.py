@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 from django.utils import timezone
-from scipy.stats import spearmanr
 
 from citysafe.features.embeddings.workspace import extractor_of
 from citysafe.features.releases import layout
 from citysafe.features.releases.pseudonyms import EXCLUDED
-from citysafe.features.scores.columns import score_sheet
+from citysafe.features.scores.sheet import score_sheet
 from citysafe.models.results import NoScoresError
+from scoring.evaluation.accuracy import spearman
 from survey.models import Question, Study
 from survey.voting.consent import current_consent
 
@@ -71,7 +71,7 @@ def compare_with_map(question: Question, scores: pl.DataFrame) -> dict[str, Any]
         "method": sheet.run.method,
         "votes": sheet.run.votes,
         "largest_difference": round(float(np.abs(ours - theirs).max()), 4),
-        "rank_correlation": round(float(spearmanr(ours, theirs).statistic), 4),
+        "rank_correlation": round(spearman(ours, theirs), 4),
     }
 
 

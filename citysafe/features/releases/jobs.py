@@ -46,7 +46,7 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
     return {"summary": f"Made a release of {release.votes:,} votes."}
 
 
-def on_offer(study: Study) -> list[Release]:
+def available_releases(study: Study) -> list[Release]:
     """The newest releases, less those that hold erased votes. Any other change only makes one out of date."""
     stored = study.releases.filter(complete=True).order_by("-pk")
     counts = {f"in_{release.pk}": Count("pk", filter=erasures_of(release)) for release in stored}
@@ -59,4 +59,4 @@ def delete_old_releases() -> None:
     Release.objects.filter(complete=False, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
     for study in Study.objects.filter(releases__complete=True).distinct():
         stored = set(study.releases.filter(complete=True).values_list("pk", flat=True))
-        study.releases.filter(pk__in=stored - {release.pk for release in on_offer(study)}).delete()
+        study.releases.filter(pk__in=stored - {release.pk for release in available_releases(study)}).delete()

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 
 from citysafe.console.access import editor_page, render_page
 from citysafe.console.forms import confirm
-from citysafe.features.releases.jobs import KEEP, KIND, on_offer, request_release
+from citysafe.features.releases.jobs import KEEP, KIND, available_releases, request_release
 from citysafe.features.scores.outdated import Inputs, why_outdated
 from citysafe.models import Job
 from survey.models import Erasure, Study, Vote
@@ -15,7 +15,7 @@ from survey.storage import files
 
 @editor_page
 def releases(request: HttpRequest, study: Study) -> HttpResponse:
-    offered = on_offer(study)
+    offered = available_releases(study)
     if request.method == "POST":
         oldest = [
             f"The release of {each.created_at:%d %b %Y, %H:%M} UTC, with {each.votes:,} votes"
@@ -45,7 +45,7 @@ def releases(request: HttpRequest, study: Study) -> HttpResponse:
 
 @editor_page
 def download(request: HttpRequest, study: Study, release_id: int) -> FileResponse | HttpResponse:
-    for release in on_offer(study):
+    for release in available_releases(study):
         if release.pk == release_id:
             mark = "-outdated" if why_outdated(release) else ""
             name = f"{study.slug}-release-{release.created_at:%Y-%m-%d}{mark}.zip"

@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from citysafe.features.embeddings.stored import stored_embeddings
 from citysafe.features.exports.tables import export_table
-from citysafe.features.releases import codebook, layout, methods
+from citysafe.features.releases import codebook, layout, readme
 from citysafe.features.releases.description import compare_with_map, describe_study, describe_votes
 from citysafe.features.releases.fitting import Data, RecordedNeighbours
 from citysafe.features.releases.pseudonyms import pseudonymise, voters_of
@@ -81,9 +81,9 @@ def _fill(folder: Path, study: Study, progress: Progress) -> dict[str, Any]:
             entry |= {"method": study.method, "seed": SEED}
             scores = _score(folder, study, data, entry, ids)
             entry["against_map"] = compare_with_map(study.question(entry["key"]), scores)
-    settings["methods"] = methods.paragraph(settings)
+    settings["methods"] = readme.paragraph(settings)
     (folder / layout.SETTINGS).write_text(json.dumps(settings, indent=2, ensure_ascii=False), "utf-8")
-    (folder / layout.README).write_text(methods.readme(settings), "utf-8")
+    (folder / layout.README).write_text(readme.readme(settings), "utf-8")
     return settings
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from citysafe.cli.hints import command_for
 from citysafe.features.campaigns.screening import screen_votes
-from citysafe.features.scores.inputs import Snapshot, read_snapshot
+from citysafe.features.scores.snapshot import Snapshot, read_snapshot
 from citysafe.models import ScoreRun
 from citysafe.models.results import NoScoresError
 from models_ml.contract import no_progress

@@ -13,7 +13,7 @@ from citysafe.runtime.queue import enqueue, key_of
 from citysafe.runtime.registry import Work, job
 from scoring.base.progress import Progress
 from scoring.problem import Problem
-from scoring.quality import (
+from scoring.voter_quality import (
     ADAPTIVE,
     RANDOM,
     UNKNOWN,

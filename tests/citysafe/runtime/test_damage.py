@@ -6,7 +6,7 @@ import pytest
 
 from citysafe.features.predictor.jobs import due_training
 from citysafe.features.predictor.versions import live_model, take_down
-from citysafe.features.scores.columns import score_sheet
+from citysafe.features.scores.sheet import score_sheet
 from survey.storage import files
 from tests.builders import add_images, add_votes, settle
 

@@ -11,7 +11,7 @@ from scoring.agreement.consensus import agreement_by_voter, coin_flips, same_pai
 from scoring.baselines.feedback_arc import noise_floor
 from scoring.evaluation.accuracy import wilson_interval
 from scoring.problem import Problem
-from scoring.quality import LEAST_VOTES
+from scoring.voter_quality import LEAST_VOTES
 from scoring.votes import EQUAL, Votes
 
 TITLE = "Agreement and noise floor"

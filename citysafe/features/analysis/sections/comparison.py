@@ -9,7 +9,7 @@ import numpy as np
 from citysafe.cli.hints import command_for
 from citysafe.features.citizen_reports.figures import estimator_figures, outdated_estimators
 from citysafe.features.evaluation.comparison import compare_on_held_out
-from citysafe.features.scores.inputs import Snapshot
+from citysafe.features.scores.snapshot import Snapshot
 from citysafe.web.document import Section
 from models_ml.figures import GREY, Figure, label, to_svg
 from scoring.base.errors import InputError

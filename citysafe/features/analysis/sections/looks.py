@@ -7,7 +7,7 @@ import numpy as np
 
 from citysafe.features.analysis.sections.scores import one_image_a_photo
 from citysafe.features.classes.stored import Classes, study_attributes
-from citysafe.features.scores.columns import ScoreSheet
+from citysafe.features.scores.sheet import ScoreSheet
 from citysafe.web.document import Section
 from models_ml.figures import BLUE, ORANGE, Figure, label, to_svg
 from scoring.agreement.comparisons import LEAST_APPEARANCES, LEAST_COMPARISONS, Comparisons

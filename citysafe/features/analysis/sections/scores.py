@@ -8,7 +8,7 @@ from PIL import ImageOps
 from citysafe.features.embeddings.workspace import readable
 from citysafe.features.maps.districts import district_rows
 from citysafe.features.maps.measures import find_measure, published_scores
-from citysafe.features.scores.columns import ScoreSheet
+from citysafe.features.scores.sheet import ScoreSheet
 from citysafe.models import Districts
 from citysafe.web.document import Section
 from models_ml.figures import Figure, label, to_svg

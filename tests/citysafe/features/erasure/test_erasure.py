@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from citysafe.features.erasure.jobs import finish_erasures
 from citysafe.features.predictor import versions
-from citysafe.features.releases.jobs import on_offer
+from citysafe.features.releases.jobs import available_releases
 from citysafe.features.scores.runs import score_question
 from citysafe.features.voters.jobs import assess
 from citysafe.models import Model, ScoreRun
@@ -81,10 +81,10 @@ def test_erasing_only_skips_withdraws_releases_but_forces_no_refit(town):
     release = town.releases.create(complete=True, created_at=timezone.now())
     idle, skipper = town.voters.order_by("pk")
     erase(idle)
-    assert on_offer(town) == [release]
+    assert available_releases(town) == [release]
     erase(skipper)
     finish_erasures()
-    assert (on_offer(town), refit_revision(town), Voter.objects.count()) == ([], 0, 0)
+    assert (available_releases(town), refit_revision(town), Voter.objects.count()) == ([], 0, 0)
     erase(add_votes(town, 5)[0].voter)
     assert refit_revision(town) == 1  # with no rest first
 

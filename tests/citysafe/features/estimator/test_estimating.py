@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from citysafe.features.classes.stored import Classes, store_classes
-from citysafe.features.maps.catalogue import map_offer
+from citysafe.features.maps.catalogue import map_catalogue
 from citysafe.features.predictor.jobs import training_work
 from citysafe.features.predictor.versions import live_model
 from citysafe.models import CrossValidation, Ratings, Reports
@@ -139,7 +139,7 @@ def test_the_map_of_a_study_without_votes_has_the_ratings_for_members(town, cli,
         staff_client(town, "viewer").get(url(town, "estimator")).context["form"]["target"].value()
         == "ratings"
     )
-    assert [layer["key"] for layer in map_offer(town.question(), member=True)["overlays"]] == [
+    assert [layer["key"] for layer in map_catalogue(town.question(), member=True)["overlays"]] == [
         "ratings-safer"
     ]
     address = "/s/town/map/overlay/?key=ratings-safer"
@@ -152,10 +152,10 @@ def test_reports_alone_bring_the_map_up(study, cli, tmp_path, method):
     study.save()
     add_images(study, 3, photos=False)
     settle()
-    assert map_offer(study.question(), member=True)["run"] is None
+    assert map_catalogue(study.question(), member=True)["run"] is None
     cli("import", "reports", "town", written(tmp_path / "r.csv", reports_csv()))
     settle()
-    assert [layer["key"] for layer in map_offer(study.question(), member=True)["overlays"]] == ["reports"]
+    assert [layer["key"] for layer in map_catalogue(study.question(), member=True)["overlays"]] == ["reports"]
 
 
 def test_the_console_imports_ratings_for_the_chosen_question(study):

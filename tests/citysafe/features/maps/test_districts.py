@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from citysafe.features.districts.shapes import import_districts
-from citysafe.features.scores.columns import score_sheet
+from citysafe.features.scores.sheet import score_sheet
 from citysafe.models import Districts
 from tests.builders import staff_client
 from tests.citysafe.console.pages import agree, drop, finish_jobs, send, url

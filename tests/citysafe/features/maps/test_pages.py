@@ -12,7 +12,7 @@ from citysafe.features.maps import overlays
 from citysafe.features.maps.estimates import Estimates
 from citysafe.features.maps.layers import layer_packet
 from citysafe.features.maps.measures import Measure, Scores
-from citysafe.features.scores.columns import ScoreSheet, score_sheet
+from citysafe.features.scores.sheet import ScoreSheet, score_sheet
 from citysafe.models import ScoreRun
 from survey.storage import files
 from survey.studies import create_study

@@ -15,8 +15,8 @@ from django.core.files.storage import default_storage
 from citysafe.features.releases import codebook, writing
 from citysafe.features.releases.jobs import delete_old_releases
 from citysafe.features.releases.reproducing import reproduce
-from citysafe.features.scores.columns import score_sheet
 from citysafe.features.scores.runs import score_question
+from citysafe.features.scores.sheet import score_sheet
 from citysafe.features.streets.network import import_streets
 from citysafe.models import Release
 from scoring.base.errors import InputError

@@ -7,9 +7,9 @@ import pytest
 from django.db.models import F, Q
 
 from citysafe.features.analysis.sections.scores import scores
-from citysafe.features.maps.catalogue import map_offer
+from citysafe.features.maps.catalogue import map_catalogue
 from citysafe.features.releases.writing import write_release
-from citysafe.features.scores.columns import score_sheet
+from citysafe.features.scores.sheet import score_sheet
 from scoring.base.progress import no_progress
 from survey.models import Vote
 from tests.builders import add_images, add_votes, staff_client
@@ -47,7 +47,7 @@ def test_no_figure_and_no_promise_is_given_where_none_would_be_true(study, cli, 
         "report": str(scores(question, score_sheet(question)).figures[0]),
         "release": write_release(study, io.BytesIO(), no_progress).settings["methods"],
         "api": " ".join(answer["reliability"]["warnings"]),
-        "map": " ".join(map_offer(question, member=False)["warnings"]),
+        "map": " ".join(map_catalogue(question, member=False)["warnings"]),
     }
     assert [place for place, text in shown.items() if words not in text] == []
     claims = ("would bring it", "Reliability so far", "Votes to go", "reliability of the scores is")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scoring.quality import ADAPTIVE, UNKNOWN, Responses, assess_voters
 from scoring.simulation.voters import cast_votes, simulate_votes
+from scoring.voter_quality import ADAPTIVE, UNKNOWN, Responses, assess_voters
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT, Votes
 
 
