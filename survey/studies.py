@@ -1,4 +1,7 @@
-"""Making studies, and the changes to them that scores and models must follow."""
+"""Making studies, and the changes to them that scores and models must follow.
+
+Voters by what they said of themselves.
+"""
 
 import re
 
@@ -6,8 +9,8 @@ from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
 from scoring.base.errors import InputError
-from survey.db.pacing import Turns
-from survey.models import Image, Question, Study, Vote, Voter
+from survey.db.pacing import WritePacer
+from survey.models import Answer, Image, Question, Study, Vote, Voter
 
 FIRST_QUESTION = "safer"
 NOTICE_BATCH = 2000
@@ -62,12 +65,12 @@ def exclude_voters(voters: QuerySet[Voter], reason: str) -> int:
 
 def notice_votes() -> None:
     """Raise the revision of each question that has had a vote or an undo since the last call."""
-    unnoticed, turns = Vote.objects.filter(noticed=False), Turns()
+    unnoticed, pacer = Vote.objects.filter(noticed=False), WritePacer()
     for question in list(unnoticed.values_list("question", flat=True).distinct()):
         batch = unnoticed.filter(question=question).values("pk")[:NOTICE_BATCH]
         marked = NOTICE_BATCH
         while marked == NOTICE_BATCH:
-            with turns.take():
+            with pacer.transaction():
                 # The question first, as in an erasure: the other order would deadlock with one.
                 Question.objects.filter(pk=question).update(revision=F("revision") + 1)
                 marked = Vote.objects.filter(pk__in=batch).update(noticed=True)
@@ -76,3 +79,16 @@ def notice_votes() -> None:
 def has_two_photos(study: Study) -> bool:
     """Enough to vote on. Images that share a photo make no pair."""
     return len(study.images.showable().values("photo").distinct()[:2]) == 2
+
+
+def voter_groups(study: Study) -> dict[str, dict[str, list[int]]]:
+    """Background question -> answer -> voters' pks, in the researcher's order. Excluded voters are left out.
+
+    An answer that nobody gave has an empty list, and one that is no longer offered comes last.
+    """
+    questions = list(study.background_questions.all())
+    groups: dict[int, dict[str, list[int]]] = {q.pk: {option: [] for option in q.options} for q in questions}
+    answers = Answer.objects.filter(question__in=questions, voter__excluded="").order_by("voter")
+    for question, option, voter in answers.values_list("question", "option", "voter"):
+        groups[question].setdefault(option, []).append(voter)
+    return {question.text: groups[question.pk] for question in questions}

@@ -20,7 +20,7 @@ from django.http import HttpRequest
 from citysafe.models import Allowance
 from scoring.base.caching import forgets
 from survey.voting.errors import TooManyError
-from survey.voting.signing import signature
+from survey.voting.tokens import signature
 
 logger = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from django.db import connection, transaction
 
 
-class Turns:
+class WritePacer:
     """Short write transactions, with a gap between them in which a voter can take SQLite's one lock."""
 
     def __init__(self) -> None:
         self._next_at = 0.0
 
     @contextlib.contextmanager
-    def take(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         time.sleep(max(0.0, self._next_at - time.monotonic()))
         with transaction.atomic():
             yield

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress, no_progress
-from survey.db.pacing import Turns
+from survey.db.pacing import WritePacer
 from survey.models import Image, Import, Study, Vote, Voter
 
 BATCH_ROWS = 5000
@@ -30,13 +30,13 @@ class OpenImport:
         self.pk = pk
         self.last_batch_seconds = 0.0
         self.grown_tables: set[str] = set()
-        self._turns = Turns()
+        self._pacer = WritePacer()
         self._beat_at = time.monotonic()
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
         """A transaction for a few thousand rows whose `origin` is this import."""
-        with self._turns.take():
+        with self._pacer.transaction():
             self._claim()
             yield
             self.last_batch_seconds = time.monotonic() - self._beat_at
@@ -44,7 +44,7 @@ class OpenImport:
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:
         """The flip. Changes to rows that people already see belong in here."""
-        with self._turns.take():
+        with self._pacer.transaction():
             self._claim(published=True)
             yield
 
@@ -116,18 +116,18 @@ def _sweep(imports: QuerySet[Import]) -> int:
     unpublished = imports.filter(published=False)
     found = list(unpublished.values_list("pk", flat=True))
     doomed = [pk for pk in found if unpublished.filter(pk=pk).update(heartbeat_at=SWEPT)]
-    turns = Turns()
+    pacer = WritePacer()
     for pk in doomed:
         for model in (Vote, Voter, Image):
-            while _delete_some(model._meta.db_table, pk, turns):
+            while _delete_some(model._meta.db_table, pk, pacer):
                 pass
         Import.objects.filter(pk=pk).delete()
     return len(doomed)
 
 
-def _delete_some(table: str, origin: int, turns: Turns) -> int:
+def _delete_some(table: str, origin: int, pacer: WritePacer) -> int:
     """In SQL, because the ORM would search all votes for each batch of images."""
-    with turns.take(), connection.cursor() as cursor:
+    with pacer.transaction(), connection.cursor() as cursor:
         # An ordered range keeps PostgreSQL to the index. For `=` it may pass all older rows each time.
         of_import = "origin_id >= %s AND origin_id <= %s ORDER BY origin_id"
         batch = f"SELECT id FROM {table} WHERE {of_import} LIMIT {BATCH_ROWS}"

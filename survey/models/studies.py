@@ -42,7 +42,7 @@ class Study(models.Model):
         max_length=8, choices=LANGUAGES, default="en", blank=True, help_text="That of the study's own texts."
     )
     translations = models.JSONField(default=dict, editable=False)  # language -> text -> its translation
-    # Likewise, for those that were made for an earlier wording. See `survey.voting.rewording`.
+    # Likewise, for those that were made for an earlier wording. See `survey.translations`.
     old_translations = models.JSONField(default=dict, editable=False)
     quota = models.PositiveSmallIntegerField(
         null=True, blank=True, help_text="Votes asked of each voter, for each question."

@@ -1,9 +1,17 @@
-"""Serving a voter a pair that they have not judged."""
+"""Pairs that are not drawn: attention checks and repeats, which are never scored, and skipped pairs.
+
+Serving a voter a pair that they have not judged.
+
+What a voter should do next: a run of votes on one question, or nothing more.
+"""
 
 import itertools
+import math
 import random
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NotRequired, TypedDict
 
 from django.db import IntegrityError
@@ -11,12 +19,57 @@ from django.db import IntegrityError
 from survey.db.statements import Statement
 from survey.models import Flag, Image, Study, Vote, Voter
 from survey.models.images import credit_line, photo_url
-from survey.voting.ballots import Offered, record_offer
-from survey.voting.planned import INSTRUCTIONS, due_check, due_repeat, right_answer
-from survey.voting.pools import Dealer, dealer_for
-from survey.voting.seats import Seat
+from survey.voting import panels
+from survey.voting.sampling import Dealer, Pool, dealer_for
 from survey.voting.tokens import Pair, now_ms, sign_pair
-from survey.voting.visits import Visit
+from survey.voting.voters import Seat, Visit
+from survey.voting.votes import INSTRUCTIONS, Offered, record_offer, right_answer
+
+VISIT_WITHOUT_QUOTA = 40  # votes
+LEAST_GAP = 3  # votes between a pair and its repeat
+
+
+def due_check(visit: Visit) -> int:
+    """The number, from 1, of the attention check to show now; or 0."""
+    seat = visit.seats[0]
+    if not visit.has_checks_left():
+        return 0
+    number = seat.checks_answered + 1
+    span = visit.goal or VISIT_WITHOUT_QUOTA
+    is_due = visit.is_out_of_pairs or visit.total() >= span * number // (seat.attention_checks + 1)
+    return number if is_due else 0
+
+
+def due_repeat(visit: Visit, seat: Seat) -> Pair | None:
+    """The voter's earliest pair that has not come back yet, with its sides swapped."""
+    if not seat.repeats or (done := visit.tally(seat).repeats) >= seat.repeats:
+        return None
+    if visit.tally(seat).votes < (seat.quota or VISIT_WITHOUT_QUOTA) * (done + 1) // (seat.repeats + 1):
+        return None
+    own = Vote.objects.filter(voter=seat.voter_id, void__in=["", Vote.REPEAT]).order_by("pk")
+    rows = own.values_list("question", "left", "right", "choice", "void", "left__retired", "right__retired")
+    votes = [row[1:] for row in rows if row[0] == seat.question_id]
+    repeated = {(right, left) for left, right, _, void, *_ in votes if void}
+    flagged = set(Flag.objects.filter(voter=seat.voter_id).values_list("image", flat=True))
+    for left, right, choice, void, *retired in votes[:-LEAST_GAP]:
+        is_showable = not any(retired) and flagged.isdisjoint((left, right))
+        if is_showable and not void and choice != Vote.Choice.SKIP and (left, right) not in repeated:
+            return Pair.new(seat.question_id, right, left, is_random=False, repeat=done + 1)
+    return None
+
+
+def skipped_pair(seat: Seat) -> Pair | None:
+    """The earliest pair that the voter has met just once, and skipped."""
+    own = Vote.objects.filter(voter=seat.voter_id, question=seat.question_id, void="").order_by("pk")
+    votes = list(own.values_list("left", "right", "choice"))
+    met = Counter(frozenset(vote[:2]) for vote in votes)
+    images = Image.objects.filter(study=seat.study_id).showable().exclude(flags__voter=seat.voter_id)
+    showable = set(images.values_list("pk", flat=True))
+    for left, right, choice in votes:
+        if choice == Vote.Choice.SKIP and met[frozenset((left, right))] == 1 and {left, right} <= showable:
+            return replace(Pair.new(seat.question_id, left, right, is_random=False), is_redo=True)
+    return None
+
 
 QUICK_DRAWS = 6
 FLAGGED = 0  # no question has this id
@@ -141,3 +194,80 @@ def _has_met(seat: Seat, one: int, other: int) -> bool:
     # The question is compared here, so that the planner has only the voter's index to choose.
     met = MET_BEFORE.rows(voter=seat.voter_id, one=one, other=other)
     return any(found in (seat.question_id, FLAGGED) for (found,) in met)
+
+
+TURN_WITHOUT_QUOTA = 10  # votes; a new question for every pair would have people answer the wrong one
+
+
+class Turn(TypedDict):
+    pair: ServedPair
+    votes: int | None  # until the next turn; None if there is no end to this one
+
+
+class Standing(TypedDict):
+    votes: int
+    goal: int | None
+    turn: Turn | None
+    outcome: str
+    code: str
+    completion_url: str
+
+
+def standing(visit: Visit, only_question: str | None = None) -> Standing:
+    """A quota overrides `only_question`, since finishing takes every question."""
+    first = visit.seats[0]
+    turn = None
+    if not first.outcome:
+        first.require_welcome()
+        seats = [visit.seat_for_key(only_question)] if only_question and not first.quota else visit.asked
+        turn = _next_turn(visit, seats)
+        if turn is None and visit.goal and (dealer := dealer_for(first)):
+            turn = _last_turns(visit, dealer.pool)
+    voter = Voter.objects.select_related("recruit", "study__panel").filter(pk=first.voter_id).first()
+    outcome = voter.outcome if voter else ""
+    code, url = panels.exit_for(voter.study, outcome, panels.ids_of(voter)) if voter else panels.Exit()
+    return Standing(
+        votes=visit.total(),
+        goal=visit.goal or None,
+        turn=turn,
+        outcome=outcome,
+        code=code,
+        completion_url=url,
+    )
+
+
+def _next_turn(visit: Visit, seats: list[Seat]) -> Turn | None:
+    """Voters begin at different questions, so that none is always answered by the tired."""
+    length = visit.seats[0].quota or TURN_WITHOUT_QUOTA
+    start = visit.seats[0].voter_id % max(1, len(seats))
+    for seat in sorted(seats[start:] + seats[:start], key=lambda seat: visit.tally(seat).votes // length):
+        if pair := next_pair(visit, seat, planned=True):
+            left = 0 if visit.is_full(seat) else length - visit.tally(seat).votes % length
+            return Turn(pair=pair, votes=left if seat.quota or len(seats) > 1 else None)
+    return None
+
+
+def _last_turns(visit: Visit, pool: Pool) -> Turn | None:
+    """Ends the visit of a voter who has no new pair left, as in a study that is too small for its quota.
+
+    They complete it if they have answered half of its pairs, and then every attention check. Until they have,
+    the pairs that they skipped come back, once each.
+    """
+    least = math.ceil(_pairs_in(pool) / 2)
+    short = [seat for seat in visit.asked if visit.tally(seat).votes < min(seat.quota, least)]
+    for seat in short:
+        if pair := skipped_pair(seat):
+            return Turn(pair=serve_again(seat, pair), votes=1)
+    if short or not least:
+        return None
+    visit.is_out_of_pairs = True
+    if visit.has_checks_left():
+        return _next_turn(visit, visit.asked)
+    visit.complete()
+    return None
+
+
+def _pairs_in(pool: Pool) -> int:
+    """Images that share a photo make no pair."""
+    alike = sum(math.comb(images, 2) for images in Counter(pool.photo_keys).values())
+    return math.comb(len(pool.ids), 2) - alike

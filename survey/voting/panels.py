@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from survey.models import Decliner, Panel, Study, Voter
 from survey.voting.errors import VotingError
-from survey.voting.signing import signature
+from survey.voting.tokens import signature
 
 NO_CONSENT = "no_consent"
 CODES = ["completed_code", "no_consent_code", "screened_out_code", "failed_attention_code"]
@@ -44,7 +44,7 @@ def any_panel_of(study: Study) -> Panel | None:
     return getattr(study, "panel", None)
 
 
-def under_way(study: Study) -> int:
+def count_in_progress(study: Study) -> int:
     """How many of the panel's participants have started lately and have no code yet."""
     since = timezone.now() - ABANDONED_AFTER
     return study.recruits.filter(voter__outcome="", voter__consented_at__gt=since).count()

@@ -1,14 +1,32 @@
 """A pair's token names it, so that the pair which follows a vote needs no write of its own."""
 
 import base64
+import hashlib
 import hmac
 import os
 import struct
 import time
 from dataclasses import dataclass, replace
+from functools import cache
+
+from django.conf import settings
 
 from survey.voting.errors import VotingError
-from survey.voting.signing import SIGNATURE_BYTES, signature
+
+SIGNATURE_BYTES = 16
+
+
+def signature(purpose: str, message: bytes) -> bytes:
+    """A keyed hash over bytes, which keeps tokens short and costs a vote next to nothing."""
+    return hashlib.blake2b(
+        message, key=_key(settings.SECRET_KEY, purpose), digest_size=SIGNATURE_BYTES
+    ).digest()
+
+
+@cache
+def _key(secret: str, purpose: str) -> bytes:
+    return hashlib.sha256(f"{purpose}:{secret}".encode()).digest()
+
 
 LAYOUT = struct.Struct(">QQQBQ6sHH")
 RANDOM, REDO = 1, 2  # bits of the fourth field

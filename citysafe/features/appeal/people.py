@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from citysafe.features.appeal.traces import Found, Person
 from models_ml.appeal.events import Events, merge_people
 from survey.models import Study
-from survey.voting.signing import signature
+from survey.voting.tokens import signature
 
 DATED = re.compile(r"(19|20)\d\d([-_. ]?\d\d){0,2}")
 

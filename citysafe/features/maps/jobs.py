@@ -29,7 +29,7 @@ from scoring.votes import NOBODY
 from survey.db.clock import recent
 from survey.models import BackgroundQuestion, Question, Study
 from survey.storage import files
-from survey.voting.groups import voter_groups
+from survey.studies import voter_groups
 
 REST = timedelta(minutes=5)
 

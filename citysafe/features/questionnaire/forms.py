@@ -9,9 +9,9 @@ from citysafe.console.stale_forms import MergesEdits
 from citysafe.features.voting.languages import PARAMETER
 from survey.models import BackgroundQuestion, Panel, Question, Study
 from survey.models.studies import LANGUAGES
+from survey.translations import carry_option_translations, carry_translations
 from survey.voting.consent import current_consent, revise_consent
-from survey.voting.panels import CODES, EXIT_FIELDS, any_panel_of, panel_of, under_way
-from survey.voting.rewording import carry_option_translations, carry_translations
+from survey.voting.panels import CODES, EXIT_FIELDS, any_panel_of, count_in_progress, panel_of
 
 MOST_OPTIONS, LONGEST_OPTION = BackgroundQuestion.MOST_OPTIONS, BackgroundQuestion.LONGEST_OPTION
 LONGEST_CONSENT = 20_000
@@ -214,7 +214,7 @@ class LengthForm(SurveyPart):
 
 def checked_quota(study: Study, quota: int | None) -> int | None:
     """Refuses to remove the quota while somebody depends on it for their code."""
-    if not quota and study.quota and (panel_of(study) or (any_panel_of(study) and under_way(study))):
+    if not quota and study.quota and (panel_of(study) or (any_panel_of(study) and count_in_progress(study))):
         raise forms.ValidationError("The panel's participants need a quota to earn their code.")
     return quota
 

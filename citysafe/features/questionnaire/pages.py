@@ -27,8 +27,8 @@ from survey.models import BackgroundQuestion, Question, Study
 from survey.models.images import credit_line, photo_url
 from survey.models.studies import LANGUAGES
 from survey.voting.consent import as_shown, current_consent
-from survey.voting.planned import INSTRUCTIONS
-from survey.voting.turns import TURN_WITHOUT_QUOTA
+from survey.voting.pairs import TURN_WITHOUT_QUOTA
+from survey.voting.votes import INSTRUCTIONS
 
 PREVIEW_PHOTOS, PREVIEW_POOL = 40, 1000
 

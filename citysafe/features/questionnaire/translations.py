@@ -15,9 +15,8 @@ from citysafe.console.stale_forms import NOT_SAVED, UNCHANGED, MergesEdits, orph
 from citysafe.features.questionnaire.forms import LONGEST_CONSENT, LONGEST_OPTION, Prose
 from survey.models import Study
 from survey.models.studies import LANGUAGES
+from survey.translations import FIELDS, language_of, old_translation, set_translation, translate
 from survey.voting.consent import current_consent, revise_consent
-from survey.voting.rewording import FIELDS, old_translation, set_translation
-from survey.voting.wording import language_of, translate
 
 
 class Translation(Prose):

@@ -27,10 +27,10 @@ from survey.voting.panels import (
     NO_CONSENT,
     any_panel_of,
     codes_of,
+    count_in_progress,
     forget_decliner,
     only_decliners,
     panel_of,
-    under_way,
 )
 
 UNFINISHED = "unfinished"
@@ -132,7 +132,7 @@ def _stop(request: HttpRequest, study: Study) -> HttpResponse:
         if panel.required:
             losses.append("The limit to the panel's participants: anybody with the open link can vote")
     kept = "Those who have started can finish and get their codes. The codes and the approval list are kept."
-    note = f"Still in the survey: {under_way(study):,}. {kept}"
+    note = f"Still in the survey: {count_in_progress(study):,}. {kept}"
     if asking := confirm(request, study, "Stop using the panel?", losses, button="Stop using it", note=note):
         return asking
     if not Panel.objects.filter(study=study, stopped=False).update(stopped=True):

@@ -15,7 +15,7 @@ from citysafe.features.studies.settings import model_choices, save_settings
 from citysafe.features.team.admin import watching_teams
 from survey import studies
 from survey.models import Image, Member, Question, Study, Vote
-from survey.voting.rewording import carry_translations
+from survey.translations import carry_translations
 
 
 class Members(admin.TabularInline):

@@ -12,7 +12,7 @@ from citysafe.runtime.queue import enqueue
 from citysafe.runtime.registry import Work, job
 from scoring.base.progress import Progress
 from survey.db.arrays import read_integers
-from survey.db.pacing import Turns
+from survey.db.pacing import WritePacer
 from survey.importing.batches import BATCH_ROWS, POLL_SECONDS, sweep_abandoned
 from survey.models import Image, Import, Offer, Photo, Study, Vote
 from survey.storage import files
@@ -38,21 +38,21 @@ def jobs_of(studies: QuerySet[Study]) -> QuerySet[Job]:
 
 @job(KIND, queue="cpu", title="Delete the study")
 def delete_study(*, study_id: int, progress: Progress) -> None:
-    study, turns = Study.objects.get(pk=study_id), Turns()
+    study, pacer = Study.objects.get(pk=study_id), WritePacer()
     for rows, size in (
         (Vote.objects.filter(question__study=study), BATCH_ROWS),
         (Offer.objects.filter(question__study=study), BATCH_ROWS),
         (study.voters.all(), SMALL_BATCH),
     ):
         for ids in _batches(rows, size, progress):
-            with turns.take():
+            with pacer.transaction():
                 rows.model.objects.filter(pk__in=ids).delete()
     for ids in _batches(study.images.all(), SMALL_BATCH, progress):
-        while not _delete_images(ids, turns):
+        while not _delete_images(ids, pacer):
             _wait_for_import(progress)
     # Photos that were replaced, or stored by an import that failed, belong to no image.
     for ids in _batches(Photo.objects.filter(images=None), SMALL_BATCH, progress):
-        while not _delete_images([], turns, ids):
+        while not _delete_images([], pacer, ids):
             _wait_for_import(progress)
     study.delete()
 
@@ -72,9 +72,9 @@ def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[lis
             done += len(ids)
 
 
-def _delete_images(ids: list[int], turns: Turns, loose_photos: Sequence[int] = ()) -> bool:
+def _delete_images(ids: list[int], pacer: WritePacer, loose_photos: Sequence[int] = ()) -> bool:
     """With the photos that no other study has. An open import may be about to reuse one, so it goes first."""
-    with turns.take():
+    with pacer.transaction():
         if Import.objects.filter(published=False).exists():
             return False
         images = Image.objects.filter(pk__in=ids)

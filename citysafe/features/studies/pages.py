@@ -24,7 +24,7 @@ from survey.members import is_owner, may_create_studies, studies_of
 from survey.models import Member, Study
 from survey.models.studies import GRACE_NOTICE
 from survey.studies import create_study, has_two_photos
-from survey.voting.panels import under_way
+from survey.voting.panels import count_in_progress
 
 NEW_STATES = {
     "open": "The study is open. Share its link.",
@@ -146,7 +146,11 @@ def _save(request: HttpRequest, form: Settings) -> None:
 
 
 def _confirm_stop(request: HttpRequest, study: Study, state: str) -> HttpResponse | None:
-    if study.state != Study.State.OPEN or state == Study.State.OPEN or not (count := under_way(study)):
+    if (
+        study.state != Study.State.OPEN
+        or state == Study.State.OPEN
+        or not (count := count_in_progress(study))
+    ):
         return None
     verb = "Pause" if state == Study.State.PAUSED else "Close"
     losses = ["The completion codes of panel participants who are in mid-survey, unless you open it again"]

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from scoring.base.errors import InputError
 from survey.models import Study
-from survey.voting.rewording import carry_translations
+from survey.translations import carry_translations
 
 
 def model_choices() -> list[tuple[str, str]]:

@@ -25,7 +25,7 @@ from scoring.voter_quality import (
 from scoring.votes import NOBODY, Votes
 from survey.db.arrays import positions_in, read_columns, read_images, read_integers, with_none
 from survey.db.clock import is_recent
-from survey.db.pacing import Turns
+from survey.db.pacing import WritePacer
 from survey.models import Campaign, Image, Quality, Study, Vote, Voter
 
 RULES = 2  # raise it when the flags' rules change, so that stored flags are worked out again
@@ -61,17 +61,17 @@ def assess(*, study_id: int, progress: Progress) -> dict[str, int]:
     assessment.flags["picked-pairs"] = np.isin(
         assessment.voter, read_integers(picking.exclude(voter=None), ["voter"])
     )
-    stored, turns = Quality.objects.filter(voter__study=study_id), Turns()
+    stored, pacer = Quality.objects.filter(voter__study=study_id), WritePacer()
     stored_voters, *stored_figures = read_columns(stored, {"voter": np.int64, **FIGURES})
     figures, at = _figures_of(assessment), positions_in(stored_voters, assessment.voter)
     changed = np.flatnonzero((at < 0) | ~_are_same(figures, stored_figures, at))
     for rows in _batches(changed):
         progress("Storing figures", rows[0] / len(at))
         qualities = _qualities(assessment.voter[rows], [column[rows] for column in figures])
-        with turns.take():
+        with pacer.transaction():
             _store(qualities)
     for voters in _batches(np.setdiff1d(stored_voters, assessment.voter)):  # all their votes are undone
-        with turns.take():
+        with pacer.transaction():
             stored.filter(voter__in=voters.tolist()).delete()
     return {"voters": len(at)}
 

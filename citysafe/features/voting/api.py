@@ -19,14 +19,11 @@ from citysafe.web.express import express
 from survey.models import Flag, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
-from survey.voting.enrolment import Application, enrol
+from survey.voting.consent import Application, enrol, read_terms
 from survey.voting.errors import VotingError
-from survey.voting.pairs import next_pair, serve_again
-from survey.voting.seats import find_seats
-from survey.voting.terms import read_terms
+from survey.voting.pairs import next_pair, serve_again, standing
 from survey.voting.tokens import Pair, read_pair
-from survey.voting.turns import standing
-from survey.voting.visits import Visit
+from survey.voting.voters import Visit, find_seats
 from survey.voting.votes import CHOICES, cast_vote, flag_image, undo_vote
 
 JSON = "application/json"

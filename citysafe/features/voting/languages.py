@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 
 from survey.models import Study
 from survey.models.studies import LANGUAGES
-from survey.voting.enrolment import Enrolment, recognise
+from survey.voting.consent import Enrolment, recognise
 from survey.voting.errors import VotingError
 from survey.voting.panels import PanelIds, any_panel_of, read_ids
 from survey.voting.voters import voters_in

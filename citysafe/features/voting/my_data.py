@@ -21,8 +21,7 @@ from survey.models import Decliner, Study, Vote, Voter
 from survey.models.images import credit_line, source_link
 from survey.storage.renditions import THUMBNAIL_PX, Rendition
 from survey.voting import erasure, voters
-from survey.voting.consent import as_shown, original_beside
-from survey.voting.enrolment import Enrolment
+from survey.voting.consent import Enrolment, as_shown, original_beside
 from survey.voting.panels import ids_of, only_decliners
 
 CREDITED_VOTES = 200

@@ -18,13 +18,12 @@ from citysafe.features.voting.languages import (
 from citysafe.features.voting.limits import count_consent
 from survey.models import Study, Voter
 from survey.studies import has_two_photos
+from survey.translations import Worded, translate
 from survey.voting import panels
-from survey.voting.consent import as_shown, current_consent, original_beside
-from survey.voting.enrolment import earlier_outcome, recognise
+from survey.voting.consent import as_shown, current_consent, earlier_outcome, original_beside, recognise
 from survey.voting.errors import TooManyError, VotingError
-from survey.voting.planned import INSTRUCTIONS
 from survey.voting.voters import remember, voters_in
-from survey.voting.wording import Worded, translate
+from survey.voting.votes import INSTRUCTIONS
 
 
 @require_safe

@@ -2,8 +2,7 @@ import pytest
 
 from scoring.base.errors import InputError
 from survey.importing.voters import import_voters
-from survey.studies import create_study
-from survey.voting.groups import voter_groups
+from survey.studies import create_study, voter_groups
 from tests.survey.importing.inputs import exported, rows_of, write
 
 

@@ -6,8 +6,8 @@ import pytest
 from django.test import Client
 
 from survey.models import Panel, Study
+from survey.translations import is_correction
 from survey.voting.consent import current_consent
-from survey.voting.rewording import is_correction
 from tests.builders import add_images, staff_client
 from tests.citysafe.console.pages import agree
 from tests.citysafe.features.questionnaire.forms import Tab

@@ -7,9 +7,9 @@ import pytest
 from survey import studies
 from survey.exporting.tables import voters_table
 from survey.models import Vote, Voter
+from survey.studies import voter_groups
 from survey.tables.writing import stream_table
 from survey.voting.consent import consents_of, current_consent, revise_consent
-from survey.voting.groups import voter_groups
 from tests.builders import add_images
 from tests.citysafe.features.voting.calls import Api, refusal
 from tests.citysafe.features.voting.people import configure, obedient, standing, take_part

@@ -10,8 +10,8 @@ from survey import studies
 from survey.db import statements
 from survey.db.group_commit import SharedTrip
 from survey.models import Vote
-from survey.voting import ballots, pairs, pools
-from survey.voting.ballots import Ballot, deposit
+from survey.voting import pairs, sampling, votes
+from survey.voting.votes import Ballot, deposit
 from tests.builders import add_images, jpeg
 from tests.citysafe.features.voting.calls import Api
 from tests.servers import wait_for
@@ -43,7 +43,7 @@ def together(trips, function, asks):
 
 
 def deposit_together(batch):
-    return together(ballots._commits, deposit, batch)
+    return together(votes._commits, deposit, batch)
 
 
 def test_votes_share_a_commit_and_a_token_sent_twice_is_new_once(ballot):
@@ -72,15 +72,15 @@ def test_voting_goes_on_while_a_large_study_is_read_again_but_not_on_a_retired_i
     retired, *_ = add_images(study, 12)
     voter, other = Api.voter(study), Api.voter(study)
     voter.pair()
-    reading, may_finish, read_pool = threading.Event(), threading.Event(), pools._read_pool
+    reading, may_finish, read_pool = threading.Event(), threading.Event(), sampling._read_pool
 
     def slow_read(seat):
         reading.set()
         assert may_finish.wait(60)
         return read_pool(seat)
 
-    monkeypatch.setattr(pools, "_read_pool", slow_read)
-    monkeypatch.setattr(pools, "QUICK_TO_READ", 5)
+    monkeypatch.setattr(sampling, "_read_pool", slow_read)
+    monkeypatch.setattr(sampling, "QUICK_TO_READ", 5)
     study.images.filter(pk=retired.pk).update(retired="blurred")
     study.mark_changed(images=True)
     with ThreadPoolExecutor(1) as thread:
@@ -130,7 +130,7 @@ def test_a_pool_whose_images_have_gone_is_not_searched_with_a_query_for_each_pai
     kept = add_images(study, 40)[:2]
     voter = Api.voter(study)
     voter.pair()
-    last = pools.dealers._kept[study.questions.get().pk][1]
+    last = sampling.dealers._kept[study.questions.get().pk][1]
     monkeypatch.setattr(pairs, "dealer_for", lambda _: last)  # as while another thread reads the new pool
     study.images.exclude(pk__in=[image.pk for image in kept]).update(retired="blurred")
     study.mark_changed(images=True)

@@ -12,7 +12,7 @@ from survey.db.arrays import align
 from survey.models import Image
 from survey.models.images import credit_line
 from survey.storage import files
-from survey.voting.seats import Seat
+from survey.voting.voters import Seat
 
 logger = logging.getLogger(__name__)
 
