@@ -14,7 +14,8 @@ from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
     from models_ml.figures import Figure
-    from survey.importing.summary import ImportSummary, Summary
+    from scoring.base.wording import Summary
+    from survey.importing.summary import ImportSummary
 
 
 def print_summary(summary: "ImportSummary | Summary") -> None:

@@ -16,7 +16,7 @@ from citysafe.models import (
 )
 from citysafe.runtime.queue import retry
 from scoring.base.errors import InputError
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 
 
 @admin.register(Job)

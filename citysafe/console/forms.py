@@ -25,7 +25,7 @@ from django.urls import reverse
 from citysafe.console.access import CAME_FROM, came_from, render_page
 from citysafe.console.submissions import FORM_KEY
 from scoring.base.errors import InputError
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Study, Vote
 from survey.storage.files import StorageError
 

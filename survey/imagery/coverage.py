@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
+from scoring.base.wording import counted
 from survey.imagery.shots import RADIUS_M
 from survey.imagery.sources import SOURCES
-from survey.importing.summary import counted
 from survey.models import Sampling
 
 

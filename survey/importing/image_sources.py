@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from scoring.base.wording import counted
 from survey.importing.folders import Folder, is_photo, unpacked
 from survey.importing.image_tables import (
     CITY_SAFE_POINTS,
@@ -23,7 +24,6 @@ from survey.importing.image_tables import (
 )
 from survey.importing.records import ImageRecord
 from survey.importing.skipping import BadPhotos
-from survey.importing.summary import counted
 from survey.tables.columns import Parsed
 from survey.tables.mistakes import OtherTableError, quoted
 from survey.tables.reading import read_table

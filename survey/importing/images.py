@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 
 from models_ml.photos import PhotoError
 from scoring.base.progress import Progress, no_progress
+from scoring.base.wording import counted
 from survey.importing.batches import open_import
 from survey.importing.distributed import Helpers, prepare_together
 from survey.importing.photos import PhotoSpool, WaitingPhoto, map_in_order
 from survey.importing.positions import Position
 from survey.importing.records import ImageRecord
 from survey.importing.skipping import BadPhotos
-from survey.importing.summary import ImportSummary, counted
+from survey.importing.summary import ImportSummary
 from survey.models import Study
 from survey.tables.mistakes import Mistakes, quoted
 
 if TYPE_CHECKING:
-    from survey.importing.merging import Incoming
+    from survey.importing.image_merging import Incoming
 
 __all__ = ["ImageRecord", "add_images", "import_images"]
 
@@ -77,7 +78,7 @@ def _add(
     helpers: Helpers | None = None,
 ) -> ImportSummary:
     """With None for `landmarks`, positions are taken as they stand."""
-    from survey.importing.merging import ImageMerge
+    from survey.importing.image_merging import ImageMerge
 
     with PhotoSpool() as spool:
         if helpers:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.tables.hints import SKIP_BAD, Advice
 from survey.tables.mistakes import Mistakes
 

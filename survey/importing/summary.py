@@ -3,8 +3,9 @@
 What an import or a ranking says when it ends, in the console and on the command line.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+
+from scoring.base.wording import counted
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,3 @@ class ImportSummary:
         rest = {"updated": self.updated, "already there": self.unchanged, "skipped": self.skipped}
         parts = [f"Imported {', '.join(added)}", *(f"{n:,} {what}" for what, n in rest.items() if n)]
         return "; ".join(parts) + "."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-@dataclass(frozen=True)
-class Summary:
-    text: str
-    notes: Sequence[str]
-
-    def __str__(self) -> str:
-        return self.text

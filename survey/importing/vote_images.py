@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from survey.importing.merging import ImageMerge
+from scoring.base.wording import counted
+from survey.importing.image_merging import ImageMerge
 from survey.importing.records import ImageRecord
-from survey.importing.summary import counted
 from survey.importing.vote_tables import SIDES
 from survey.tables.hints import CREATE_MISSING
 from survey.tables.reading import Rows

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from scoring.base.progress import Progress, no_progress
+from scoring.base.wording import counted
 from survey.importing.batches import open_import
 from survey.importing.positions import Position
-from survey.importing.summary import ImportSummary, counted
+from survey.importing.summary import ImportSummary
 from survey.models import Question, Study
 
 
@@ -29,7 +30,7 @@ def import_votes(
     the images and questions that the study lacks. `swap_coordinates` and `landmarks` are as for
     `import_images`.
     """
-    from survey.importing.merging import ImageMerge
+    from survey.importing.image_merging import ImageMerge
     from survey.importing.vote_images import plan_images
     from survey.importing.vote_merging import name_votes, plan_votes
     from survey.importing.vote_questions import questions_for, with_question_keys

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from citysafe.features.citizen_reports.importing import add_reports
 from citysafe.features.citizen_reports.rating_tables import import_ratings
-from citysafe.features.citizen_reports.tables import read_reports
+from citysafe.features.citizen_reports.report_tables import read_reports
 from citysafe.features.predictor.evidence import keep_cross_validation
 from citysafe.features.scores.outdated import Inputs
 from citysafe.features.voters.jobs import assess

@@ -10,7 +10,7 @@ import json, django
 django.setup()
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from survey.importing.merging import ImageMerge
+from survey.importing.image_merging import ImageMerge
 from survey.models import Study
 
 def rows(sql):

@@ -51,7 +51,7 @@ def rank_table(
 def rank(*, study_id: int, source: str, progress: Progress) -> dict[str, object]:
     from citysafe.features.appeal import candidates, storing
     from citysafe.features.appeal.columns import AS_WRITTEN
-    from citysafe.features.appeal.features import read_events
+    from citysafe.features.appeal.event_features import read_events
 
     stored = storing.events_of(study := Study.objects.get(pk=study_id))
     inputs = {} if source == "flickr" else Inputs(study).record("images")

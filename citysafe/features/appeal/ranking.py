@@ -14,7 +14,7 @@ from models_ml.appeal.visual import NAMES, visual_features
 from models_ml.contract import Workspace
 from models_ml.figures import Figure
 from models_ml.photos import PhotoError, decode_photo
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.tables.table import Table
 
 SHOWN = 8  # photos from each end of the ranking

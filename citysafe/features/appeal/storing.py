@@ -12,7 +12,7 @@ from django.db import IntegrityError, transaction
 from citysafe.features.appeal import ranking, traces
 from citysafe.features.appeal.candidates import Candidates
 from citysafe.features.appeal.columns import AS_WRITTEN, Reading
-from citysafe.features.appeal.features import read_events
+from citysafe.features.appeal.event_features import read_events
 from citysafe.features.appeal.people import add_people
 from citysafe.features.embeddings.workspace import workspace
 from citysafe.features.scores.outdated import Versions
@@ -21,7 +21,7 @@ from models_ml.appeal.pictures import event_figures
 from models_ml.contract import no_progress
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
-from survey.importing.summary import Summary, counted
+from scoring.base.wording import Summary, counted
 from survey.models import Study
 from survey.storage import files
 from survey.tables.writing import stream_table

@@ -20,8 +20,8 @@ from models_ml.contract import no_progress
 from scoring.base import archives
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from scoring.base.wording import counted
 from survey.importing.folders import Folder, opened_zip, unpacked
-from survey.importing.summary import counted
 from survey.tables import limits
 from survey.tables import reading as tables
 from survey.tables.mistakes import OtherTableError, quoted

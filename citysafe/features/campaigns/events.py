@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.humanize.templatetags.humanize import ordinal
 from django.db.models import Count, Max, Min
 
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Campaign, Study, Vote
 
 CAUSES = {

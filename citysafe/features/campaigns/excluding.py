@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from citysafe.features.campaigns.events import span_in_words
 from scoring.base.errors import InputError
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Campaign, ExcludedPeriod, Question, Study, Vote
 
 FOLLOW = "Scores, models and maps follow by themselves."

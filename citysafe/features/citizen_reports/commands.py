@@ -45,7 +45,7 @@ def import_reports(
     if since and "://" not in source:
         raise click.UsageError("--since applies to an Open311 address, not to a table.")
     study = open_study(slug)
-    from citysafe.features.citizen_reports import importing, open311, tables
+    from citysafe.features.citizen_reports import importing, open311, report_tables
 
     with progress_bar() as progress:
         settings = {"count": topics, "min_word_count": min_word_count}
@@ -53,7 +53,7 @@ def import_reports(
             first_day = since.date() if since else None
             summary = open311.import_reports(study, source, first_day, progress, trusted=True, **settings)
         else:
-            table = tables.read_reports(study, Path(source), swap_coordinates, date_order)
+            table = report_tables.read_reports(study, Path(source), swap_coordinates, date_order)
             summary = importing.add_reports(study, table, progress, **settings)
     print_summary(summary)
 

@@ -18,8 +18,8 @@ from models_ml.topics.nearby import RADIUS_M, PlacedTopics
 from models_ml.topics.words import bag_of_words
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from scoring.base.wording import Summary
 from survey.db.arrays import read_images
-from survey.importing.summary import Summary
 from survey.models import Study
 from survey.storage import files
 

@@ -20,7 +20,7 @@ def import_reports(
     date_order: str | None = None,
 ) -> object:
     from citysafe.features.citizen_reports.importing import add_reports
-    from citysafe.features.citizen_reports.tables import read_reports
+    from citysafe.features.citizen_reports.report_tables import read_reports
 
     return add_reports(study, read_reports(study, one_file(path), swap_coordinates, date_order), progress)
 

@@ -13,12 +13,12 @@ import httpx
 import polars as pl
 
 from citysafe.features.citizen_reports.importing import add_reports
-from citysafe.features.citizen_reports.tables import LONGEST_TEXT
+from citysafe.features.citizen_reports.report_tables import LONGEST_TEXT
 from scoring.base.errors import InputError
 from scoring.base.http import PassingError, ServiceError, check_address, retry_after_s
 from scoring.base.progress import Progress
+from scoring.base.wording import Summary
 from survey.imagery.fetching import Fetcher, Reply
-from survey.importing.summary import Summary
 from survey.models import Study
 from survey.tables.table import iso_time
 

@@ -12,7 +12,7 @@ from citysafe.features.citizen_reports.stored import study_reports
 from citysafe.models import Reports
 from citysafe.runtime.queue import enqueue
 from citysafe.runtime.registry import Work
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Study
 
 

@@ -9,13 +9,13 @@ from django.db import transaction
 
 from citysafe.features.citizen_reports.figures import draw_ratings, pack_figures
 from citysafe.features.citizen_reports.ratings import NEAR_M, image_ratings
+from citysafe.features.citizen_reports.report_tables import settled
 from citysafe.features.citizen_reports.stored import pack_texts
-from citysafe.features.citizen_reports.tables import settled
 from citysafe.models import Ratings
 from scoring.base.errors import InputError
+from scoring.base.wording import Summary
 from survey.db.arrays import read_images
 from survey.importing.image_tables import FILE, ID, id_from_path, refuse_totals
-from survey.importing.summary import Summary
 from survey.models import Question
 from survey.storage import files
 from survey.tables import values

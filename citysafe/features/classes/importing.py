@@ -16,8 +16,8 @@ from models_ml.photos import MAX_BYTES
 from models_ml.semantics.label_maps import LabelMaps
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from scoring.base.wording import counted
 from survey.importing.folders import Folder, is_photo, unpacked
-from survey.importing.summary import counted
 from survey.models import Study
 from survey.tables.mistakes import quoted
 

@@ -15,7 +15,7 @@ from models_ml.semantics.tags import SceneAttributes, StreetTags
 from models_ml.tagging import Tagger, TaggerUnavailableError
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Study
 
 BATCH = 32

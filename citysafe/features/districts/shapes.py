@@ -12,9 +12,9 @@ from django.db import transaction
 from citysafe.models.maps import Districts
 from scoring.base.caching import Latest
 from scoring.base.errors import InputError
+from scoring.base.wording import counted
 from scoring.places import Places
 from survey.db.arrays import read_images
-from survey.importing.summary import counted
 from survey.models import Study
 from survey.storage import files
 

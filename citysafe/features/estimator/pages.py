@@ -19,7 +19,7 @@ from citysafe.models import Job, Ratings
 from citysafe.runtime.queue import enqueue
 from citysafe.runtime.registry import Work
 from models_ml.estimator.names import ESTIMATORS
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Question, Study
 
 

@@ -12,8 +12,8 @@ from models_ml.contract import Photo
 from models_ml.pipeline.cache import batches
 from models_ml.screening import Screen
 from scoring.base.progress import Progress
+from scoring.base.wording import counted
 from survey.imagery.coverage import by_reason, kind_of_reason
-from survey.importing.summary import counted
 from survey.models import Image, OnceSetAside, Study
 from survey.storage import files
 from survey.studies import retire_images

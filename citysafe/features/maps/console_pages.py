@@ -17,7 +17,7 @@ from citysafe.features.maps.small_groups import LEAST_VOTERS
 from citysafe.models.maps import Districts
 from citysafe.web.downloads import download
 from scoring.base.errors import InputError
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Study
 
 

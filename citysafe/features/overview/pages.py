@@ -16,7 +16,7 @@ from citysafe.features.overview.charts import Chart, bar_chart
 from citysafe.features.predictor.versions import live_model
 from citysafe.features.scores.outdated import Inputs
 from citysafe.web.routes import all_sections
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Study
 from survey.studies import has_two_photos
 from survey.voting.panels import panel_of

@@ -9,8 +9,8 @@ from django.utils.html import format_html
 
 from citysafe.console.admin_bases import NeverDeleted, ReadOnly
 from citysafe.console.forms import RETIRED_BY_STAFF, votes_kept_out
+from scoring.base.wording import counted
 from survey import studies
-from survey.importing.summary import counted
 from survey.models import Flag, Image, Photo, Vote
 
 

@@ -23,7 +23,7 @@ from citysafe.features.photos.storage import require_photo
 from citysafe.features.photos.views import make_in_turn
 from citysafe.models import Job
 from scoring.base.errors import InputError
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.models import Flag, Image, Study, Vote
 from survey.models.images import credit_line
 from survey.models.subqueries import AlwaysHashed

@@ -43,7 +43,7 @@ def read_evidence(
         present = np.ceil(by_photo(classes.image_ids, classes.present.astype(np.float32)))
         evidence = replace(evidence, classes=PhotoClasses(classes.names, present, classes.source))
     if options.events:
-        from citysafe.features.appeal.features import study_event_features
+        from citysafe.features.appeal.event_features import study_event_features
 
         if events := study_event_features(study):
             evidence = replace(evidence, events=by_photo(*events))

@@ -26,9 +26,9 @@ from citysafe.models import Model
 from models_ml.contract import EstimatorOptions, Evidence, TrainedModel, TrainingSet, TrainOptions
 from models_ml.estimator.names import ESTIMATORS
 from scoring.base.progress import Progress
+from scoring.base.wording import Summary
 from scoring.places import Places
 from survey.db.arrays import align, positions_in, read_images, read_votes
-from survey.importing.summary import Summary
 from survey.models import Photo, Question, Study
 from survey.storage import files
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from citysafe.features.releases import layout
 from citysafe.features.releases.pseudonyms import CROWD
+from scoring.base.wording import counted
 from scoring.reliability import reliability_of
-from survey.importing.summary import counted
 
 Entry = dict[str, Any]
 

@@ -8,7 +8,7 @@ from citysafe.console.admin_bases import ReadOnly
 from citysafe.models import (
     ScoreRun,
 )
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 
 
 @admin.register(ScoreRun)

@@ -19,7 +19,7 @@ from citysafe.features.questionnaire.translations import old_translations_notice
 from citysafe.features.studies import jobs
 from citysafe.features.studies.settings import model_choices, save_settings
 from scoring.base.errors import InputError
-from survey.importing.summary import counted
+from scoring.base.wording import counted
 from survey.members import is_owner, may_create_studies, studies_of
 from survey.models import Member, Study
 from survey.models.studies import GRACE_NOTICE

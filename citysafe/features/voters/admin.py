@@ -9,9 +9,9 @@ from django.http import HttpRequest, StreamingHttpResponse
 from citysafe.console.admin_bases import ReadOnly
 from citysafe.console.forms import EXCLUDED_BY_STAFF, votes_kept_out
 from citysafe.web.downloads import download
+from scoring.base.wording import counted
 from survey import studies
 from survey.exporting.tables import votes_table
-from survey.importing.summary import counted
 from survey.models import (
     Answer,
     BackgroundQuestion,

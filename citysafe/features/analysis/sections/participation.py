@@ -9,9 +9,9 @@ from django.db.models.functions import TruncDate
 from citysafe.features.maps.small_groups import LEAST_VOTERS
 from citysafe.web.document import Section
 from models_ml.figures import GREY, Figure, to_svg
+from scoring.base.wording import counted
 from scoring.problem import Problem
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT, Votes
-from survey.importing.summary import counted
 from survey.models import Question
 
 TITLE = "Participation"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from citysafe.features.appeal.columns import Reading
-from citysafe.features.appeal.features import study_event_features
+from citysafe.features.appeal.event_features import study_event_features
 from citysafe.features.appeal.traces import read_events
 from citysafe.models import TraceEvents
 from scoring.base.errors import InputError

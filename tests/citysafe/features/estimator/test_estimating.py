@@ -124,7 +124,7 @@ def test_event_features_follow_their_images(town, cli, tmp_path, monkeypatch):
     assert "import traces" in cli(*asked).stderr
     ids = np.array(town.images.order_by("pk").values_list("pk", flat=True))
     events = ids[2:], np.tile(np.arange(2.0, 40)[:, None], 8)
-    monkeypatch.setattr("citysafe.features.appeal.features.study_event_features", lambda _: events)
+    monkeypatch.setattr("citysafe.features.appeal.event_features.study_event_features", lambda _: events)
     assert json.loads(cli(*asked).stdout)["figures"]["chosen"]["kernel_weights"]["events"] > 0.5
     own = files.read_arrays(live_model(town.question()).predictions_file)["score"]
     assert np.corrcoef(own, np.arange(40))[0, 1] > 0.95

@@ -1,0 +1,17 @@
+"""Wording results for people: counts, and the summary that ends a piece of work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str
+    notes: Sequence[str]
+
+    def __str__(self) -> str:
+        return self.text
