@@ -18,13 +18,13 @@ from benchmarks.harness import SHARED_DATA, peak_memory_gb, print_table
 from benchmarks.predictor_data import THREADS, as_photos
 from models_ml.catalogue import evaluate_models
 from models_ml.contract import Evidence, PhotoClasses, TrainingSet, TrainOptions, Workspace
-from models_ml.estimator import pictures
+from models_ml.estimator import charts
 from models_ml.estimator.kernels import Block, intersection_features, spooled
-from models_ml.estimator.names import ESTIMATORS
 from models_ml.estimator.regression import fit_regression
 from models_ml.photos import decode_photo, fingerprint
+from models_ml.registry import ESTIMATORS
+from models_ml.semantics.tagger import Tagger
 from models_ml.semantics.tags import StreetTags
-from models_ml.tagging import Tagger
 from models_ml.topics.model import find_topics
 from models_ml.topics.nearby import PlacedTopics
 from models_ml.topics.words import bag_of_words
@@ -68,12 +68,12 @@ def accuracy(workspace: Workspace, *, quick: bool, picture: Path | None) -> None
     cells: dict[str, dict[str, list[str]]] = {}
     for row in (row for each in results.values() for row in each["rows"]):
         correlation = "{spearman:.2f} ({low:.2f} to {high:.2f})".format(**row)
-        own = cells.setdefault(pictures.inputs_of(row), {})
+        own = cells.setdefault(charts.inputs_of(row), {})
         own[row["split"]] = [correlation, f"{row['mean_rank_error']:.1%}"]
     print(f"{row['photos']} photos, {row['photos_near_reports']} of them within 200 m of a report.\n")
     header = ["Inputs", "Spearman, folds by photo", "Rank error", "Spearman, folds by area", "Rank error"]
     print_table(header, ([inputs, *own["photo"], *own["area"]] for inputs, own in cells.items()))
-    for number, figure in enumerate(pictures.compare(results, "ratings") if picture else [], 1):
+    for number, figure in enumerate(charts.compare(results, "ratings") if picture else [], 1):
         picture.with_stem(f"{picture.stem}-{number}").write_text(figure.svg, "utf-8")
 
 

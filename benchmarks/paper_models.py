@@ -16,11 +16,11 @@ from benchmarks.harness import print_table
 from benchmarks.predictor_data import THREADS, street_photos, training_set
 from models_ml.contract import TrainingSet, TrainOptions, Workspace
 from models_ml.paper.convolutional import ConvolutionalModel
-from models_ml.paper.names import PAPER_MODELS, TABLE_2, TABLE_3
-from models_ml.paper.schedule import Schedule
+from models_ml.paper.sgd import Schedule
 from models_ml.pipeline.holdout import hold_out, make_task, voted_photos
 from models_ml.pipeline.interface import Model
 from models_ml.pipeline.splits import photo_folds
+from models_ml.registry import PAPER_MODELS, TABLE_2, TABLE_3
 from scoring.simulation.voters import simulate_votes
 
 SMALL_SIDE, SHORT_SCHEDULE = 115, Schedule(epochs=3, epochs_per_rate=1)

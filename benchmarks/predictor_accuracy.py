@@ -14,8 +14,8 @@ from benchmarks.predictor_data import THREADS, simulated_votes, street_photos, t
 from models_ml.catalogue import embed_photos, load_predictor, train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, TrainOptions, Workspace
 from models_ml.pipeline.splits import photo_folds
-from models_ml.rcnn.bases import embedding_basis
 from models_ml.rcnn.logistic import fit_votes
+from models_ml.rcnn.projections import embedding_basis
 from scoring.votes import Votes
 
 STRENGTHS = np.logspace(-5, -1, 9)

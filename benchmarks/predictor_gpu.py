@@ -18,15 +18,16 @@ from transformers import Dinov2Config, Dinov2Model
 
 from benchmarks.harness import print_table
 from benchmarks.predictor_data import THREADS, as_photos, simulated_votes
+from models_ml.base.device import torch_device
 from models_ml.contract import Workspace
 from models_ml.photos import decode_photo
-from models_ml.pipeline.layers import torch_device, vote_loss
+from models_ml.pipeline.torch_layers import vote_loss
 from models_ml.rcnn.backbone import Backbone
-from models_ml.rcnn.bases import ETAS
-from models_ml.rcnn.descent import BATCH_VOTES, LEARNING_RATE, Descent, WholeNetwork
 from models_ml.rcnn.extractor import resized
+from models_ml.rcnn.fine_tuning import BATCH_VOTES, LEARNING_RATE, Descent, WholeNetwork
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.model import RCNN
+from models_ml.rcnn.projections import ETAS
 from scoring.votes import Votes
 
 

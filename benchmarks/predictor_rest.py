@@ -19,8 +19,8 @@ from models_ml.contract import DEFAULT_EXTRACTOR, Workspace
 from models_ml.photos import decode_photo
 from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import resized
+from models_ml.rcnn.loading import extractor_file, open_extractor
 from models_ml.rcnn.model import RCNN
-from models_ml.rcnn.sources import extractor_file, open_extractor
 from tests.servers import Site
 
 PHOTOS, VOTES, REPEATS, ROUNDS = 60, 300, 10, 4

@@ -17,11 +17,11 @@ from benchmarks.predictor_data import THREADS, simulated_votes, street_photos, t
 from models_ml.catalogue import load_predictor, train_model
 from models_ml.contract import TrainOptions, Workspace
 from models_ml.photos import decode_photo
-from models_ml.pipeline.stored import EXTRACTOR_FILE
+from models_ml.pipeline.model_files import EXTRACTOR_FILE
 from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import resized
+from models_ml.rcnn.loading import open_extractor
 from models_ml.rcnn.model import RCNN
-from models_ml.rcnn.sources import open_extractor
 
 FRESH_PROCESS = """
 import sys

@@ -23,8 +23,8 @@ from benchmarks.predictor_data import (
 from models_ml.catalogue import train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, TrainingSet, TrainOptions, Workspace
 from models_ml.rcnn.extractor import Extractor
+from models_ml.rcnn.loading import extractor_file, open_extractor
 from models_ml.rcnn.model import RCNN
-from models_ml.rcnn.sources import extractor_file, open_extractor
 from scoring.places import Places
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from models_ml.checks import require_list_of
+from models_ml.base.device import chosen_device
+from models_ml.base.tensor_files import part, read_header
 from models_ml.contract import (
     Photo,
     Predictor,
@@ -16,18 +17,15 @@ from models_ml.contract import (
     TrainingSet,
     TrainOptions,
     Workspace,
+    require_list_of,
     require_photos,
 )
-from models_ml.device import chosen_device
-from models_ml.estimator.names import ESTIMATORS
-from models_ml.paper.names import PAPER_MODELS
-from models_ml.pipeline.evaluation import evaluate
-from models_ml.pipeline.files import part, read_header
 from models_ml.pipeline.interface import Model
+from models_ml.pipeline.model_files import MODEL_FILE, read_model
 from models_ml.pipeline.patches import strongest_detectors
 from models_ml.pipeline.serving import CalibratedPredictor
-from models_ml.pipeline.stored import MODEL_FILE, read_model
-from models_ml.pipeline.training import train
+from models_ml.pipeline.training import evaluate, train
+from models_ml.registry import ESTIMATORS, PAPER_MODELS
 from scoring.base import checks
 from scoring.base.errors import InputError
 

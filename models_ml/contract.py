@@ -1,4 +1,7 @@
-"""What every model is given and gives back. Importing this needs no torch."""
+"""Checks on the photos and model files that callers give the library.
+
+What every model is given and gives back. Importing this needs no torch.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +10,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from models_ml.checks import require_list_of
 from models_ml.photos import PhotoError
 from models_ml.topics.nearby import PlacedTopics
 from scoring.base import checks
@@ -16,6 +18,23 @@ from scoring.base.progress import Progress, no_progress
 from scoring.methods import DEFAULT_METHOD
 from scoring.places import Places
 from scoring.votes import Votes
+
+
+def require_list_of(name: str, values: Any, kinds: tuple[type, ...], what: str) -> None:
+    """Refuse a lone item, a generator, or a list that holds anything else."""
+    if isinstance(values, (str, bytes, *kinds)) or not hasattr(values, "__len__"):
+        raise InputError(f"`{name}` must be a list of {what}, not {type(values).__name__}.")
+    for index, value in enumerate(values):
+        if not isinstance(value, kinds):
+            raise InputError(
+                f"`{name}` must be a list of {what}, but entry {index} is {type(value).__name__}."
+            )
+
+
+def require_contents(contents: Sequence[bytes]) -> None:
+    what = "photo files' contents, as Path.read_bytes gives them"
+    require_list_of("contents", contents, (bytes, bytearray, memoryview), what)
+
 
 DEFAULT_EXTRACTOR = "facebook/dinov2-small"
 FINGERPRINT_BYTES = 32

@@ -13,9 +13,9 @@ import pytest
 
 from citysafe.cli.output import write_whole
 from citysafe.config import environment
+from models_ml.base.cache import FeatureCache
+from models_ml.base.tensor_files import write_tensors
 from models_ml.contract import Photo, Workspace
-from models_ml.pipeline.cache import FeatureCache
-from models_ml.pipeline.files import write_tensors
 from scoring.distances.cache import DiskCache
 from survey.importing.images import add_images
 from survey.importing.records import ImageRecord

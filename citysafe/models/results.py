@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
-from models_ml.estimator.names import ESTIMATORS
+from models_ml.registry import ESTIMATORS
 from scoring.base.errors import InputError
 from scoring.reliability import Reliability, reliability_of
 from survey.models import Question, Study

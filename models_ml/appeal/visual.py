@@ -7,10 +7,10 @@ from numba import njit
 from PIL import Image
 from scipy import fft
 
+from models_ml.base.cache import FeatureCache, stacked
+from models_ml.base.device import one_blas_thread
 from models_ml.contract import Photo, Workspace
 from models_ml.photos import PhotoError, decode_photo
-from models_ml.pipeline.cache import FeatureCache, stacked
-from models_ml.pipeline.threads import one_blas_thread
 
 SIDE = 384  # the longer one; sharpness and wavelets depend on scale, so every photo gets the same
 BLOCK = 16

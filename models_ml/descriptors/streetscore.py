@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
+from models_ml.base.tensor_files import ModelFileError, read_header, write_tensors
 from models_ml.contract import Workspace
 from models_ml.descriptors.gist import gist
 from models_ml.descriptors.words import learn_vocabulary
-from models_ml.pipeline.files import ModelFileError, read_header, write_tensors
 
 SIDE = 128
 REGIONS = 4

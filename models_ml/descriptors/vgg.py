@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 from safetensors import SafetensorError, safe_open
 
-from models_ml import hub
+from models_ml.base import hub
+from models_ml.base.cache import keep_newest
+from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors, write_tensors
 from models_ml.contract import Workspace
-from models_ml.pipeline.cache import keep_newest
-from models_ml.pipeline.files import ModelFileError, read_header, read_tensors, write_tensors
 from scoring.base.errors import InputError
 
 HUB_NAME = "timm/vgg16.tv_in1k"
@@ -54,7 +54,7 @@ class Vgg16:
     def _layers(self) -> list[list[Any]]:
         import torch
 
-        from models_ml.pipeline.layers import torch_device
+        from models_ml.base.device import torch_device
 
         tensors, device = read_tensors(self._path)[0], torch_device(self._workspace)
         return [

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from models_ml.contract import EstimatorOptions, Photo, TrainingSet, TrainOptions, Workspace
+from models_ml.estimator.image_features import frozen_file, open_source
 from models_ml.estimator.kernels import (
     EVENTS,
     REPORTS,
@@ -17,7 +18,6 @@ from models_ml.estimator.kernels import (
     spooled,
 )
 from models_ml.estimator.regression import fit_regression
-from models_ml.estimator.sources import frozen_file, open_source
 from models_ml.estimator.targets import RatingTargets, ScoreTargets, Targets
 from models_ml.pipeline.holdout import require_enough_votes
 from models_ml.topics.nearby import RADIUS_M

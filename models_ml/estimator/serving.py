@@ -7,16 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from models_ml.checks import require_contents
-from models_ml.contract import Photo, Prediction, Workspace, require_photos
+from models_ml.base.cache import batches
+from models_ml.base.device import one_blas_thread
+from models_ml.contract import Photo, Prediction, Workspace, require_contents, require_photos
+from models_ml.estimator.image_features import Source, open_describer, open_source
 from models_ml.estimator.kernels import EVENTS
-from models_ml.estimator.names import ESTIMATORS
-from models_ml.estimator.sources import Source, open_describer, open_source
-from models_ml.estimator.stored import read_estimator
+from models_ml.estimator.model import read_estimator
 from models_ml.photos import PhotoError, decode_photo, prepare_for_storage
-from models_ml.pipeline.cache import batches
 from models_ml.pipeline.promotion import photo_ids
-from models_ml.pipeline.threads import one_blas_thread
+from models_ml.registry import ESTIMATORS
 from models_ml.semantics.interface import Describer
 
 _NO_POSITION = (np.nan, np.nan)

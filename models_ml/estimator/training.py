@@ -11,18 +11,18 @@ from threadpoolctl import threadpool_limits
 from models_ml.contract import TrainedModel, TrainingSet, TrainOptions, Workspace
 from models_ml.estimator import validation
 from models_ml.estimator.examples import Examples, event_features, gather, left_out
+from models_ml.estimator.image_features import has_describer
 from models_ml.estimator.kernels import EVENTS, REPORTS
-from models_ml.estimator.names import ESTIMATORS
-from models_ml.estimator.sources import has_describer
-from models_ml.estimator.stored import Estimator, Scorer, write_estimator
+from models_ml.estimator.model import Estimator, Scorer, write_estimator
 from models_ml.estimator.targets import ScoreTargets
 from models_ml.pipeline.familiarity import REFERENCE_PHOTOS, Familiarity, fit_familiarity
 from models_ml.pipeline.holdout import HeldOutFit, VotedPhotos
 from models_ml.pipeline.interface import Choice
+from models_ml.pipeline.model_files import HELD_OUT_FILE
 from models_ml.pipeline.promotion import photo_ids, write_held_out
 from models_ml.pipeline.splits import ROTATIONS, area_folds, photo_folds, rotate
-from models_ml.pipeline.stored import HELD_OUT_FILE
 from models_ml.pipeline.training import FIGURES_NOTE, comparison_with
+from models_ml.registry import ESTIMATORS
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
 

@@ -10,17 +10,16 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from models_ml.base.cache import FeatureCache, batches, decode_stored
+from models_ml.base.device import torch_device
 from models_ml.contract import Photo, Workspace
 from models_ml.paper.alexnet import FC6, SIDE, AlexNet, as_arrays, as_tensors, square_pixels
-from models_ml.paper.descent import Descent
-from models_ml.paper.judging import photos_in, validation_loss, without_ties
-from models_ml.paper.names import ALEXNETS, POOLINGS, RCNNS
 from models_ml.paper.pretrained import starting_network
 from models_ml.paper.rankers import RCNN, AlexNetRanker, Ranker
-from models_ml.paper.schedule import Schedule
-from models_ml.pipeline.cache import FeatureCache, batches, decode_stored
+from models_ml.paper.sgd import Descent, Schedule
+from models_ml.paper.validation import photos_in, validation_loss, without_ties
 from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
-from models_ml.pipeline.layers import torch_device
+from models_ml.registry import ALEXNETS, POOLINGS, RCNNS
 from scoring.base.errors import InputError
 from scoring.votes import Votes
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from models_ml.base.cache import FeatureCache, decode_stored
 from models_ml.contract import Photo, Workspace
 from models_ml.descriptors import gist, hog, self_similarity
 from models_ml.descriptors.words import PYRAMID, pyramid_histograms
-from models_ml.pipeline.cache import FeatureCache, decode_stored
 
 
 @dataclass(frozen=True)

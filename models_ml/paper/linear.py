@@ -7,15 +7,15 @@ from types import SimpleNamespace
 import numpy as np
 from PIL import Image
 
+from models_ml.base.cache import stacked
 from models_ml.contract import Photo, Workspace
 from models_ml.descriptors.words import learn_vocabulary
 from models_ml.paper.features import DESCRIPTORS, FeatureMap
-from models_ml.paper.judging import photos_in, validation_loss, without_ties
-from models_ml.paper.margins import Margins, Solver, ranking_margins, regression_margins
-from models_ml.paper.names import LINEAR
-from models_ml.pipeline.cache import stacked
+from models_ml.paper.svm import Margins, Solver, ranking_margins, regression_margins
+from models_ml.paper.validation import photos_in, validation_loss, without_ties
 from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
 from models_ml.pipeline.splits import ROTATIONS
+from models_ml.registry import LINEAR
 from scoring.baselines import trueskill
 from scoring.votes import Votes
 
@@ -44,7 +44,7 @@ class LinearModel:
     def learner(self, task: Task) -> "LinearLearner":
         if self.features in DESCRIPTORS:
             return LinearLearner(self.margins, DESCRIPTORS[self.features], task, {})
-        from models_ml.paper.deep_features import freeze_alexnet
+        from models_ml.paper.alexnet_features import freeze_alexnet
 
         features, source = freeze_alexnet(task)
         return LinearLearner(self.margins, features, task, {"alexnet_weights": source})
@@ -52,7 +52,7 @@ class LinearModel:
     def network(self, weights: Weights, workspace: Workspace) -> "LinearNetwork":
         if weights.frozen is None:
             return LinearNetwork(DESCRIPTORS[self.features], weights.tensors, workspace)
-        from models_ml.paper.deep_features import load_alexnet
+        from models_ml.paper.alexnet_features import load_alexnet
 
         return LinearNetwork(load_alexnet(weights.frozen, workspace), weights.tensors, workspace)
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from models_ml.paper.alexnet import FC6, AlexNet
 from models_ml.pipeline.interface import Outputs
-from models_ml.pipeline.layers import DetectorHead
+from models_ml.pipeline.torch_layers import DetectorHead
 
 _NEW_WEIGHT_SPREAD = 0.01  # Caffe's, for layers learned from scratch
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from models_ml.pipeline.files import ModelFileError, read_tensors, write_tensors
+from models_ml.base.tensor_files import ModelFileError, read_tensors, write_tensors
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 
 from models_ml.contract import Photo, TooFewVotesError, TrainingSet, TrainOptions, Workspace
 from models_ml.pipeline.checkpoints import Checkpoints
-from models_ml.pipeline.figures import HeldOutVotes, accuracy_figures
 from models_ml.pipeline.interface import Choice, Learner, Task, Trial
+from models_ml.pipeline.metrics import HeldOutVotes, accuracy_figures
 from models_ml.pipeline.splits import NO_FOLD, ROTATIONS, Rotation, rotate
 from scoring.base.errors import InputError
 from scoring.scale import Calibration, fit_calibration

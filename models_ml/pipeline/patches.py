@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from models_ml.base.cache import batches
 from models_ml.contract import Photo, Workspace
-from models_ml.pipeline.cache import batches
 from models_ml.pipeline.interface import Network
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from models_ml.base.tensor_files import read_tensors, write_tensors
 from models_ml.contract import Photo
-from models_ml.pipeline.figures import standard_error
-from models_ml.pipeline.files import read_tensors, write_tensors
 from models_ml.pipeline.holdout import HeldOutFit
+from models_ml.pipeline.metrics import standard_error
 from models_ml.pipeline.splits import validation_folds
 from scoring.votes import EQUAL
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from models_ml.checks import require_contents
-from models_ml.contract import Explanation, Photo, Prediction, Workspace, require_photos
+from models_ml.base.cache import batches
+from models_ml.base.device import one_blas_thread
+from models_ml.contract import Explanation, Photo, Prediction, Workspace, require_contents, require_photos
 from models_ml.photos import PhotoError, decode_photo
-from models_ml.pipeline.cache import batches
-from models_ml.pipeline.figures import Z_90
 from models_ml.pipeline.interface import Network, Outputs
-from models_ml.pipeline.stored import StoredModel
-from models_ml.pipeline.threads import one_blas_thread
+from models_ml.pipeline.metrics import Z_90
+from models_ml.pipeline.model_files import StoredModel
 from scoring.base.threads import ahead
 
 _DECODED_AT_ONCE = 16  # bounds the memory that large PNG or HEIC photos take

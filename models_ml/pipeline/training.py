@@ -1,22 +1,27 @@
-"""Train any model: choose on validation photos, report on test photos, then refit on every vote."""
+"""Train any model: choose on validation photos, report on test photos, then refit on every vote.
 
-from collections.abc import Mapping, Sequence
+Compare models on a study's own votes (Porzi et al., Table 2).
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from models_ml.base.cache import batches, keep_newest
+from models_ml.base.tensor_files import ModelFileError, part
 from models_ml.contract import Photo, TrainedModel, TrainingSet, TrainOptions, Workspace
-from models_ml.pipeline.cache import batches, keep_newest
 from models_ml.pipeline.familiarity import REFERENCE_PHOTOS, fit_familiarity
-from models_ml.pipeline.figures import unexplained_spread
-from models_ml.pipeline.files import ModelFileError, part
 from models_ml.pipeline.holdout import HeldOutFit, hold_out, make_task, require_enough_votes, voted_photos
 from models_ml.pipeline.interface import Model, Network, Weights
+from models_ml.pipeline.metrics import unexplained_spread
+from models_ml.pipeline.model_files import HELD_OUT_FILE, StoredModel, write_model
 from models_ml.pipeline.promotion import compare_with_previous, write_held_out
-from models_ml.pipeline.splits import photo_folds
-from models_ml.pipeline.stored import HELD_OUT_FILE, StoredModel, write_model
+from models_ml.pipeline.splits import area_folds, photo_folds
+from scoring.base.errors import InputError
 
 FIGURES_NOTE = (
     "Measured on test photos, by fits that saw neither photo of a vote. "
@@ -69,3 +74,26 @@ def comparison_with(fit: HeldOutFit, previous: Mapping[str, Path] | None) -> dic
         return compare_with_previous(fit, part(previous or {}, HELD_OUT_FILE))
     except ModelFileError:  # a damaged live model must not block its replacement
         return None
+
+
+def evaluate(
+    models: Mapping[str, Model], data: TrainingSet, options: TrainOptions, workspace: Workspace
+) -> list[dict[str, Any]]:
+    require_enough_votes(data.votes)
+    splits: dict[str, Callable[[], np.ndarray]] = {
+        "photo": cache(lambda: photo_folds(data.fingerprints)),
+        "area": cache(lambda: area_folds(data.places, data.fingerprints)),
+    }
+
+    def figures(name: str, split: str) -> dict[str, Any]:
+        try:
+            voted = voted_photos(data, splits[split]())
+            task = make_task(name, voted, options, workspace)
+            with threadpool_limits(workspace.threads):
+                fit = hold_out(models[name].learner(task), voted, task.checkpoints)
+        except InputError as error:
+            return {"error": str(error)}
+        task.checkpoints.clear()
+        return {"error": None, **fit.figures()}
+
+    return [{"model": name, "split": split, **figures(name, split)} for name in models for split in splits]

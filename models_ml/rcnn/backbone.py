@@ -14,10 +14,10 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models_ml import hub
+from models_ml.base import hub
+from models_ml.base.device import torch_device
+from models_ml.base.tensor_files import read_header, read_tensors, write_tensors
 from models_ml.contract import Workspace
-from models_ml.pipeline.files import read_header, read_tensors, write_tensors
-from models_ml.pipeline.layers import torch_device
 from models_ml.rcnn.extractor import Layout, Size
 from scoring.base.errors import InputError
 

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
+from models_ml.base.cache import FeatureCache, batches, decode_stored
 from models_ml.contract import Photo, Workspace
-from models_ml.pipeline.cache import FeatureCache, batches, decode_stored
 from scoring.base.threads import ahead
 
 Size = tuple[int, int]  # width, height

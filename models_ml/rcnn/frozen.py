@@ -11,16 +11,23 @@ from itertools import chain, islice, product
 
 import numpy as np
 
-from models_ml.pipeline.cache import batches
+from models_ml.base.cache import batches
+from models_ml.base.device import one_blas_thread
 from models_ml.pipeline.interface import Choice, Settings, Task, Trial
 from models_ml.pipeline.splits import ROTATIONS
-from models_ml.pipeline.threads import one_blas_thread
-from models_ml.rcnn.bases import Basis, cell_basis, embedding_basis, local_weights, slopes, starting_detectors
 from models_ml.rcnn.extractor import Extractor
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.logistic import fit_votes
+from models_ml.rcnn.projections import (
+    Basis,
+    cell_basis,
+    embedding_basis,
+    local_weights,
+    slopes,
+    starting_detectors,
+)
 from models_ml.rcnn.refining import Pooled, refine
-from models_ml.rcnn.validating import PROBE_VOTES, clear_winner, validation_losses
+from models_ml.rcnn.validation import PROBE_VOTES, clear_winner, validation_losses
 from scoring.votes import NOBODY, Votes
 
 # The prior variance of a photo's log-odds, and the detectors' share of it. The second entry of each pair is

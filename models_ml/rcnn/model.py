@@ -8,23 +8,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from models_ml.base.cache import stacked
+from models_ml.base.device import has_cuda, one_blas_thread
+from models_ml.base.tensor_files import ModelFileError, part, read_header, read_tensors
 from models_ml.contract import Photo, Workspace
-from models_ml.device import has_cuda
-from models_ml.pipeline.cache import stacked
-from models_ml.pipeline.files import ModelFileError, part, read_header, read_tensors
 from models_ml.pipeline.interface import Choice, Learner, Outputs, Settings, Task, Trial, Weights
-from models_ml.pipeline.stored import EXTRACTOR_FILE, MODEL_FILE
-from models_ml.pipeline.threads import one_blas_thread
+from models_ml.pipeline.model_files import EXTRACTOR_FILE, MODEL_FILE
 from models_ml.rcnn.extractor import Extractor, Size
 from models_ml.rcnn.frozen import FrozenLearner
 from models_ml.rcnn.head import Head
-from models_ml.rcnn.sources import extractor_file, open_extractor
+from models_ml.rcnn.loading import extractor_file, open_extractor
 from models_ml.rcnn.tiny import SIZE, TINY
 from scoring.base.errors import InputError
 from scoring.votes import Votes
 
 if TYPE_CHECKING:
-    from models_ml.rcnn.tuning import FineTuner
+    from models_ml.rcnn.fine_tuning import FineTuner
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class RankingLearner:
         return Weights({**settings, "size": self._size}, asdict(head), file)
 
     def _tuner(self) -> "FineTuner":
-        from models_ml.rcnn.tuning import FineTuner
+        from models_ml.rcnn.fine_tuning import FineTuner
 
         return FineTuner(self._task, self._frozen, self._file, self._size)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from models_ml.base.tensor_files import read_tensors, write_tensors
 from models_ml.contract import Workspace
-from models_ml.pipeline.files import read_tensors, write_tensors
 from models_ml.rcnn.extractor import Layout
 
 TINY = "tiny"

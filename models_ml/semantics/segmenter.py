@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from models_ml import hub
+from models_ml.base import hub
+from models_ml.base.cache import FeatureCache, decode_stored
 from models_ml.contract import Photo, Workspace
-from models_ml.pipeline.cache import FeatureCache, decode_stored
 from models_ml.semantics.interface import PAPER_PIXELS, is_large_enough, merge_namesakes
 from scoring.base.errors import InputError
 
@@ -19,7 +19,7 @@ class Segmenter:
     """`checkpoint` is a Hugging Face name or a folder. No code that comes with it is run."""
 
     def __init__(self, workspace: Workspace, checkpoint: str) -> None:
-        from models_ml.pipeline.layers import torch_device
+        from models_ml.base.device import torch_device
 
         folder = Path(checkpoint).expanduser()
         is_local = folder.is_dir()

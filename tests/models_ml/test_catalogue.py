@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from models_ml.base import tensor_files as model_files
 from models_ml.catalogue import embed_photos, evaluate_models, load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
 from models_ml.photos import PhotoError, decode_photo
-from models_ml.pipeline import files as model_files
 from models_ml.pipeline.splits import ROTATIONS, photo_folds
 from scoring.base.errors import InputError
 from scoring.places import Places

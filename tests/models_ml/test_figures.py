@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models_ml.pipeline.figures import Z_90, HeldOutVotes, accuracy_figures, unexplained_spread
+from models_ml.pipeline.metrics import Z_90, HeldOutVotes, accuracy_figures, unexplained_spread
 from scoring.scale import Calibration, fit_calibration
 from tests.models_ml.scenes import simulate_votes
 

@@ -115,7 +115,7 @@ def appeal(
     from citysafe.features.appeal.pages import appeal_report
     from citysafe.features.appeal.traces import describe, read_events
     from citysafe.features.embeddings.workspace import workspace
-    from models_ml.appeal.pictures import event_figures
+    from models_ml.appeal.charts import event_figures
     from survey.tables.writing import stream_table
 
     reading, client = Reading(**options), candidates.flickr_client() if flickr else None

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ImageOps
 
 from citysafe.features.appeal.candidates import Candidates
-from models_ml.appeal import event_features, pictures, ranking
+from models_ml.appeal import charts, event_features, ranking
 from models_ml.appeal.events import Events
 from models_ml.appeal.visual import NAMES, visual_features
 from models_ml.contract import Workspace
@@ -118,20 +118,20 @@ def _on_events(ranked: Ranking) -> Iterator[str]:
 def figures_of(ranked: Ranking, workspace: Workspace, *, seed: int = 0) -> list[Figure]:
     """With favourites and views, this runs the paper's ten experiments."""
     unit = "Favourites per view" if ranked.learned else "Nearness to rare events (log)"
-    figures = [pictures.ranking_figure(ranked.estimates[ranked.order], unit), *_galleries(ranked)]
+    figures = [charts.ranking_figure(ranked.estimates[ranked.order], unit), *_galleries(ranked)]
     if not ranked.learned:
         return figures
     found = ranking.evaluate(
         ranked.sets, ranked.appeal, seed=seed, threads=workspace.threads, progress=workspace.progress
     )
-    return [*pictures.accuracy_figures(found, ranked.appeal), _by_event(ranked), *figures]
+    return [*charts.accuracy_figures(found, ranked.appeal), _by_event(ranked), *figures]
 
 
 def _by_event(ranked: Ranking) -> Figure:
     places = ranked.photos.places
     known = np.isfinite(places.time_s) | (not ranked.timed)
     nearest = event_features.nearest_events(ranked.events, places.take(known), timed=ranked.timed)[1]
-    return pictures.appeal_by_event(ranked.events, nearest, ranked.appeal[known])
+    return charts.appeal_by_event(ranked.events, nearest, ranked.appeal[known])
 
 
 def _galleries(ranked: Ranking) -> Iterator[Figure]:
@@ -148,4 +148,4 @@ def _galleries(ranked: Ranking) -> Iterator[Figure]:
                     (rank, name, ImageOps.contain(decode_photo(file.read(), at_least=THUMBNAIL), THUMBNAIL))
                 )
         if shown:
-            yield pictures.gallery(title, shown)
+            yield charts.gallery(title, shown)

@@ -17,7 +17,7 @@ from citysafe.features.appeal.people import add_people
 from citysafe.features.embeddings.workspace import workspace
 from citysafe.features.scores.outdated import Versions
 from citysafe.models.appeal import AppealRanking, TraceEvents
-from models_ml.appeal.pictures import event_figures
+from models_ml.appeal.charts import event_figures
 from models_ml.contract import no_progress
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress

@@ -12,7 +12,7 @@ import orjson
 from citysafe.features.citizen_reports.stored import study_reports
 from citysafe.features.scores.outdated import Inputs
 from citysafe.models import CrossValidation, Ratings, Reports
-from models_ml.estimator import pictures
+from models_ml.estimator import charts
 from models_ml.figures import BLUE, Figure, label, to_svg
 from models_ml.topics.nearby import NEAREST, RADIUS_M, PlacedTopics
 from survey.models import Question, Study
@@ -70,7 +70,7 @@ def draw_estimators(validations: Iterable[CrossValidation]) -> list[Figure]:
     targets: dict[str, dict[str, Any]] = {}
     for each in sorted(validations, key=lambda each: (each.target, each.name)):
         targets.setdefault(each.target, {})[each.name] = each.figures
-    return [figure for target, results in targets.items() for figure in pictures.compare(results, target)]
+    return [figure for target, results in targets.items() for figure in charts.compare(results, target)]
 
 
 def draw_ratings(ratings: Ratings, values: np.ndarray) -> list[Figure]:

@@ -7,12 +7,12 @@ import numpy as np
 from citysafe.features.classes.stored import Classes, store_classes
 from citysafe.features.embeddings.workspace import configured_tagger, readable, workspace
 from citysafe.models import Description
+from models_ml.base.cache import batches
 from models_ml.contract import Photo
-from models_ml.pipeline.cache import batches
 from models_ml.semantics.interface import Describer
 from models_ml.semantics.segmenter import Segmenter
+from models_ml.semantics.tagger import Tagger, TaggerUnavailableError
 from models_ml.semantics.tags import SceneAttributes, StreetTags
-from models_ml.tagging import Tagger, TaggerUnavailableError
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
 from scoring.base.wording import counted

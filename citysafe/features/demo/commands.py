@@ -14,7 +14,7 @@ def demo(port: int) -> None:
     """Serve a synthetic city, ready to vote on, map and query. It keeps apart from real studies."""
     folder = _use_demo_settings()
     open_site()
-    from citysafe.features.demo.building import demo_links, ensure_demo
+    from citysafe.features.demo.city import demo_links, ensure_demo
     from citysafe.runtime.supervisor import listen, site_address, supervise
 
     listener = listen("127.0.0.1", port)

@@ -30,7 +30,7 @@ def configured_extractor() -> str:
 
 def configured_tagger() -> str | None:
     """None where the operator has turned it off."""
-    from models_ml.tagging import DEFAULT_TAGGER
+    from models_ml.semantics.tagger import DEFAULT_TAGGER
 
     return None if settings.TAGGER.lower() == "none" else settings.TAGGER or DEFAULT_TAGGER
 

@@ -10,7 +10,7 @@ from survey.models import Question
 
 @job("estimators.evaluate", queue="gpu", title="Cross-validate the estimator")
 def evaluate(*, question_id: int, name: str, estimator: dict[str, Any], progress: Progress) -> dict[str, Any]:
-    from citysafe.features.estimator.estimating import evaluate_estimators
+    from citysafe.features.estimator.evaluation import evaluate_estimators
     from citysafe.features.predictor.jobs import job_options
 
     question = Question.objects.get(pk=question_id)

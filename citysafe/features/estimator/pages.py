@@ -18,7 +18,7 @@ from citysafe.features.scores.outdated import why_outdated
 from citysafe.models import Job, Ratings
 from citysafe.runtime.queue import enqueue
 from citysafe.runtime.registry import Work
-from models_ml.estimator.names import ESTIMATORS
+from models_ml.registry import ESTIMATORS
 from scoring.base.wording import counted
 from survey.models import Question, Study
 

@@ -12,7 +12,7 @@ from citysafe.cli.base import json_option, open_question, progress_bar, question
 from citysafe.cli.output import pictures_option, write_pictures
 from citysafe.features.evaluation.tables import print_methods, print_results, print_table
 from citysafe.features.predictor.commands import chosen_options, training_options
-from models_ml.estimator.names import ESTIMATORS
+from models_ml.registry import ESTIMATORS
 from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def _evaluate_methods(question: "Question", seed: int, as_json: bool) -> dict[st
 def _evaluate_models(
     question: "Question", names: Sequence[str], options: "TrainOptions", paper_cnns: bool
 ) -> dict[str, Any]:
-    from citysafe.features.estimator.estimating import evaluate_estimators
+    from citysafe.features.estimator.evaluation import evaluate_estimators
     from citysafe.features.evaluation.comparison import evaluate_models, usual_models
 
     names = names or usual_models(question.study, options, paper_cnns=paper_cnns)

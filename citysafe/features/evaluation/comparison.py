@@ -51,7 +51,7 @@ def evaluate_models(
 
 def usual_models(study: Study, options: TrainOptions, *, paper_cnns: bool) -> list[str]:
     """The study's own model, beside those of Porzi's Table 2."""
-    from models_ml.paper.names import LINEAR, TABLE_2
+    from models_ml.registry import LINEAR, TABLE_2
 
     rows = [name for name in TABLE_2 if paper_cnns or name in LINEAR]
     if not options.alexnet_weights and "alexnet" in rows:

@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from citysafe.features.embeddings.workspace import configured_tagger, readable, workspace
+from models_ml.base.cache import batches
 from models_ml.contract import Photo
-from models_ml.pipeline.cache import batches
-from models_ml.screening import Screen
+from models_ml.semantics.screening import Screen
 from scoring.base.progress import Progress
 from scoring.base.wording import counted
 from survey.imagery.coverage import by_reason, kind_of_reason

@@ -209,7 +209,7 @@ def model_names() -> None:
 @models.command("device")
 def model_device() -> None:
     """Say whether this machine runs models on its GPU or its CPU, and why."""
-    from models_ml.device import chosen_device
+    from models_ml.base.device import chosen_device
 
     click.echo(chosen_device())
 

@@ -13,7 +13,7 @@ from citysafe.features.classes.stored import study_classes
 from citysafe.features.scores.outdated import Inputs, Versions
 from citysafe.models import CrossValidation, Ratings
 from models_ml.contract import EstimatorOptions, Evidence, PhotoClasses
-from models_ml.estimator.names import ESTIMATORS
+from models_ml.registry import ESTIMATORS
 from survey.db.arrays import ImageArrays, positions_in
 from survey.models import Question
 

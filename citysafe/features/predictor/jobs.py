@@ -12,7 +12,7 @@ from citysafe.features.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, liv
 from citysafe.models import Model, ScoreRun
 from citysafe.runtime.registry import Work, finds_due_work, job, sweeps
 from models_ml.contract import EstimatorOptions, TooFewVotesError, TrainOptions
-from models_ml.estimator.names import ESTIMATORS
+from models_ml.registry import ESTIMATORS
 from scoring.base.progress import Progress
 from survey.models import Question
 

@@ -6,7 +6,7 @@ from citysafe.cli.hints import command_for
 from citysafe.features.predictor.versions import find_model, read_parts
 from citysafe.models import Model
 from models_ml.contract import Prediction
-from models_ml.estimator.places import score_classes
+from models_ml.estimator.model import score_classes
 from scoring.base.errors import InputError
 from survey.models import Question
 

@@ -24,7 +24,7 @@ from citysafe.features.predictor.versions import (
 )
 from citysafe.models import Model
 from models_ml.contract import EstimatorOptions, Evidence, TrainedModel, TrainingSet, TrainOptions
-from models_ml.estimator.names import ESTIMATORS
+from models_ml.registry import ESTIMATORS
 from scoring.base.progress import Progress
 from scoring.base.wording import Summary
 from scoring.places import Places

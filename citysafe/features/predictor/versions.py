@@ -14,8 +14,8 @@ from django.utils import timezone
 from citysafe.cli.hints import command_for
 from citysafe.models import Model
 from citysafe.models.results import NoModelError
+from models_ml.base.tensor_files import ModelFileError
 from models_ml.contract import Predictor, Workspace
-from models_ml.pipeline.files import ModelFileError
 from scoring.base.errors import InputError
 from survey.models import Question
 from survey.storage import files

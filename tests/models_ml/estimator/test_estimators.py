@@ -20,8 +20,8 @@ from models_ml.contract import (
     Workspace,
 )
 from models_ml.descriptors import streetscore, vgg
-from models_ml.estimator import pictures
-from models_ml.estimator.places import score_classes
+from models_ml.estimator import charts
+from models_ml.estimator.model import score_classes
 from models_ml.estimator.targets import ScoreTargets
 from models_ml.photos import PhotoError
 from models_ml.pipeline.splits import ROTATIONS, photo_folds
@@ -203,7 +203,7 @@ def test_a_list_of_classes_is_enough(workspace, tmp_path):
     assert own.score == pytest.approx(score_classes(model.files, listed).score)
     assert np.isnan(unknown.score)
     assert "list of its classes" in str(predictor.predict([jpeg(999)])[0])
-    spearman, errors = pictures.compare({model.name: model.figures["cross_validation"]}, "ratings")
+    spearman, errors = charts.compare({model.name: model.figures["cross_validation"]}, "ratings")
     assert [row[1] for row in spearman.rows] == ["Classes", "Classes + reports"] * 2 + ["Reports alone"] * 2
     quarter = dict(zip(errors.header, errors.rows[25], strict=True))
     assert quarter["Classes, by area"] > 0.9 > quarter["random"] == 0.4375

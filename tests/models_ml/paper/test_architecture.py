@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from models_ml.paper.alexnet import AlexNet
-from models_ml.paper.names import PAPER_MODELS, RCNNS, TABLE_2, TABLE_3
-from models_ml.paper.schedule import Schedule, chained_order
+from models_ml.paper.sgd import Schedule, chained_order
+from models_ml.registry import PAPER_MODELS, RCNNS, TABLE_2, TABLE_3
 from scoring.simulation.voters import simulate_votes
 
 

@@ -11,11 +11,11 @@ from safetensors.torch import save_file
 
 from models_ml.catalogue import load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
-from models_ml.paper import convolutional, descent, linear
-from models_ml.paper.names import PAPER_MODELS
-from models_ml.paper.schedule import Schedule
+from models_ml.paper import convolutional, linear, sgd
+from models_ml.paper.sgd import Schedule
 from models_ml.pipeline.checkpoints import Checkpoints
 from models_ml.pipeline.interface import Task, Trial
+from models_ml.registry import PAPER_MODELS
 from tests.models_ml.paper.planted import random_weights, study, unseen_streets
 
 BRIEF = Schedule(epochs=2, epochs_per_rate=1, votes_per_step=12)
@@ -106,7 +106,7 @@ def test_photos_outside_the_training_votes_do_not_shape_the_model(tmp_path):
 
 @pytest.mark.parametrize("checkpoint_steps", [2, 200])
 def test_a_crashed_run_resumes_to_the_same_result(tmp_path, monkeypatch, checkpoint_steps):
-    monkeypatch.setattr(descent, "STEPS_PER_CHECKPOINT", checkpoint_steps)
+    monkeypatch.setattr(sgd, "STEPS_PER_CHECKPOINT", checkpoint_steps)
     model, shares = shrunk("alexnet"), []
 
     def crash(step, share):
@@ -128,7 +128,7 @@ def test_sgd_follows_the_schedule_and_decodes_each_photo_once(tmp_path, monkeypa
     reads, taken = Counter(), []
     photos = [Photo(p.key, lambda p=p: reads.update([p.key]) or p.read()) for p in study().photos]
     monkeypatch.setattr(
-        descent.Descent,
+        sgd.Descent,
         "_save",
         lambda run: taken.append([(g["lr"], g["momentum"]) for g in run._optimiser.param_groups]),
     )

@@ -11,8 +11,8 @@ from citysafe.features.maps.measures import find_measure, published_scores
 from citysafe.features.scores.sheet import ScoreSheet
 from citysafe.models import Districts
 from citysafe.web.document import Section
+from models_ml.base.cache import decode_stored
 from models_ml.figures import Figure, label, to_svg
-from models_ml.pipeline.cache import decode_stored
 from survey.db.arrays import align
 from survey.models import Question, Study
 from survey.models.images import credit_line

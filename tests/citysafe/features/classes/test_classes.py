@@ -9,7 +9,7 @@ from PIL import Image
 from citysafe.features.classes.stored import study_attributes, study_classes
 from citysafe.runtime.local import run_ready_jobs
 from models_ml.semantics.interface import is_large_enough
-from models_ml.semantics.vocabulary import STREET_CLASSES
+from models_ml.semantics.tags import STREET_CLASSES
 from tests.builders import add_images, staff_client
 from tests.citysafe.console.pages import drop, url
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from models_ml.base.tensor_files import ModelFileError, part, read_header, read_tensors, write_tensors
 from models_ml.pipeline.familiarity import Familiarity
-from models_ml.pipeline.files import ModelFileError, part, read_header, read_tensors, write_tensors
 from models_ml.pipeline.interface import Weights
 from scoring.base.durable import copy_file
 from scoring.scale import Calibration

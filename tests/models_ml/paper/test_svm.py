@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.svm import LinearSVC, LinearSVR
 
-from models_ml.paper.judging import without_ties
 from models_ml.paper.linear import score_margins
-from models_ml.paper.margins import Solver, ranking_margins, regression_margins
+from models_ml.paper.svm import Solver, ranking_margins, regression_margins
+from models_ml.paper.validation import without_ties
 from scoring.simulation.voters import simulate_votes
 
 PENALTY = 0.01

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from models_ml.base.cache import keep_newest
+from models_ml.base.tensor_files import read_header
 from models_ml.contract import Workspace
-from models_ml.pipeline.cache import keep_newest
-from models_ml.pipeline.files import read_header
 from models_ml.rcnn.extractor import Layout, Size
-from models_ml.rcnn.sessions import run, start
+from models_ml.rcnn.onnx_sessions import run, start
 from scoring.base.durable import replacing
 
 _RECIPE = 1  # raise it when the graph or the preprocessing changes, so that nothing stale is reused
@@ -29,7 +29,7 @@ class GraphEngine:
             os.utime(self._path)
             self._narrow = start(self._path, 1)
         except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
-            from models_ml.rcnn.export import export_graph
+            from models_ml.rcnn.onnx_export import export_graph
 
             workspace.progress("Preparing the feature extractor", 0.0)
             with replacing(self._path) as partial:

@@ -1,20 +1,24 @@
-"""A trained estimator, and its files."""
+"""A trained estimator, and its files.
 
-from collections.abc import Mapping
+Scoring a place from a list of what is in it, with no photo (Costa 6.3). This needs NumPy alone.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from models_ml.base.tensor_files import part, read_header, read_tensors, write_tensors
 from models_ml.contract import Prediction
 from models_ml.estimator.kernels import EVENTS, REPORTS, Regression, intersection_features
-from models_ml.estimator.names import ESTIMATORS
 from models_ml.pipeline.familiarity import Familiarity
-from models_ml.pipeline.files import part, read_header, read_tensors, write_tensors
-from models_ml.pipeline.stored import EXTRACTOR_FILE, MODEL_FILE, matching_extractor
+from models_ml.pipeline.model_files import EXTRACTOR_FILE, MODEL_FILE, matching_extractor
+from models_ml.registry import ESTIMATORS
 from models_ml.topics.nearby import PlacedTopics
 from scoring.base.durable import copy_file
+from scoring.base.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -106,3 +110,21 @@ def read_estimator(files: Mapping[str, Path]) -> Estimator:
         group("remembered"),
         header["settings"],
     )
+
+
+def score_classes(
+    files: Mapping[str, Path], classes: Iterable[str], position: tuple[float, float] | None = None
+) -> Prediction:
+    """With the files of an `estimator-classes`. Classes that are not listed are absent."""
+    model = read_estimator(files)
+    names = [_plain(name) for name in model.settings["classes"]]
+    listed = {_plain(name) for name in classes} - {""}
+    if unknown := sorted(listed - set(names)):
+        known = ", ".join(model.settings["classes"])
+        raise InputError(f"The model knows no class “{unknown[0][:80]}”. It knows: {known}.")
+    present = np.array([[name in listed for name in names]], np.float32)
+    return model.predictions(present, np.array([position or (np.nan, np.nan)]))[0]
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from models_ml.base.cache import FeatureCache, batches, decode_stored
+from models_ml.base.tensor_files import read_tensors
 from models_ml.contract import Photo, TrainOptions, Workspace
 from models_ml.descriptors import streetscore, vgg
-from models_ml.pipeline.cache import FeatureCache, batches, decode_stored
-from models_ml.pipeline.files import read_tensors
+from models_ml.rcnn.loading import extractor_file, open_extractor
 from models_ml.rcnn.model import RCNN
-from models_ml.rcnn.sources import extractor_file, open_extractor
 from models_ml.semantics.interface import Describer
 from models_ml.semantics.segmenter import Segmenter
+from models_ml.semantics.tagger import Tagger
 from models_ml.semantics.tags import StreetTags
-from models_ml.tagging import Tagger
 
 Describe = Callable[[Sequence[Image.Image]], Iterable[np.ndarray]]
 

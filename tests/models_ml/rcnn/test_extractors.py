@@ -13,14 +13,14 @@ from PIL import Image
 from models_ml.catalogue import embed_photos, load_predictor, train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, TrainOptions, Workspace
 from models_ml.photos import decode_photo, prepare_for_storage
-from models_ml.pipeline.stored import EXTRACTOR_FILE, read_model
-from models_ml.rcnn import tuning
+from models_ml.pipeline.model_files import EXTRACTOR_FILE, read_model
+from models_ml.rcnn import fine_tuning
 from models_ml.rcnn.backbone import TorchEngine, load_backbone
-from models_ml.rcnn.descent import WholeNetwork
 from models_ml.rcnn.extractor import resized
+from models_ml.rcnn.fine_tuning import WholeNetwork
 from models_ml.rcnn.head import Head
+from models_ml.rcnn.loading import extractor_file, open_extractor
 from models_ml.rcnn.model import RCNN_FAST
-from models_ml.rcnn.sources import extractor_file, open_extractor
 from scoring.base.errors import InputError
 from tests.models_ml.scenes import as_photo, draw_street, drawn_study, jpeg
 from tests.requirements import require
@@ -127,7 +127,7 @@ def test_fine_tuning_starts_from_the_frozen_model(model, data):
 def test_fine_tuning_moves_the_extractor_and_resumes_exactly(
     model, data, vit, workspace, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(tuning, "MOST_EPOCHS", 2)
+    monkeypatch.setattr(fine_tuning, "MOST_EPOCHS", 2)
     options, epochs = TrainOptions(vit, fine_tune=True), []
 
     def crash_once(step, share):
@@ -156,9 +156,9 @@ def test_with_a_gpu_fine_tuning_is_tried_and_dropped_when_it_gains_nothing(
 ):
     for module in ("model", "sources"):
         monkeypatch.setattr(f"models_ml.rcnn.{module}.has_cuda", lambda: True)
-    monkeypatch.setattr("models_ml.rcnn.descent.LEARNING_RATE", 0.0)
-    monkeypatch.setattr(tuning, "MOST_EPOCHS", 1)
-    monkeypatch.setattr(tuning, "PROBE_VOTES", 15)
+    monkeypatch.setattr("models_ml.rcnn.fine_tuning.LEARNING_RATE", 0.0)
+    monkeypatch.setattr(fine_tuning, "MOST_EPOCHS", 1)
+    monkeypatch.setattr(fine_tuning, "PROBE_VOTES", 15)
     steps = set()
     watched = replace(workspace, progress=lambda step, _: steps.add(step))
 

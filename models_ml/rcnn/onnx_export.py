@@ -13,11 +13,11 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from PIL import Image, ImageDraw
 
+from models_ml.base.device import torch_device
 from models_ml.contract import Workspace
-from models_ml.pipeline.layers import torch_device
 from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import Layout, Size, resized
-from models_ml.rcnn.sessions import run, start
+from models_ml.rcnn.onnx_sessions import run, start
 
 _MOST_ROUNDING_ERROR = 0.5  # of how much the test cards differ; DINOv2-small has 0.3 on them, 0.2 on streets
 

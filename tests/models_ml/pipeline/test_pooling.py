@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from models_ml.pipeline.layers import DetectorHead, EtaPool, vote_loss
 from models_ml.pipeline.pooling import eta_pool, pooled_shares
+from models_ml.pipeline.torch_layers import DetectorHead, EtaPool, vote_loss
 from models_ml.rcnn.head import Detectors
 from models_ml.rcnn.logistic import PHOTO_VARIANCE, fit_votes
 from models_ml.rcnn.refining import Pooled, gradient, refine

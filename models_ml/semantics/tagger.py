@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from models_ml import hub
+from models_ml.base import hub
+from models_ml.base.cache import FeatureCache, decode_stored
 from models_ml.contract import Photo, Workspace
-from models_ml.pipeline.cache import FeatureCache, decode_stored
 from scoring.base.errors import InputError
 
 DEFAULT_TAGGER = "google/siglip-base-patch16-224"
@@ -54,7 +54,7 @@ class Tagger:
     def _model(self) -> Any:
         import transformers
 
-        from models_ml.pipeline.layers import torch_device
+        from models_ml.base.device import torch_device
 
         hub.quieten_transformers()
         try:

@@ -8,13 +8,13 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
+from models_ml.base.device import torch_device
+from models_ml.base.tensor_files import read_header, read_tensors, write_tensors
 from models_ml.contract import Workspace
 from models_ml.paper.alexnet import FC6, SIDE, AlexNet, as_arrays, as_tensors, square_pixels
 from models_ml.paper.features import FeatureMap
 from models_ml.paper.pretrained import starting_network
-from models_ml.pipeline.files import read_header, read_tensors, write_tensors
 from models_ml.pipeline.interface import Task
-from models_ml.pipeline.layers import torch_device
 
 
 def freeze_alexnet(task: Task) -> tuple[FeatureMap, str]:

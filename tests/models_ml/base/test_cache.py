@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from models_ml.base.cache import FeatureCache, decode_stored
 from models_ml.contract import Photo, Workspace
-from models_ml.pipeline.cache import FeatureCache, decode_stored
 from scoring.base.errors import InputError
 
 PHOTOS = [Photo(str(number), bytes) for number in range(200)]

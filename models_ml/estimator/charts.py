@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from models_ml.estimator.names import ESTIMATORS, FEATURES
 from models_ml.figures import COLOURS, GREY, Figure, to_svg
+from models_ml.registry import ESTIMATORS, FEATURES
 
 SPLITS = {"photo": "Folds by photo", "area": "Folds by area"}
 TARGETS = {"scores": "the study's scores", "ratings": "the imported ratings"}

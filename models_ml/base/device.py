@@ -1,12 +1,24 @@
-"""The device that neural networks run on: the GPU if a kernel runs there, and otherwise the CPU."""
+"""The device that neural networks run on: the GPU if a kernel runs there, and otherwise the CPU.
+
+Keeping BLAS off the cores that an extractor needs.
+"""
 
 import logging
 import shutil
 import sys
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from threadpoolctl import ThreadpoolController
+
+from models_ml.contract import Workspace
+
+if TYPE_CHECKING:
+    import torch
 
 logger = logging.getLogger(__name__)
 
@@ -83,3 +95,19 @@ def _fall_back(cause: str) -> Device:
 
 def _first_line(error: object) -> str:
     return str(error).strip().partition("\n")[0][:200]
+
+
+_controller = cache(ThreadpoolController)  # finding the libraries takes milliseconds
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """For small products beside an extractor, whose cores the spinning BLAS threads would take."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def torch_device(workspace: Workspace) -> "torch.device":
+    """The GPU if it works, and otherwise the CPU. Also caps torch's threads."""
+    import torch
+
+    torch.set_num_threads(workspace.threads)
+    return torch.device(chosen_device().name)

@@ -6,15 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models_ml.contract import Workspace
-from models_ml.device import chosen_device
 from models_ml.pipeline.pooling import rank_weights
-
-
-def torch_device(workspace: Workspace) -> torch.device:
-    """The GPU if it works, and otherwise the CPU. Also caps torch's threads."""
-    torch.set_num_threads(workspace.threads)
-    return torch.device(chosen_device().name)
 
 
 class EtaPool(nn.Module):

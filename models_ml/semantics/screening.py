@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageCms
 
+from models_ml.base.cache import decode_stored
 from models_ml.contract import Photo, Workspace
 from models_ml.photos import fingerprint
-from models_ml.pipeline.cache import decode_stored
 from models_ml.pipeline.splits import NEAR_DUPLICATE_BITS
-from models_ml.tagging import DEFAULT_TAGGER, Tagger, TaggerUnavailableError
+from models_ml.semantics.tagger import DEFAULT_TAGGER, Tagger, TaggerUnavailableError
 from scoring.base.threads import ahead
 
 DARK, BLURRED, INDOORS, DUPLICATE = "Too dark", "Blurred", "Indoors", "Duplicate"

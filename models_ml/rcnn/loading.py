@@ -3,11 +3,11 @@
 import hashlib
 from pathlib import Path
 
-from models_ml import hub
+from models_ml.base import hub
+from models_ml.base.cache import keep_newest
+from models_ml.base.device import has_cuda
+from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors
 from models_ml.contract import Workspace
-from models_ml.device import has_cuda
-from models_ml.pipeline.cache import keep_newest
-from models_ml.pipeline.files import ModelFileError, read_header, read_tensors
 from models_ml.rcnn.extractor import Engine, Extractor, Size
 from models_ml.rcnn.tiny import TINY, TinyEngine, tiny_file
 from scoring.base.errors import InputError
@@ -49,7 +49,7 @@ def _engine(path: Path, size: Size, workspace: Workspace) -> Engine:
         from models_ml.rcnn.backbone import TorchEngine
 
         return TorchEngine(path, size, workspace)
-    from models_ml.rcnn.graph import GraphEngine
+    from models_ml.rcnn.onnx_engine import GraphEngine
 
     return GraphEngine(path, size, workspace)
 

@@ -2,8 +2,8 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
 from models_ml.contract import Photo, Workspace
-from models_ml.screening import SCENES, Screen, lightness
-from models_ml.tagging import Tagger, TaggerUnavailableError
+from models_ml.semantics.screening import SCENES, Screen, lightness
+from models_ml.semantics.tagger import Tagger, TaggerUnavailableError
 from tests.requirements import require
 
 

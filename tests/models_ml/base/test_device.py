@@ -5,10 +5,10 @@ import warnings
 import pytest
 import torch
 
-from models_ml import device
+from models_ml.base import device
+from models_ml.base.device import torch_device
 from models_ml.contract import Workspace
-from models_ml.pipeline.layers import torch_device
-from models_ml.rcnn.sources import has_cuda
+from models_ml.rcnn.loading import has_cuda
 
 pytestmark = pytest.mark.skipif(torch.cuda.device_count() > 0, reason="these tests stand in for a GPU")
 
