@@ -83,13 +83,13 @@ def build_lisbon() -> "Study":
 def undone_after() -> Iterator[None]:
     from django.db import connection
 
-    from scoring.base.caching import forget_all
+    from scoring.base.caching import clear_caches
 
     with closing(sqlite3.connect(":memory:")) as kept:
         connection.connection.backup(kept)
         yield
         kept.backup(connection.connection)
-    forget_all()
+    clear_caches()
 
 
 def rescoring(study: "Study", turns: Iterator[None]) -> Iterator[None]:

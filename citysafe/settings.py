@@ -74,7 +74,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "citysafe.features.monitoring.requests.measure",
+    "citysafe.features.monitoring.middleware.measure",
     "django.middleware.security.SecurityMiddleware",
     "citysafe.web.csp.content_security_policy",
     "citysafe.web.middleware.refuse_malformed",
@@ -135,7 +135,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "citysafe.api.policies.AlwaysJson",
-    "DEFAULT_SCHEMA_CLASS": "citysafe.api.describing.Described",
+    "DEFAULT_SCHEMA_CLASS": "citysafe.api.openapi.Described",
     "UNICODE_JSON": False,  # an error may quote input that UTF-8 cannot carry
     "EXCEPTION_HANDLER": "citysafe.api.errors.error_response",
 }

@@ -6,6 +6,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from citysafe.api import schema
 from citysafe.config.features import modules_called
 from citysafe.web import errors
+from citysafe.web.home import home
 from citysafe.web.routes import all_routes
 
 
@@ -26,7 +27,7 @@ console: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("api/", include((api, "api"))),
     *_declared("root"),
-    path("", errors.home, name="home"),
+    path("", home, name="home"),
     path("s/<slug:slug>/", include(_declared("pages"))),
     path("console/", include((console, "console"))),
     path("admin/", admin.site.urls),

@@ -23,9 +23,9 @@ def study(db):
 @pytest.fixture(autouse=True)
 def _forget_earlier_tests():
     """Ids and revisions repeat from test to test, as they never do in one database."""
-    from scoring.base.caching import forget_all
+    from scoring.base.caching import clear_caches
 
-    forget_all()
+    clear_caches()
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ from citysafe.features.voters.jobs import refresh_if_stale
 from citysafe.models import Analysis, Job, Model, Release, Token
 from citysafe.runtime.local import run_ready_jobs
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from survey.importing.rows import update_rows
 from survey.models import Image, Photo, Study
 from survey.storage import files
@@ -78,7 +78,7 @@ def do_what_staff_ask(slug: str) -> None:
     question = study.question()
     refresh_if_stale(study)
     latest_tally(question)
-    enqueue(Work("appeal.rank", study, {"study_id": study.pk, "source": "images"}, slug))
+    enqueue(JobRequest("appeal.rank", study, {"study_id": study.pk, "source": "images"}, slug))
     if slug == "tiny":
         enqueue(report_work(question))
         request_release(study)

@@ -18,10 +18,10 @@ from citysafe.features.photos.jobs import FOR_PHONES
 from citysafe.features.predictor.jobs import training_work
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from models_ml.photos import prepare_for_storage
 from survey.models import Image, Photo, Voter
-from survey.storage import copies, files, renditions
+from survey.storage import disk_cache, files, renditions
 from survey.studies import find_study
 from tests.builders import jpeg, stored_photo
 
@@ -67,7 +67,7 @@ def give_all_one_photo(source: str) -> None:
     (light := settings.DATA_DIR / "photo.avif").write_bytes(renditions.encode(jpeg, *FOR_PHONES))
     for key in Photo.objects.values_list("key", flat=True):
         stored = Path(default_storage.path(files.photo_name(key)))
-        cached = copies.path_of(renditions.Rendition(key, *FOR_PHONES).name)
+        cached = disk_cache.path_of(renditions.Rendition(key, *FOR_PHONES).name)
         for path, target in (stored, whole), (cached, light):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.hardlink_to(target)
@@ -98,7 +98,7 @@ def keep_busy(scored: str, trained: str, seconds: float) -> list[float]:
     """Queues scoring and training again and again. Gives the moments at which both were running."""
     city, town, moments = find_study(scored), find_study(trained), []
     question = city.question().pk
-    scoring = Work("scores.refresh", city, {"question_id": question}, str(question))
+    scoring = JobRequest("scores.refresh", city, {"question_id": question}, str(question))
     training, end = training_work(town.question(), "rcnn"), time.time() + seconds
     while time.time() < end:
         running = set(Job.objects.filter(state=Job.State.RUNNING).values_list("queue", "kind"))

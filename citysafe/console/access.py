@@ -1,5 +1,7 @@
 """Every console page of a study goes through here."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, cast
 
@@ -17,6 +19,7 @@ from citysafe.web.routes import all_sections
 from scoring.base.errors import InputError
 from survey.members import studies_of
 from survey.models import Question, Study
+from survey.storage.files import StorageError
 
 CAME_FROM = "came_from"
 
@@ -94,3 +97,12 @@ def _sign_in_first(request: HttpRequest) -> HttpResponse:
     if page := came_from(request):
         messages.warning(request, "You had been signed out, so your form was not taken. Send it again.")
     return redirect_to_login(page or request.get_full_path())
+
+
+@contextmanager
+def shown_as_message(request: HttpRequest) -> Iterator[None]:
+    """Turns a refusal, or a stored file that cannot be read, into an error message on the page."""
+    try:
+        yield
+    except (InputError, StorageError) as error:
+        messages.error(request, str(error))

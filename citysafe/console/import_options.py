@@ -8,7 +8,7 @@ from django import forms
 WINNERS = ("left", "right", "equal", "skip")
 
 
-class Remedies(forms.Form):
+class ImportOptionsForm(forms.Form):
     positions_only = forms.BooleanField(label="Import the positions without photos", required=False)
     skip_bad = forms.BooleanField(label="Pass over photos that are missing or damaged", required=False)
     create_missing = forms.BooleanField(

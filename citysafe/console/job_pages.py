@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from citysafe.console import import_options, upload_jobs
+from citysafe.console import import_options, importers
 from citysafe.console.access import editor_page, may_edit, render_page, study_page
 from citysafe.models import Job
 from citysafe.runtime.queue import retry
@@ -28,19 +28,19 @@ MOST_REQUEST_BYTES = 2**28  # the page's script sends far less at a time
 @require_POST
 def upload(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     """Takes `file`s, each with an optional `path` and `offset`. With `more`, other requests will follow."""
-    kind = upload_jobs.KIND + name
-    if not (importer := upload_jobs.find_importer(kind)):
+    kind = importers.KIND + name
+    if not (importer := importers.find_importer(kind)):
         raise Http404
     key = request.POST.get("upload", "")
     key = key if len(key) == 32 and key.isalnum() else uuid.uuid4().hex
     try:
-        upload_jobs.store_pieces(study, key, _pieces(request))
+        importers.store_pieces(study, key, _pieces(request))
         if "more" in request.POST:
             return JsonResponse({"upload": key})
-        form = import_options.Remedies(request.POST, importer.offers, {})
+        form = import_options.ImportOptionsForm(request.POST, importer.offers, {})
         if not form.is_valid():
             raise InputError(" ".join(str(errors[0]) for errors in form.errors.values()))
-        job = upload_jobs.start_import(study, kind, key, **form.cleaned_data)
+        job = importers.start_import(study, kind, key, **form.cleaned_data)
         url = reverse("console:job", args=[study.slug, job.pk])
     except InputError as error:
         if request.accepts("text/html"):
@@ -55,16 +55,16 @@ def job_page(request: HttpRequest, study: Study, job_id: int) -> HttpResponse:
     if "alone" in request.GET:
         context = {"job": job, "study": study, "may_edit": may_edit(request, study)}
         return render(request, "console/job.html", context)
-    importer = upload_jobs.find_importer(job.kind)
+    importer = importers.find_importer(job.kind)
     form = _remedies(request, job, importer) if importer and job.state == Job.State.FAILED else None
     if form and form.is_valid():
-        job = upload_jobs.start_import(study, job.kind, job.arguments["upload"], **form.cleaned_data)
+        job = importers.start_import(study, job.kind, job.arguments["upload"], **form.cleaned_data)
         return redirect("console:job", study.slug, job.pk)
     if request.method == "POST" and not form:
         retry(job)
         return redirect(request.path)
     back = importer.back if importer and may_edit(request, study) else "console:overview"
-    gone = bool(form) and not upload_jobs.is_stored(study, job.arguments["upload"])
+    gone = bool(form) and not importers.is_stored(study, job.arguments["upload"])
     return render_page(
         request, study, job.title, "console/job_page.html", job=job, form=form, back=back, gone=gone
     )
@@ -89,20 +89,22 @@ def recent_jobs(study: Study) -> list[Job]:
 
 def _is_stuck(job: Job) -> bool:
     """A failed import is mended by a new upload, so it does not stay on top."""
-    return job.state == Job.State.FAILED and not job.kind.startswith(upload_jobs.KIND)
+    return job.state == Job.State.FAILED and not job.kind.startswith(importers.KIND)
 
 
-def _remedies(request: HttpRequest, failed: Job, importer: upload_jobs.Registered) -> import_options.Remedies:
+def _remedies(
+    request: HttpRequest, failed: Job, importer: importers.Registered
+) -> import_options.ImportOptionsForm:
     offered = [*importer.offers, *(failed.result or {}).get("options", ())]
     data = request.POST if request.method == "POST" else None
-    return import_options.Remedies(data, offered, failed.arguments["options"])
+    return import_options.ImportOptionsForm(data, offered, failed.arguments["options"])
 
 
-def _pieces(request: HttpRequest) -> list[upload_jobs.Piece]:
+def _pieces(request: HttpRequest) -> list[importers.Piece]:
     contents = request.FILES.getlist("file")
     paths = request.POST.getlist("path") or [content.name or "" for content in contents]
     offsets = request.POST.getlist("offset") or ["0"] * len(contents)
     try:
-        return [upload_jobs.Piece(*piece) for piece in zip(paths, map(int, offsets), contents, strict=True)]
+        return [importers.Piece(*piece) for piece in zip(paths, map(int, offsets), contents, strict=True)]
     except ValueError as error:
         raise InputError("Each file needs one path and one offset.") from error

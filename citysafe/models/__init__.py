@@ -6,8 +6,8 @@ from citysafe.models.jobs import Job, LastTick, Leftover
 from citysafe.models.maps import Districts, GroupScores
 from citysafe.models.releases import Release
 from citysafe.models.reports import CrossValidation, Ratings, Reports
-from citysafe.models.requests import Allowance, Submission, UploadPart
 from citysafe.models.results import Embeddings, Model, ScoreRun, Streets
+from citysafe.models.temporary import Allowance, Submission, UploadPart
 
 __all__ = [
     "Allowance",

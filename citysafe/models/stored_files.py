@@ -13,8 +13,8 @@ from citysafe.models.jobs import Job
 from citysafe.models.maps import Districts, GroupScores
 from citysafe.models.releases import Release
 from citysafe.models.reports import Ratings, Reports
-from citysafe.models.requests import UploadPart
 from citysafe.models.results import Embeddings, Model, ScoreRun, Streets
+from citysafe.models.temporary import UploadPart
 from survey.models import Photo
 from survey.storage import files, renditions
 

@@ -23,7 +23,7 @@ from citysafe.runtime.queue import POLL_SECONDS, ROLES, ready_jobs
 from citysafe.runtime.scheduler import (
     SWEEP_SECONDS,
     TICK_SECONDS,
-    Clock,
+    Scheduler,
     logged_failure,
     repeat,
     repeat_beside,
@@ -94,7 +94,7 @@ def work(role: str) -> None:
 
 def beat() -> None:
     """The clock needs neither the broker nor a free worker."""
-    repeat_beside(Clock().turn, TICK_SECONDS)
+    repeat_beside(Scheduler().turn, TICK_SECONDS)
     repeat(announce, POLL_SECONDS)
 
 

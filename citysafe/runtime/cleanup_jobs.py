@@ -6,14 +6,14 @@ from pathlib import PurePosixPath
 from django.core.files.storage import default_storage
 
 from citysafe.models import Allowance, Leftover, Model
-from citysafe.runtime.registry import sweeps
+from citysafe.runtime.registry import cleanup_task
 from survey.models import Import, Photo
 from survey.storage import files
 
 AT_ONCE = 2000
 
 
-@sweeps
+@cleanup_task
 def delete_leftovers() -> None:
     for leftover in Leftover.objects.order_by("pk")[:AT_ONCE]:
         is_photo = leftover.name.startswith("photos/")
@@ -33,6 +33,6 @@ def _is_named_again(name: str) -> bool:
     return name.startswith("photos/") and Photo.objects.filter(key=PurePosixPath(name).stem).exists()
 
 
-@sweeps
+@cleanup_task
 def forget_allowances() -> None:
     Allowance.objects.filter(whole_at__lt=time.time()).delete()

@@ -1,23 +1,18 @@
 """What a server settles before it takes requests: the shared key, and the first admin."""
 
 import logging
-import threading
-import time
 from datetime import timedelta
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
-from django.core.files.storage import default_storage
 from django.urls import reverse
 from django.utils.crypto import get_random_string, salted_hmac
 
 from citysafe.config import environment
 from citysafe.models import KeyCheck
 from scoring.base.errors import InputError
-from survey.storage import copies, files
 
 logger = logging.getLogger(__name__)
 
@@ -75,26 +70,3 @@ def is_valid_setup(token: str) -> bool:
 
 def _key_digest() -> str:
     return salted_hmac("key check", "", algorithm="sha256").hexdigest()
-
-
-def open_storage() -> None:
-    """Refuses a wrong bucket or credentials. One that is merely down must not keep voters out."""
-    if not files.is_remote():
-        return
-    bucket: Any = default_storage
-    try:
-        bucket.check()
-    except files.StorageSettingsError:
-        raise
-    except files.StorageError as error:
-        logger.warning("%s Starting without it.", error)
-    threading.Thread(target=_keep_copies_tidy, daemon=True).start()
-
-
-def _keep_copies_tidy() -> None:
-    while True:
-        try:
-            copies.tidy(default_storage.exists)
-        except OSError as error:
-            logger.warning("Copies of stored files were not tidied: %s", error)
-        time.sleep(copies.TIDY_SECONDS)

@@ -1,7 +1,7 @@
 """The worker and the clock of a site that has no broker."""
 
 from citysafe.runtime.queue import POLL_SECONDS, ROLES, ready_jobs
-from citysafe.runtime.scheduler import SWEEP_SECONDS, TICK_SECONDS, Clock, repeat, repeat_beside, sweep
+from citysafe.runtime.scheduler import SWEEP_SECONDS, TICK_SECONDS, Scheduler, repeat, repeat_beside, sweep
 from citysafe.runtime.worker import run_job
 
 
@@ -12,7 +12,7 @@ def work(role: str) -> None:
 
 
 def turn_the_clock() -> None:
-    repeat(Clock().turn, TICK_SECONDS)
+    repeat(Scheduler().turn, TICK_SECONDS)
 
 
 def run_ready_jobs(role: str) -> None:

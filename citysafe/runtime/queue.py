@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from citysafe.models import Job
-from citysafe.runtime.registry import Work, kind_of
+from citysafe.runtime.registry import JobRequest, kind_of
 from scoring.base.errors import InputError
 from survey.db.clock import recent
 
@@ -26,7 +26,7 @@ class OtherJobOpenError(InputError):
     """The work was not queued, because a job with its key and other arguments is open."""
 
 
-def enqueue(work: Work) -> Job:
+def enqueue(work: JobRequest) -> Job:
     """Queue the work, or return the job that is already open for exactly this work.
 
     Automatic work, which has a stamp, gives way to any open job with its key, since it is asked for again.
@@ -42,7 +42,7 @@ def enqueue(work: Work) -> Job:
     return job
 
 
-def key_of(work: Work) -> str:
+def key_of(work: JobRequest) -> str:
     return f"{work.kind}:{work.key}"
 
 

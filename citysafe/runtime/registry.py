@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
-class Work:
+class JobRequest:
     """A request for a job. `arguments` go to its function, beside `progress`."""
 
     kind: str
@@ -33,7 +33,7 @@ class Kind:
 
 
 _kinds: dict[str, Kind] = {}
-_finders: list[Callable[[], Iterable[Work]]] = []
+_finders: list[Callable[[], Iterable[JobRequest]]] = []
 _sweepers: list[Callable[[], object]] = []
 
 
@@ -50,7 +50,7 @@ def finds_due_work(function: Function) -> Function:
     return function
 
 
-def sweeps(function: Function) -> Function:
+def cleanup_task(function: Function) -> Function:
     _sweepers.append(function)
     return function
 
@@ -65,7 +65,7 @@ def unlisted_kinds() -> list[str]:
     return [name for name, kind in _kinds.items() if not kind.listed]
 
 
-def finders() -> list[Callable[[], Iterable[Work]]]:
+def finders() -> list[Callable[[], Iterable[JobRequest]]]:
     modules_called("jobs")
     return _finders
 

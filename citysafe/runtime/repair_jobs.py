@@ -10,7 +10,7 @@ from django.dispatch import receiver
 
 from citysafe.models.results import Embeddings, Model, ScoreRun
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work, job
+from citysafe.runtime.registry import JobRequest, job
 from scoring.base.progress import Progress
 from survey.models import Photo, Question, Study
 from survey.storage import files
@@ -48,7 +48,7 @@ def _look_again_later(name: str, **_: Any) -> None:
         Study.objects.filter(embeddings__file=name),
     )
     for study in (study for studies in owners for study in studies):
-        enqueue(Work(LOOK_AGAIN, study, {"name": name}, name, stamp=name, delay=LOOK_AGAIN_AFTER))
+        enqueue(JobRequest(LOOK_AGAIN, study, {"name": name}, name, stamp=name, delay=LOOK_AGAIN_AFTER))
 
 
 @job(LOOK_AGAIN, queue="cpu", title="Look for a missing file")

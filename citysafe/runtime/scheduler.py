@@ -30,7 +30,7 @@ KEEP_DONE = timedelta(days=7)
 KEEP_OF_EACH_KEY = 10  # no fewer than the rests, which are counted by these rows
 
 
-class Clock:
+class Scheduler:
     """After an outage or a sleep every heartbeat looks old, so workers get time to write theirs again."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ def _requeue_lost() -> None:
         lost.filter(pk=job.pk, claim=job.claim).update(**after_failure(job, cause))
 
 
-def _is_worth_trying(work: registry.Work) -> bool:
+def _is_worth_trying(work: registry.JobRequest) -> bool:
     """A failure may pass, as when a download finds no network, so the same inputs get a few more tries."""
     earlier = Job.objects.filter(key=key_of(work))
     last = earlier.order_by("pk").last()

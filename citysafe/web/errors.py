@@ -6,9 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
-from django.views.decorators.http import require_safe
 
 from citysafe.config.outages import is_database_outage, outage
 from survey.storage.files import StorageError
@@ -16,12 +14,6 @@ from survey.storage.files import StorageError
 
 def site_context(_request: HttpRequest) -> dict[str, Any]:
     return {"demo": settings.DEMO}
-
-
-@require_safe
-def home(request: HttpRequest) -> HttpResponse:
-    """Studies are reached by their own links; listing them would invite people whom nobody recruited."""
-    return redirect("vote", "demo") if settings.DEMO else render(request, "home.html")
 
 
 def error_body(code: str, message: str, field: str | None = None) -> dict[str, Any]:

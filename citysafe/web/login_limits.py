@@ -8,15 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from citysafe.web.errors import error_page
-from citysafe.web.rate_limits import Limit, origin_of
+from citysafe.web.rate_limits import RateLimit, client_network
 from survey.voting.errors import TooManyError
 
 REFUSAL = "There have been too many wrong passwords."
 # One network uses up its tries at an account more slowly than the account gets them back, so it cannot
 # lock the owner out.
-AT_AN_ACCOUNT_FROM_A_NETWORK = Limit("guesses", burst=10, per_hour=12, refusal=REFUSAL)
-FROM_A_NETWORK = Limit("guesser", burst=30, per_hour=60, refusal=REFUSAL)
-AT_AN_ACCOUNT = Limit("account", burst=100, per_hour=60, refusal=REFUSAL)
+AT_AN_ACCOUNT_FROM_A_NETWORK = RateLimit("guesses", burst=10, per_hour=12, refusal=REFUSAL)
+FROM_A_NETWORK = RateLimit("guesser", burst=30, per_hour=60, refusal=REFUSAL)
+AT_AN_ACCOUNT = RateLimit("account", burst=100, per_hour=60, refusal=REFUSAL)
 
 
 def count_guess(request: HttpRequest, username: str) -> None:
@@ -55,8 +55,8 @@ class RefusalPage(MiddlewareMixin):
         return response
 
 
-def _limits(request: HttpRequest, username: str) -> list[tuple[Limit, str]]:
-    origin = origin_of(request)
+def _limits(request: HttpRequest, username: str) -> list[tuple[RateLimit, str]]:
+    origin = client_network(request)
     return [
         (AT_AN_ACCOUNT_FROM_A_NETWORK, f"{origin} {username}"),
         (FROM_A_NETWORK, origin),

@@ -18,7 +18,7 @@ from django.db.models import F
 from django.http import HttpRequest
 
 from citysafe.models import Allowance
-from scoring.base.caching import forgets
+from scoring.base.caching import register_cache
 from survey.voting.errors import TooManyError
 from survey.voting.tokens import signature
 
@@ -28,7 +28,7 @@ HOUSEHOLD_BITS = 56  # one IPv6 subscriber has a whole network of this size
 WITH_PORT = re.compile(r"^(?:([\d.]+)|\[(.+)\]):\d+$")
 
 
-def origin_of(request: HttpRequest) -> str:
+def client_network(request: HttpRequest) -> str:
     return _origin(
         request.META.get("REMOTE_ADDR", ""),
         request.META.get("HTTP_X_FORWARDED_FOR", "")[-500:],
@@ -84,7 +84,7 @@ class Tab:
     refused_until: float = 0.0
 
 
-class Limit:
+class RateLimit:
     """Allows `burst` uses at once, which come back at `per_hour`.
 
     A process charges for `batch` uses at a time, so that a vote seldom costs a second write. Each process
@@ -96,7 +96,7 @@ class Limit:
         self._refusal = refusal
         self._tabs: dict[str, Tab] = {}
         self._lock = threading.Lock()
-        forgets(self._tabs)
+        register_cache(self._tabs)
 
     def spend(self, who: str) -> None:
         if not settings.THROTTLE:

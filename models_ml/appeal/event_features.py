@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from models_ml.appeal.events import BIN_STARTS, EVENT_M, EVENT_S, Events, Points
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 from scoring.distances.straight import cartesian_m
 
 EPSILON = 0.1
@@ -94,7 +94,7 @@ def _log_sums(
         rate, size = taken[own] + EPSILON, counts[own].sum()
         margin = math.log(EPSILON * size / TOLERANCE)
         sums = partial(_sum_outwards, at[own], rate, np.log(rate * counts[own]), margin)
-        found = np.concatenate(list(ahead(sums, blocks, threads)))
+        found = np.concatenate(list(prefetch_map(sums, blocks, threads)))
         features[in_time, k] = found + math.log(size / counts.sum())
     return features
 

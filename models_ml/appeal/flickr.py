@@ -17,7 +17,7 @@ import numpy as np
 from models_ml.appeal.timeline import iso_seconds
 from scoring.base.durable import PRIVATE, Sync, replacing
 from scoring.base.errors import InputError
-from scoring.base.http import PassingError, Patience, ServiceError, check_address, request_json
+from scoring.base.http import RetryPolicy, ServiceError, TransientError, check_address, request_json
 from scoring.base.progress import Progress, no_progress
 
 URL = "https://api.flickr.com/services/rest/"
@@ -30,7 +30,7 @@ MOST_PHOTOS = 1_000_000
 STREET_LEVEL = 16
 BAD_KEY = "100"
 DAY_S = 86_400
-PATIENCE = Patience(attempts=6, first_wait_s=2)  # about a minute in all
+PATIENCE = RetryPolicy(attempts=6, first_wait_s=2)  # about a minute in all
 
 
 class FlickrPhoto(NamedTuple):
@@ -50,7 +50,7 @@ class Flickr:
     key: str
     url: str = URL
     pause_s: float = 1.0  # a key may make 3,600 calls an hour
-    patience: Patience = PATIENCE
+    retry_policy: RetryPolicy = PATIENCE
     cache_dir: Path | None = None  # where an interrupted search keeps its pages for a day
 
     def photos_around(
@@ -94,7 +94,7 @@ class Flickr:
         }
         address: httpx.URL = check_address("Flickr", self.url).copy_merge_params(query)
         time.sleep(self.pause_s)
-        body = request_json("Flickr", str(address), patience=self.patience, check=self._check)
+        body = request_json("Flickr", str(address), retry_policy=self.retry_policy, check=self._check)
         photos = map(_photo, body["photos"]["photo"])
         return int(body["photos"]["total"]), [photo for photo in photos if photo]
 
@@ -106,7 +106,7 @@ class Flickr:
             int(body["photos"]["total"]), iter(body["photos"]["photo"])
         except (KeyError, TypeError, ValueError):
             said = str(body.get("message", "no reason")).replace(self.key, "…")[:200]
-            raise PassingError(f"did not answer the search ({said!r})") from None
+            raise TransientError(f"did not answer the search ({said!r})") from None
 
 
 def _search(

@@ -15,7 +15,7 @@ from models_ml.contract import Photo, Workspace
 from models_ml.photos import PhotoError, decode_photo
 from scoring.base.durable import Sync, replacing
 from scoring.base.errors import InputError
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 
 Item = TypeVar("Item")
 
@@ -49,7 +49,7 @@ class FeatureCache:
                 found[photo.key] = self._save(photo, features)
             return [np.asarray(found[photo.key]) for photo in chunk]
 
-        for features in ahead(fetch, batches(photos, batch), threads):
+        for features in prefetch_map(fetch, batches(photos, batch), threads):
             yield from features
 
     def stack(

@@ -12,7 +12,7 @@ from models_ml.photos import PhotoError, decode_photo
 from models_ml.pipeline.interface import Network, Outputs
 from models_ml.pipeline.metrics import Z_90
 from models_ml.pipeline.model_files import StoredModel
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 
 _DECODED_AT_ONCE = 16  # bounds the memory that large PNG or HEIC photos take
 
@@ -27,7 +27,7 @@ class CalibratedPredictor:
         require_contents(contents)
         results: list[Prediction | PhotoError] = []
         for some in batches(contents, _DECODED_AT_ONCE):
-            decoded = list(ahead(self._decode, some, min(self.workspace.threads, len(some))))
+            decoded = list(prefetch_map(self._decode, some, min(self.workspace.threads, len(some))))
             good = [picture for picture in decoded if isinstance(picture, Image.Image)]
             with one_blas_thread():
                 scored = iter(self._predictions(self.network.run(good, explain=explain)) if good else [])

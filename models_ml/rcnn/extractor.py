@@ -9,7 +9,7 @@ from PIL import Image
 
 from models_ml.base.cache import FeatureCache, batches, decode_stored
 from models_ml.contract import Photo, Workspace
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 
 Size = tuple[int, int]  # width, height
 
@@ -60,7 +60,7 @@ class Extractor:
         if len(pictures) <= self.engine.batch:
             return self._run(pictures, alone=True)
         shared = batches(pictures, self.engine.batch)
-        return np.concatenate(list(ahead(self._run, shared, self.workspace.threads)))
+        return np.concatenate(list(prefetch_map(self._run, shared, self.workspace.threads)))
 
     def of_stored(self, photos: Sequence[Photo]) -> Iterator[np.ndarray]:
         def compute(some: Sequence[Photo]) -> np.ndarray:

@@ -21,7 +21,7 @@ from models_ml.rcnn.extractor import Size, resized
 from models_ml.rcnn.frozen import FrozenLearner
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.validation import PROBE_VOTES, clear_winner, validation_losses
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 from scoring.votes import Votes
 
 BATCH_VOTES = 32
@@ -82,7 +82,7 @@ class Descent:
     def epoch(self, votes: Votes, number: int, seed: int) -> None:
         order = np.random.default_rng([seed, number]).permutation(len(votes))
         steps = [votes.take(np.array(rows)) for rows in batches(order.tolist(), BATCH_VOTES)]
-        for step, tensors in enumerate(ahead(self._load_votes, steps, self._threads), 1):
+        for step, tensors in enumerate(prefetch_map(self._load_votes, steps, self._threads), 1):
             pixels, sides, outcome = (each.to(self._device, non_blocking=True) for each in tensors)
             warmed = min(1, (number * len(steps) + step) / _WARM_UP_STEPS)
             self._optimiser.param_groups[0]["lr"] = LEARNING_RATE * warmed * 0.7**number
@@ -94,7 +94,7 @@ class Descent:
             self._optimiser.zero_grad()
 
     def raw(self, photos: Sequence[int]) -> np.ndarray:
-        loaded = ahead(self._load_photos, batches(photos, 2 * BATCH_VOTES), self._threads)
+        loaded = prefetch_map(self._load_photos, batches(photos, 2 * BATCH_VOTES), self._threads)
         with torch.no_grad(), mixed_precision(self._device):
             values = [self.network(pixels.to(self._device, non_blocking=True)) for pixels in loaded]
         return torch.cat(values).cpu().numpy() if values else np.empty(0)

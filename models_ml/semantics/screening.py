@@ -11,7 +11,7 @@ from models_ml.contract import Photo, Workspace
 from models_ml.photos import fingerprint
 from models_ml.pipeline.splits import NEAR_DUPLICATE_BITS
 from models_ml.semantics.tagger import DEFAULT_TAGGER, Tagger, TaggerUnavailableError
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 
 DARK, BLURRED, INDOORS, DUPLICATE = "Too dark", "Blurred", "Indoors", "Duplicate"
 LEAST_LIGHTNESS = 25  # the paper's 50 would reject most daylight photos
@@ -67,7 +67,7 @@ class Screen:
 
     def reasons(self, names: Sequence[str], photos: Sequence[Photo]) -> list[str]:
         """Why each photo is to be set aside, with any details in brackets; or "" if it passes."""
-        measured = list(ahead(_measure, photos, self._workspace.threads))
+        measured = list(prefetch_map(_measure, photos, self._workspace.threads))
         reasons = [reason for reason, _ in measured]
         clear = [at for at, reason in enumerate(reasons) if not reason]
         for at, indoors in zip(clear, self._are_indoors([photos[at] for at in clear]), strict=True):

@@ -10,23 +10,23 @@ Value = TypeVar("Value")
 _memories: list[dict[Any, Any]] = []
 
 
-def forgets(memory: dict[Any, Any]) -> None:
+def register_cache(memory: dict[Any, Any]) -> None:
     _memories.append(memory)
 
 
-def forget_all() -> None:
+def clear_caches() -> None:
     for memory in _memories:
         memory.clear()
 
 
-class Latest(Generic[Value]):
+class VersionedCache(Generic[Value]):
     """The latest version of a few costly things. One thread builds a new version, and only its users wait."""
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._kept: OrderedDict[Hashable, tuple[Hashable, Value]] = OrderedDict()
         self._locks = [threading.Lock() for _ in range(size)]
-        forgets(self._kept)
+        register_cache(self._kept)
 
     def get(self, key: Hashable, version: Hashable, build: Callable[[], Value]) -> Value:
         kept = self._kept.get(key)

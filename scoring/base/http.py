@@ -28,7 +28,7 @@ class ServiceError(InputError):
     """An outside service failed or refused. The message names its host, and never a key in its address."""
 
 
-class PassingError(Exception):
+class TransientError(Exception):
     """Worth another try. The message reads on from the server's name."""
 
     def __init__(self, trouble: str, wait_s: float = 0) -> None:
@@ -37,7 +37,7 @@ class PassingError(Exception):
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     attempts: int = 4
     timeout_s: float = 30.0
     first_wait_s: float = 1.0  # doubles with each retry
@@ -47,40 +47,40 @@ def request_json(
     service: str,
     url: str,
     *,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     form: Mapping[str, str] | None = None,
     answers: Container[int] = (200,),
     check: Callable[[dict[str, Any]], None] = lambda body: None,
 ) -> dict[str, Any]:
     """GET a JSON object, or POST `form` for one. `answers` are the statuses that come with it.
 
-    `check` sees each answer, and raises `PassingError` to have it asked for again.
+    `check` sees each answer, and raises `TransientError` to have it asked for again.
     """
     name = f"The {service} server at {check_address(service, url).netloc.decode()}"
 
     def ask() -> dict[str, Any]:
         method = "POST" if form else "GET"
-        with client().stream(method, url, data=form, timeout=patience.timeout_s) as response:
+        with client().stream(method, url, data=form, timeout=retry_policy.timeout_s) as response:
             if response.status_code not in answers:
                 raise_for_status(name, response.status_code, response.headers)
             body = _json_object(response, name)
         check(body)
         return body
 
-    return persist(name, patience, ask)
+    return with_retries(name, retry_policy, ask)
 
 
-def persist(name: str, patience: Patience, ask: Callable[[], Result]) -> Result:
-    """What `ask` returns, once it gets past network faults and `PassingError`."""
-    for attempt in range(1, patience.attempts + 1):
-        wait_s = patience.first_wait_s * 2 ** (attempt - 1) * random.uniform(1, 1.25)
+def with_retries(name: str, retry_policy: RetryPolicy, ask: Callable[[], Result]) -> Result:
+    """What `ask` returns, once it gets past network faults and `TransientError`."""
+    for attempt in range(1, retry_policy.attempts + 1):
+        wait_s = retry_policy.first_wait_s * 2 ** (attempt - 1) * random.uniform(1, 1.25)
         try:
             return ask()
         except httpx.RequestError as error:
             trouble = "took too long" if isinstance(error, httpx.TimeoutException) else "gave no whole answer"
-        except PassingError as error:
+        except TransientError as error:
             trouble, wait_s = str(error), max(wait_s, error.wait_s)
-        if attempt == patience.attempts or wait_s > LONGEST_WAIT_S:
+        if attempt == retry_policy.attempts or wait_s > LONGEST_WAIT_S:
             break
         time.sleep(wait_s)
     raise ServiceError(f"{name} {trouble}. Check its address, or try again later.")
@@ -89,7 +89,7 @@ def persist(name: str, patience: Patience, ask: Callable[[], Result]) -> Result:
 def raise_for_status(name: str, status: int, headers: httpx.Headers) -> NoReturn:
     if status not in _PASSING:
         raise ServiceError(f"{name} answered HTTP {status}. Check its address.")
-    raise PassingError(f"answered HTTP {status}", retry_after_s(headers))
+    raise TransientError(f"answered HTTP {status}", retry_after_s(headers))
 
 
 def retry_after_s(headers: httpx.Headers) -> float:

@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def ahead(
+def prefetch_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, *, per_thread: int = 2
 ) -> Iterator[Result]:
     """`map` on threads, in order. Unlike `Executor.map`, it takes only a few items ahead of its reader."""

@@ -15,13 +15,13 @@ import osmium
 from scoring.base import checks
 from scoring.base.archives import GB, check_expansion
 from scoring.base.errors import InputError
-from scoring.base.http import Patience, ServiceError, request_json
+from scoring.base.http import RetryPolicy, ServiceError, request_json
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
 from scoring.distances.straight import EARTH_RADIUS_M, repeat_numbers
 from scoring.distances.tags import walkable
 
 OVERPASS_URL = "https://overpass-api.de/api/interpreter"
-OVERPASS_PATIENCE = Patience(attempts=3, timeout_s=200, first_wait_s=60)  # it asks for a minute when busy
+OVERPASS_PATIENCE = RetryPolicy(attempts=3, timeout_s=200, first_wait_s=60)  # it asks for a minute when busy
 LARGEST_AREA_KM2 = 2500
 MAX_UNPACKED_BYTES = 20 * GB
 _UNPACKERS: dict[str, Any] = {"osm.gz": gzip.open, "osm.bz2": bz2.open}
@@ -47,7 +47,7 @@ def fetch_streets(
     bbox: tuple[float, float, float, float],
     url: str = OVERPASS_URL,
     *,
-    patience: Patience = OVERPASS_PATIENCE,
+    retry_policy: RetryPolicy = OVERPASS_PATIENCE,
 ) -> StreetNetwork:
     """The walkable streets within west, south, east, north. © OpenStreetMap contributors, ODbL."""
     if len(sides := checks.numbers("bbox", bbox)) != 4:
@@ -57,7 +57,7 @@ def fetch_streets(
     query = (
         f"[out:json][timeout:180];way[highway]({south:.7f},{west:.7f},{north:.7f},{east:.7f});out;>;out skel;"
     )
-    answer = request_json("Overpass", url, form={"data": query}, patience=patience)
+    answer = request_json("Overpass", url, form={"data": query}, retry_policy=retry_policy)
     if "remark" in answer:  # the data may be partial
         raise ServiceError(
             f"Overpass did not finish: {str(answer['remark'])[:200]} "

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from scoring.base.http import Patience, ServiceError, check_address, request_json
+from scoring.base.http import RetryPolicy, ServiceError, check_address, request_json
 from scoring.distances.cache import DiskCache
 from scoring.distances.sites import FARTHEST_FROM_STREET_M, Sites
 from scoring.distances.straight import link_once, nearest_points, repeat_numbers
@@ -19,25 +19,27 @@ TABLE_SIDE = 100  # OSRM's default --max-table-size
 CANDIDATES_PER_NEIGHBOUR = 2
 FASTEST_WALK_M_S = 2.5
 UNROUTED = -1.0  # in place of a distance, where an end is far from every street
-PATIENCE = Patience()
+PATIENCE = RetryPolicy()
 PUBLIC_HOSTS = ("routing.openstreetmap.de", "router.project-osrm.org")  # they allow a request a second
 
 
 def osrm_table(
-    url: str, sources: np.ndarray, destinations: np.ndarray, *, patience: Patience = PATIENCE
+    url: str, sources: np.ndarray, destinations: np.ndarray, *, retry_policy: RetryPolicy = PATIENCE
 ) -> np.ndarray:
     """Metres between positions (lat + lon * 1j): inf with no route, UNROUTED far from any street."""
     if check_address("OSRM", url).host in PUBLIC_HOSTS:
         time.sleep(1)
     answer = request_json(
-        "OSRM", _table_url(url, sources, destinations), patience=patience, answers=(200, 400)
+        "OSRM", _table_url(url, sources, destinations), retry_policy=retry_policy, answers=(200, 400)
     )
     # The server may have a lower cap than the default.
     if answer.get("code") == "TooBig" and max(len(sources), len(destinations)) > 1:
         axis = int(len(destinations) > len(sources))
         halves = np.array_split((sources, destinations)[axis], 2)
         tables = [(sources, half) if axis else (half, destinations) for half in halves]
-        return np.concatenate([osrm_table(url, *table, patience=patience) for table in tables], axis=axis)
+        return np.concatenate(
+            [osrm_table(url, *table, retry_policy=retry_policy) for table in tables], axis=axis
+        )
     if answer.get("code") != "Ok":
         reason = f"{answer.get('code', 'no code')}, {answer.get('message', 'no message')}"[:200]
         raise ServiceError(
@@ -61,10 +63,10 @@ class OsrmNeighbours:
     """A `NeighbourFinder`. It routes to the nearest by straight line, and never asks for a pair twice."""
 
     def __init__(
-        self, url: str, cache_dir: str | Path | None = None, *, patience: Patience = PATIENCE
+        self, url: str, cache_dir: str | Path | None = None, *, retry_policy: RetryPolicy = PATIENCE
     ) -> None:
         check_address("OSRM", url)
-        self._url, self._cache, self._patience = url, DiskCache(cache_dir), patience
+        self._url, self._cache, self._patience = url, DiskCache(cache_dir), retry_policy
 
     def __call__(self, places: Places, *, radius_m: float, count: int) -> Neighbours:
         sites, image = Sites.of(places)
@@ -115,7 +117,7 @@ class OsrmNeighbours:
         (sources, row), (destinations, column) = (
             np.unique(each, return_inverse=True) for each in (starts, ends)
         )
-        return osrm_table(self._url, sources, destinations, patience=self._patience)[row, column]
+        return osrm_table(self._url, sources, destinations, retry_policy=self._patience)[row, column]
 
 
 def _batches(spots: Sites, first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:

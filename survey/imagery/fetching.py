@@ -11,19 +11,19 @@ import httpx
 
 from models_ml.photos import MAX_BYTES
 from scoring.base.http import (
-    PassingError,
-    Patience,
+    RetryPolicy,
     ServiceError,
+    TransientError,
     check_address,
     client,
-    persist,
     raise_for_status,
+    with_retries,
 )
 from survey.imagery.addresses import require_public
 
 Result = TypeVar("Result")
 
-PATIENCE = Patience(attempts=5, timeout_s=40)  # Panoramax gives a query 30 s
+PATIENCE = RetryPolicy(attempts=5, timeout_s=40)  # Panoramax gives a query 30 s
 MOST_JSON_BYTES = 16 * 2**20
 MOST_REDIRECTS = 5
 LONGEST_REPLY_S = 180
@@ -55,7 +55,7 @@ class Reply:
 
     def reject(self) -> NoReturn:
         if self.status == 200:
-            raise PassingError("gave an answer of another kind than expected")
+            raise TransientError("gave an answer of another kind than expected")
         raise_for_status(self.server, self.status, self.headers)
 
 
@@ -71,9 +71,9 @@ class Fetcher:
         return self._base.copy_with(path=self._base.path.rstrip("/") + path).copy_merge_params(query)
 
     def ask(self, url: httpx.URL, read: Callable[[Reply], Result], limit: int = MOST_JSON_BYTES) -> Result:
-        """`read` makes sense of any reply, and raises `PassingError` to have it asked for again."""
+        """`read` makes sense of any reply, and raises `TransientError` to have it asked for again."""
         server = f"The {self._service} server at {url.netloc.decode()}"
-        return persist(server, PATIENCE, lambda: read(self._get(server, url, limit)))
+        return with_retries(server, PATIENCE, lambda: read(self._get(server, url, limit)))
 
     def download(self, link: str, read: Callable[[Reply], bytes] = Reply.photo) -> bytes:
         return self.ask(self.follow(link), read, MAX_BYTES)
@@ -117,5 +117,5 @@ def _read(server: str, response: httpx.Response, limit: int) -> bytes:
         if len(content) > limit:
             raise ServiceError(f"{server} sent more than the limit of {limit // 2**20} MB.")
         if time.monotonic() > deadline:
-            raise PassingError("took too long")
+            raise TransientError("took too long")
     return bytes(content)

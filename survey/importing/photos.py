@@ -13,7 +13,7 @@ from django.conf import settings
 
 from models_ml.photos import MAX_BYTES, PhotoError, StoredPhoto, prepare_for_storage
 from scoring.base.progress import Progress
-from scoring.base.threads import ahead
+from scoring.base.threads import prefetch_map
 from survey.importing.batches import OpenImport, scratch_folder
 from survey.models import Photo
 from survey.storage import files
@@ -99,7 +99,7 @@ def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Threads suffice, as Pillow works outside the GIL. Only a few items are taken ahead."""
-    return ahead(function, items, threads or settings.CORES, per_thread=4)
+    return prefetch_map(function, items, threads or settings.CORES, per_thread=4)
 
 
 def read_original(path: Path) -> bytes:

@@ -19,7 +19,7 @@ from django.dispatch import Signal
 
 from scoring.base.durable import PRIVATE, Sync, replacing, sync_folders
 from scoring.base.errors import InputError
-from survey.storage import copies
+from survey.storage import disk_cache
 
 logger = logging.getLogger(__name__)
 
@@ -108,11 +108,11 @@ def open_stored(name: str) -> IO[bytes]:
         ) from error
 
 
-def open_kept(name: str) -> IO[bytes]:
+def open_cached(name: str) -> IO[bytes]:
     """For what is read again and again. A copy may outlive the file, so ask only for one that a row names."""
     if not is_remote():
         return open_stored(name)
-    path = copies.path_of(name)
+    path = disk_cache.path_of(name)
     with suppress(FileNotFoundError):
         os.utime(path)
         return path.open("rb")
@@ -138,8 +138,8 @@ def read_arrays(name: str, *prefixes: str) -> dict[str, np.ndarray]:
     """The arrays whose names start with one of the prefixes, or all of them."""
     try:
         with suppress(*UNREADABLE):
-            return _arrays(open_kept(name), prefixes)
-        forget_copy(name)  # the damage may be to this machine's copy alone
+            return _arrays(open_cached(name), prefixes)
+        delete_cached(name)  # the damage may be to this machine's copy alone
         return _arrays(open_stored(name), prefixes)
     except MissingFileError:
         found_missing.send_robust(None, name=name)
@@ -165,7 +165,7 @@ def delete_many(names: Sequence[str]) -> None:
     done = 0
     try:
         for name in names:
-            forget_copy(name)
+            delete_cached(name)
             default_storage.delete(name)
             done += 1
         sync_saved(names)  # or a power cut could bring back what was erased
@@ -177,15 +177,15 @@ def delete_many(names: Sequence[str]) -> None:
             left_over.send(None, names=out_of_reach)
 
 
-def forget_copy(name: str) -> None:
-    copies.path_of(name).unlink(missing_ok=True)
+def delete_cached(name: str) -> None:
+    disk_cache.path_of(name).unlink(missing_ok=True)
 
 
 def local_path(name: str) -> Path:
     """The file on this machine's disk, fetched first if the storage is remote."""
     if not is_remote():
         return Path(default_storage.path(name))
-    path = copies.path_of(name)
+    path = disk_cache.path_of(name)
     if not path.exists():
         with open_stored(name) as file:
             _keep_copy(path, file)
@@ -205,7 +205,7 @@ def photo_name(key: str) -> str:
 
 
 def _keep_copy(path: Path, file: IO[bytes]) -> None:
-    copies.make_room(file.seek(0, os.SEEK_END))
+    disk_cache.make_room(file.seek(0, os.SEEK_END))
     file.seek(0)
     write_whole(path, file, Sync.CONTENT)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from scoring.base.durable import Sync
 from survey.models import Photo
-from survey.storage import copies, files
+from survey.storage import disk_cache, files
 
 # Each is the width of a 4:3 box that the photo fits in, as it does in the voting page's frames.
 WIDTHS_PX = THUMBNAIL_PX, PHONE_PX, LARGE_PX = 400, 800, 1280
@@ -47,11 +47,11 @@ def encode(jpeg: bytes, width_px: int, format: str) -> bytes:
 
 
 def is_cached(rendition: Rendition) -> bool:
-    return copies.path_of(rendition.name).exists()
+    return disk_cache.path_of(rendition.name).exists()
 
 
 def read_cached(rendition: Rendition) -> bytes | None:
-    path = copies.path_of(rendition.name)
+    path = disk_cache.path_of(rendition.name)
     with suppress(FileNotFoundError):
         os.utime(path)  # the least recently used are evicted first
         return path.read_bytes()
@@ -62,8 +62,8 @@ def make(rendition: Rendition, jpeg: bytes) -> bytes:
     """Encode the rendition from its photo's stored content, and cache it."""
     content = encode(jpeg, rendition.width_px, rendition.format)
     with suppress(OSError):  # a full disk costs speed, not the photo
-        copies.make_room(len(content))
-        files.write_whole(copies.path_of(rendition.name), io.BytesIO(content), Sync.CONTENT)
+        disk_cache.make_room(len(content))
+        files.write_whole(disk_cache.path_of(rendition.name), io.BytesIO(content), Sync.CONTENT)
     if not Photo.objects.filter(key=rendition.key).exists():  # deleted meanwhile
         forget(rendition.key)
     return content
@@ -73,4 +73,4 @@ def forget(key: str) -> None:
     """Delete all renditions of a photo."""
     for width_px in WIDTHS_PX:
         for format in ENCODINGS:
-            files.forget_copy(Rendition(key, width_px, format).name)
+            files.delete_cached(Rendition(key, width_px, format).name)

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.pairs import PairSampler
 from survey.db.arrays import align
 from survey.models import Image
@@ -44,8 +44,8 @@ class Dealer:
         self.draw = PairSampler(*_scores_so_far(pool.ids, scores_file), np.random.default_rng()).draw
 
 
-pools: Latest[Pool] = Latest(32)
-dealers: Latest[Dealer | None] = Latest(64)
+pools: VersionedCache[Pool] = VersionedCache(32)
+dealers: VersionedCache[Dealer | None] = VersionedCache(64)
 
 
 def dealer_for(seat: Seat) -> Dealer | None:

@@ -22,7 +22,7 @@ from citysafe.features.voters.jobs import assess
 from citysafe.models import Job, Token
 from citysafe.runtime.scheduler import tick
 from models_ml.contract import no_progress
-from scoring.base.caching import forget_all
+from scoring.base.caching import clear_caches
 from survey.models import Image, Question
 from survey.studies import add_question, create_study, notice_votes
 from tests.addresses import addresses
@@ -73,7 +73,7 @@ def grow(town, count):
 
 def count_queries(client, address):
     """With nothing remembered. None unless the page is shown."""
-    forget_all()
+    clear_caches()
     ContentType.objects.clear_cache()
     Job.objects.filter(state=Job.State.QUEUED).delete()  # so that a page queues its work each time
     with CaptureQueriesContext(connection) as queries:

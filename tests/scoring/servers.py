@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
-from scoring.base.http import Patience
+from scoring.base.http import RetryPolicy
 
-HASTY = Patience(attempts=3, timeout_s=5, first_wait_s=0)
+HASTY = RetryPolicy(attempts=3, timeout_s=5, first_wait_s=0)
 HANG_UP = None
 
 

@@ -117,5 +117,5 @@ def test_other_services_are_not_followed_at_all_and_their_replies_are_capped(mon
         with serving(in_turn((302, b"", {"Location": inner.url}), (200, bytes(2**20 + 1)))) as service:
             for words in ("HTTP 302", "limit of 1 MB"):
                 with pytest.raises(http.ServiceError, match=words):
-                    http.request_json("OSRM", service.url, patience=HASTY)
+                    http.request_json("OSRM", service.url, retry_policy=HASTY)
         assert not inner.requests

@@ -21,7 +21,7 @@ from citysafe.features.districts.shapes import import_districts
 from citysafe.features.scores.outdated import Inputs
 from citysafe.models import AppealRanking, Job, Token, TraceEvents
 from citysafe.web.document import Report
-from scoring.base.caching import forget_all
+from scoring.base.caching import clear_caches
 from survey.storage import files
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, jpeg
@@ -253,4 +253,4 @@ def _undone():
     transaction.set_rollback(False)
     transaction.savepoint_rollback(savepoint)
     if writes:
-        forget_all()
+        clear_caches()

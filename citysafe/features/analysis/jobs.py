@@ -6,7 +6,7 @@ from citysafe.features.analysis.stored import holds_erased_votes, store_report
 from citysafe.features.campaigns.screening import screen_votes
 from citysafe.features.scores.outdated import Inputs
 from citysafe.models import Analysis
-from citysafe.runtime.registry import Work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, job
 from scoring.base.progress import Progress
 from survey.models import Question
 
@@ -14,8 +14,8 @@ REPORT = "analysis.report"
 REPORT_INPUTS = ("votes", "erasures", "classes", "districts", "reports", "models")
 
 
-def report_work(question: Question) -> Work:
-    return Work(REPORT, question.study, {"question_id": question.pk}, str(question.pk))
+def report_work(question: Question) -> JobRequest:
+    return JobRequest(REPORT, question.study, {"question_id": question.pk}, str(question.pk))
 
 
 @job(REPORT, queue="cpu", title="Make the study report")
@@ -29,7 +29,7 @@ def analyze(*, question_id: int, progress: Progress) -> dict[str, str]:
     return {"summary": "The report is ready, under Analysis."}
 
 
-@sweeps
+@cleanup_task
 def delete_outdated_reports() -> None:
     """Deletes the reports that were made from votes which have since been erased."""
     for analysis in Analysis.objects.all():

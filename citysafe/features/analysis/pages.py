@@ -9,8 +9,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from citysafe.console.access import chosen_question, render_page, study_page
-from citysafe.console.forms import confirm, shown_as_message
+from citysafe.console.access import chosen_question, render_page, shown_as_message, study_page
+from citysafe.console.confirmation import confirm
 from citysafe.features.analysis.jobs import report_work
 from citysafe.features.analysis.stored import current_analysis, read_report
 from citysafe.features.classes.jobs import TAG, request_tags

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from citysafe.console import upload_jobs
+from citysafe.console import importers
 from citysafe.features.scores.outdated import Inputs
 from citysafe.runtime.registry import job
 from scoring.base.errors import InputError
@@ -12,7 +12,7 @@ from survey.models import Study
 from survey.tables.hints import AdvisedError
 
 
-@upload_jobs.importer("traces", title="Import traces", back="console:appeal", personal=True)
+@importers.importer("traces", title="Import traces", back="console:appeal", personal=True)
 def import_traces(study: Study, path: Path, *, progress: Progress) -> object:
     from citysafe.features.appeal import storing
 
@@ -26,7 +26,7 @@ def import_traces(study: Study, path: Path, *, progress: Progress) -> object:
         raise InputError("\n".join(lines)) from None
 
 
-@upload_jobs.importer("appeal", title="Rank photos by appeal", back="console:appeal")
+@importers.importer("appeal", title="Rank photos by appeal", back="console:appeal")
 def rank_table(
     study: Study,
     path: Path,

@@ -13,12 +13,12 @@ from django.views.decorators.http import require_POST
 
 from citysafe.config import environment
 from citysafe.console.access import editor_page, render_page
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.features.scores.outdated import why_outdated
 from citysafe.models import Job
 from citysafe.models.appeal import AppealRanking, TraceEvents
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from citysafe.web.document import Section, html_document
 from models_ml.figures import Figure
 from survey.models import Study
@@ -38,7 +38,7 @@ def appeal(request: HttpRequest, study: Study) -> HttpResponse:
             return asking
         source = "flickr" if "flickr" in request.POST else "images"
         job = enqueue(
-            Work("appeal.rank", study, {"study_id": study.pk, "source": source}, f"{study.pk}:{source}")
+            JobRequest("appeal.rank", study, {"study_id": study.pk, "source": source}, f"{study.pk}:{source}")
         )
         return redirect("console:job", study.slug, job.pk)
     events = TraceEvents.objects.filter(study=study).first()

@@ -18,7 +18,7 @@ from citysafe.features.embeddings.stored import stored_embeddings
 from citysafe.features.streets.network import neighbour_finder
 from citysafe.models import Districts, Job
 from citysafe.runtime.queue import enqueue, key_of
-from citysafe.runtime.registry import Work, finds_due_work, job
+from citysafe.runtime.registry import JobRequest, finds_due_work, job
 from scoring.base.progress import Progress, no_progress
 from scoring.methods import fit_scores
 from scoring.problem import Problem
@@ -50,7 +50,7 @@ def request_reviews(study: Study) -> list[Job]:
 
 
 @finds_due_work
-def due_reviews() -> Iterator[Work]:
+def due_reviews() -> Iterator[JobRequest]:
     large = Q(runs__published=True, runs__votes__gte=LEAST_VOTES)
     wanted = Question.objects.filter(large | Q(campaigns__isnull=False)).distinct()
     for question in wanted.select_related("study__districts"):
@@ -82,9 +82,9 @@ def review(*, question_id: int, progress: Progress = no_progress) -> None:
             Campaign.objects.filter(pk=campaign.pk).update(effect=effect)
 
 
-def _work(question: Question) -> Work:
+def _work(question: Question) -> JobRequest:
     stamp = f"{question.revision} {_districts_file(question.study)[-20:]}"
-    return Work(KIND, question.study, {"question_id": question.pk}, str(question.pk), stamp)
+    return JobRequest(KIND, question.study, {"question_id": question.pk}, str(question.pk), stamp)
 
 
 def _districts_file(study: Study) -> str:
@@ -92,11 +92,11 @@ def _districts_file(study: Study) -> str:
     return districts.file if districts else ""
 
 
-def _last_job(work: Work) -> Job | None:
+def _last_job(work: JobRequest) -> Job | None:
     return Job.objects.filter(key=key_of(work)).order_by("pk").last()
 
 
-def _is_due(work: Work, last: Job | None, rest: tuple[timedelta, int]) -> bool:
+def _is_due(work: JobRequest, last: Job | None, rest: tuple[timedelta, int]) -> bool:
     if last is None or last.finished_at is None:
         return last is None
     if last.stamp == work.stamp and last.state == Job.State.DONE:

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from citysafe.console.access import editor_page, render_page
-from citysafe.console.forms import given_reason, ticked_ids
+from citysafe.console.bulk_actions import given_reason, ticked_ids
 from citysafe.features.campaigns.events import events_of, span_in_words
 from citysafe.features.campaigns.excluding import exclude_period, set_campaign, set_period
 from citysafe.features.campaigns.jobs import request_reviews

@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from citysafe.console.upload_jobs import importer, one_file
+from citysafe.console.importers import importer, one_file
 from citysafe.runtime.registry import job
 from scoring.base.progress import Progress
 from survey.models import Study

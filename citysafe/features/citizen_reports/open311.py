@@ -15,7 +15,7 @@ import polars as pl
 from citysafe.features.citizen_reports.importing import add_reports
 from citysafe.features.citizen_reports.report_tables import LONGEST_TEXT
 from scoring.base.errors import InputError
-from scoring.base.http import PassingError, ServiceError, check_address, retry_after_s
+from scoring.base.http import ServiceError, TransientError, check_address, retry_after_s
 from scoring.base.progress import Progress
 from scoring.base.wording import Summary
 from survey.imagery.fetching import Fetcher, Reply
@@ -161,7 +161,7 @@ def _requests(reply: Reply) -> Requests | None:
     if reply.status in (400, 404, 406):
         return None
     if reply.status == 429:
-        raise PassingError("answered HTTP 429", retry_after_s(reply.headers) or RESTED_TURNS / PER_SECOND)
+        raise TransientError("answered HTTP 429", retry_after_s(reply.headers) or RESTED_TURNS / PER_SECOND)
     if reply.status != 200:
         reply.reject()
     try:

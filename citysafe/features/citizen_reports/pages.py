@@ -4,14 +4,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from citysafe.console.access import render_page, study_page
-from citysafe.console.forms import confirm, shown_as_message
+from citysafe.console.access import render_page, shown_as_message, study_page
+from citysafe.console.confirmation import confirm
 from citysafe.features.citizen_reports import figures
 from citysafe.features.citizen_reports.forms import Open311Form
 from citysafe.features.citizen_reports.stored import study_reports
 from citysafe.models import Reports
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from scoring.base.wording import counted
 from survey.models import Study
 
@@ -32,7 +32,7 @@ def reports(request: HttpRequest, study: Study) -> HttpResponse:
         address, since = form.cleaned_data["address"], form.cleaned_data["since"].isoformat()
         arguments = {"study_id": study.pk, "address": address, "since": since}
         with shown_as_message(request):
-            enqueue(Work("reports.fetch", study, arguments, str(study.pk)))
+            enqueue(JobRequest("reports.fetch", study, arguments, str(study.pk)))
             return redirect(request.path)
     topics = []
     with shown_as_message(request):

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from citysafe.console.upload_jobs import importer
+from citysafe.console.importers import importer
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work, job
+from citysafe.runtime.registry import JobRequest, job
 from scoring.base.progress import Progress
 from survey.models import Study
 
@@ -13,7 +13,7 @@ TAG = "analysis.tag"
 
 
 def request_tags(study: Study, segmenter: str) -> Job:
-    return enqueue(Work(TAG, study, {"study_id": study.pk, "segmenter": segmenter}, str(study.pk)))
+    return enqueue(JobRequest(TAG, study, {"study_id": study.pk, "segmenter": segmenter}, str(study.pk)))
 
 
 @job(TAG, queue="gpu", title="Tag the photos")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from citysafe.console.upload_jobs import gis_file, importer
+from citysafe.console.importers import gis_file, importer
 from scoring.base.progress import Progress
 from survey.models import Study
 

@@ -10,7 +10,7 @@ import shapely
 from django.db import transaction
 
 from citysafe.models.maps import Districts
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.base.errors import InputError
 from scoring.base.wording import counted
 from scoring.places import Places
@@ -18,7 +18,7 @@ from survey.db.arrays import read_images
 from survey.models import Study
 from survey.storage import files
 
-_shapes: Latest["Shapes"] = Latest(8)
+_shapes: VersionedCache["Shapes"] = VersionedCache(8)
 
 
 class Shapes(NamedTuple):

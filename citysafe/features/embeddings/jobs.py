@@ -12,7 +12,7 @@ from citysafe.features.embeddings import stored
 from citysafe.features.embeddings.workspace import extractor_of
 from citysafe.models import Job, ScoreRun
 from citysafe.runtime.queue import PART, enqueue, take_if_waiting
-from citysafe.runtime.registry import Work, finds_due_work, job
+from citysafe.runtime.registry import JobRequest, finds_due_work, job
 from scoring.base.progress import Progress
 from survey.models import Study
 
@@ -40,7 +40,7 @@ def embed_part(*, study_id: int, progress: Progress, **part: Any) -> None:
 
 
 @finds_due_work
-def due_embeddings() -> Iterator[Work]:
+def due_embeddings() -> Iterator[JobRequest]:
     voted_on = ScoreRun.objects.filter(published=True, photo_votes__gt=0).values("question__study")
     failed = set(Job.objects.filter(kind=KIND + PART, state=Job.State.FAILED).values_list("study", flat=True))
     latest = Job.objects.filter(kind=KIND).values("study").annotate(last=Max("pk")).values("last")
@@ -48,7 +48,7 @@ def due_embeddings() -> Iterator[Work]:
     for study in Study.objects.filter(pk__in=voted_on, method="ordinal"):
         stamp = f"{study.images_revision} {extractor_of(study)}"[:100]
         if done.get(study.pk) != stamp or study.pk in failed:
-            yield Work(KIND, study, {"study_id": study.pk}, str(study.pk), stamp)
+            yield JobRequest(KIND, study, {"study_id": study.pk}, str(study.pk), stamp)
 
 
 def _embed_with_others(study: Study, progress: Progress) -> int:
@@ -72,7 +72,7 @@ def _offer_missing(study: Study) -> int:
     missing = [pk for pk in stored.missing_photos(study) if pk not in taken]
     with transaction.atomic():
         for part in stored.in_parts(study, missing):
-            enqueue(Work(KIND + PART, study, {"study_id": study.pk, **part._asdict()}, part.name))
+            enqueue(JobRequest(KIND + PART, study, {"study_id": study.pk, **part._asdict()}, part.name))
     if missing:
         logger.info("Offered the embedding of %d photos to other workers", len(missing))
     return len(missing)

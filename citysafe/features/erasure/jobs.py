@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from citysafe.models import Job, Model, ScoreRun
-from citysafe.runtime.registry import sweeps
+from citysafe.runtime.registry import cleanup_task
 from survey.models import Erasure, Question
 from survey.voting.erasure import begin_due_refits
 
@@ -15,7 +15,7 @@ GIVE_UP_AFTER = timedelta(hours=24)  # with no refit by then, results are taken 
 READING_VOTES = timedelta(minutes=5)  # a model's row is made before its votes are read
 
 
-@sweeps
+@cleanup_task
 def finish_erasures() -> None:
     begin_due_refits()
     for erasure in Erasure.objects.filter(finished_at=None, begun_at__isnull=False):

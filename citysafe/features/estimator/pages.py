@@ -7,9 +7,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from citysafe.console.access import chosen_question, render_page, study_page
-from citysafe.console.forms import confirm, shown_as_message
-from citysafe.console.import_options import Remedies
+from citysafe.console.access import chosen_question, render_page, shown_as_message, study_page
+from citysafe.console.confirmation import confirm
+from citysafe.console.import_options import ImportOptionsForm
 from citysafe.features.citizen_reports import figures
 from citysafe.features.citizen_reports.stored import study_reports
 from citysafe.features.predictor import places
@@ -17,7 +17,7 @@ from citysafe.features.predictor.jobs import training_work
 from citysafe.features.scores.outdated import why_outdated
 from citysafe.models import Job, Ratings
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from models_ml.registry import ESTIMATORS
 from scoring.base.wording import counted
 from survey.models import Question, Study
@@ -56,7 +56,7 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
         form=form,
         job=_last_job(question),
         ratings=ratings,
-        upload_options=Remedies(None, [], {"question": question.key}),
+        upload_options=ImportOptionsForm(None, [], {"question": question.key}),
         figures=figures.estimator_figures(question),
         outdated=figures.outdated_estimators(question),
         spread=spread,
@@ -64,12 +64,14 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-def _work(question: Question, chosen: dict[str, Any], *, train: bool) -> Work:
+def _work(question: Question, chosen: dict[str, Any], *, train: bool) -> JobRequest:
     name = chosen.pop("name")
     if train:
         return training_work(question, name, estimator=chosen)
     arguments = {"question_id": question.pk, "name": name, "estimator": chosen}
-    return Work("estimators.evaluate", question.study, arguments, f"{question.pk} {name} {chosen['target']}")
+    return JobRequest(
+        "estimators.evaluate", question.study, arguments, f"{question.pk} {name} {chosen['target']}"
+    )
 
 
 def _last_job(question: Question) -> Job | None:

@@ -68,7 +68,7 @@ def evaluate(
     if simulated or not slug:
         raise click.UsageError("Give either a SLUG or --simulated.")
     question = open_question(slug, question_key)
-    from citysafe.features.studies.settings import check_model_name
+    from citysafe.features.studies.updating import check_model_name
     from citysafe.models import Ratings
 
     for name in names:

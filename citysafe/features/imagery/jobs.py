@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, job
 from scoring.base.progress import Progress
 from survey.models import Sampling, Study
 
@@ -17,11 +17,11 @@ KEEP_KEY = timedelta(days=1)  # after a failure, for “Try again”
 
 
 def queue_sampling(sampling: Sampling) -> Job:
-    return enqueue(Work(SAMPLE, sampling.study, {"sampling_id": sampling.pk}, str(sampling.study_id)))
+    return enqueue(JobRequest(SAMPLE, sampling.study, {"sampling_id": sampling.pk}, str(sampling.study_id)))
 
 
 def queue_screening(study: Study) -> Job:
-    return enqueue(Work(SCREEN, study, {"study_id": study.pk}, str(study.pk)))
+    return enqueue(JobRequest(SCREEN, study, {"study_id": study.pk}, str(study.pk)))
 
 
 def open_sampling_jobs(study: Study) -> QuerySet[Job]:
@@ -51,7 +51,7 @@ def screen_photos(*, study_id: int, progress: Progress) -> dict[str, Any]:
     return {"summary": summary, "notes": notes}
 
 
-@sweeps
+@cleanup_task
 def forget_unused_keys() -> None:
     busy = Job.objects.filter(kind=SAMPLE, state__in=Job.OPEN).values("study")
     old = Sampling.objects.exclude(key="").filter(started_at__lt=timezone.now() - KEEP_KEY)

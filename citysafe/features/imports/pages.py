@@ -6,14 +6,14 @@ from django.shortcuts import redirect
 from citysafe.console.access import editor_page, render_page
 from citysafe.models import Streets
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from survey.models import Study
 
 
 @editor_page
 def imports(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        job = enqueue(Work("streets.fetch", study, {"study_id": study.pk}, str(study.pk)))
+        job = enqueue(JobRequest("streets.fetch", study, {"study_id": study.pk}, str(study.pk)))
         return redirect("console:job", study.slug, job.pk)
     return render_page(
         request,

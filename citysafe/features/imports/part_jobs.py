@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from citysafe.models import Job
 from citysafe.runtime.queue import PART, enqueue
-from citysafe.runtime.registry import Work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, job
 from scoring.base.progress import Progress
 from survey.importing.batches import scratch_folder
 from survey.models import Study
@@ -39,7 +39,7 @@ class OtherWorkers:
     def offer(self, pack: IO[bytes]) -> int:
         with files.deleted_on_failure(files.save(files.new_name("parts", ".zip"), pack)) as file:
             arguments = {"file": file, "output": files.new_name("parts", ".zip")}
-            part = enqueue(Work(KIND, self._study, arguments, file))
+            part = enqueue(JobRequest(KIND, self._study, arguments, file))
         self._open.add(part.pk)
         logger.info("Offered %s to other workers", part)
         return part.pk
@@ -97,7 +97,7 @@ def prepare_part(*, file: str, output: str, progress: Progress) -> dict[str, int
     return {"photos": count}
 
 
-@sweeps
+@cleanup_task
 def delete_abandoned_parts() -> None:
     """Those of an importer that was killed. One that still runs would do them itself."""
     Job.objects.filter(kind=KIND, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()

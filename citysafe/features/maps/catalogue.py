@@ -12,12 +12,12 @@ from citysafe.features.maps.measures import NOTES, TITLES, Scores, published_sco
 from citysafe.features.maps.overlays import study_overlays
 from citysafe.features.scores.outdated import Inputs
 from citysafe.models.results import NoScoresError
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from survey.models import Question
 from survey.storage import files
 
-_summaries: Latest[dict[str, Any]] = Latest(8)
-_finest_levels: Latest[int] = Latest(8)
+_summaries: VersionedCache[dict[str, Any]] = VersionedCache(8)
+_finest_levels: VersionedCache[int] = VersionedCache(8)
 
 
 def map_catalogue(question: Question, *, member: bool) -> dict[str, Any]:

@@ -7,9 +7,16 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST, require_safe
 
-from citysafe.console.access import chosen_question, editor_page, public_link, render_page, study_page
-from citysafe.console.forms import confirm, shown_as_message
-from citysafe.console.import_options import Remedies
+from citysafe.console.access import (
+    chosen_question,
+    editor_page,
+    public_link,
+    render_page,
+    shown_as_message,
+    study_page,
+)
+from citysafe.console.confirmation import confirm
+from citysafe.console.import_options import ImportOptionsForm
 from citysafe.features.maps.catalogue import map_catalogue
 from citysafe.features.maps.districts import district_rows, districts_table
 from citysafe.features.maps.measures import find_measure, published_scores
@@ -47,7 +54,7 @@ def section(request: HttpRequest, study: Study) -> HttpResponse:
         rows=rows,
         link=link,
         snippet=format_html(frame, link, study.title),
-        upload_options=Remedies(None, ["name_column"], {}),
+        upload_options=ImportOptionsForm(None, ["name_column"], {}),
         least_voters=LEAST_VOTERS,
     )
 

@@ -9,14 +9,14 @@ from citysafe.features.districts.shapes import Shapes, points_inside, study_shap
 from citysafe.features.maps.estimates import Members
 from citysafe.features.maps.measures import Measure, Scores, find_measure, published_scores
 from citysafe.models.maps import Districts
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.base.errors import InputError
 from survey.models import Question
 from survey.tables.table import Table
 
 DRAWN_VERTICES = 20_000
 
-_members: Latest[Members] = Latest(8)
+_members: VersionedCache[Members] = VersionedCache(8)
 
 
 def images_within(districts: Districts, scores: Scores) -> Members:

@@ -21,7 +21,7 @@ from citysafe.features.maps.group_scores import (
 from citysafe.features.maps.small_groups import LEAST_VOTERS, showable_groups
 from citysafe.features.scores.snapshot import read_snapshot
 from citysafe.models import GroupScores
-from citysafe.runtime.registry import Work, finds_due_work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, finds_due_work, job
 from scoring.base.progress import Progress
 from scoring.methods import fit_scores
 from scoring.problem import Options, Problem, State
@@ -94,7 +94,7 @@ def _publish(question: Question, file: str, **fields: Any) -> None:
 
 
 @finds_due_work
-def due_groups() -> Iterator[Work]:
+def due_groups() -> Iterator[JobRequest]:
     asked = Question.objects.filter(
         study__in=BackgroundQuestion.objects.values("study"), runs__published=True
     )
@@ -102,10 +102,10 @@ def due_groups() -> Iterator[Work]:
     settled = valid_group_scores().filter(current | recent("updated_at", REST))
     for question in asked.exclude(pk__in=settled.values("question")).select_related("study"):
         arguments = {"question_id": question.pk}
-        yield Work("maps.groups", question.study, arguments, str(question.pk), str(question.revision))
+        yield JobRequest("maps.groups", question.study, arguments, str(question.pk), str(question.revision))
 
 
-@sweeps
+@cleanup_task
 def drop_outdated_groups() -> None:
     """Those from before an erasure, and those of a background question that is no longer asked."""
     GroupScores.objects.exclude(pk__in=valid_group_scores().values("pk")).delete()

@@ -10,7 +10,7 @@ from citysafe.features.maps import group_scores
 from citysafe.features.maps.estimates import Estimates, Members, average, difference, ordinal_estimates
 from citysafe.features.scores.runs import STATE
 from citysafe.features.scores.sheet import ScoreSheet, score_sheet
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.base.errors import InputError
 from scoring.distances.straight import cartesian_m
 from scoring.scale import Calibration
@@ -25,7 +25,7 @@ NOTES = {
     "predicted": "What the model expects from the photo alone.",
 }
 
-_scores: Latest["Scores"] = Latest(8)
+_scores: VersionedCache["Scores"] = VersionedCache(8)
 
 
 @dataclass

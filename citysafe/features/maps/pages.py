@@ -28,7 +28,7 @@ from citysafe.models.maps import Districts
 from citysafe.models.results import NoScoresError
 from citysafe.web.csp import HEADER, policy
 from citysafe.web.errors import error_page
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.base.errors import InputError
 from survey.members import studies_of
 from survey.models import Question, Study
@@ -72,7 +72,7 @@ def _policy(study: Study) -> str:
     return policy(changes | basemap_sources())
 
 
-_packets: Latest[bytes] = Latest(64)
+_packets: VersionedCache[bytes] = VersionedCache(64)
 
 
 @map_page

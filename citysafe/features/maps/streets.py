@@ -5,15 +5,15 @@ import numpy as np
 from citysafe.features.maps.estimates import Members
 from citysafe.features.maps.measures import Scores
 from citysafe.models import Streets
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.distances.stretches import Stretches
 from survey.storage import files
 
 NEAREST = 4
 REACH_M = (50.0, 250.0)  # the least and most that counts as beside; in between, the images' spacing
 
-_stretches: Latest[Stretches] = Latest(4)
-_members: Latest[Members] = Latest(4)
+_stretches: VersionedCache[Stretches] = VersionedCache(4)
+_members: VersionedCache[Members] = VersionedCache(4)
 
 
 def study_stretches(streets: Streets) -> Stretches:

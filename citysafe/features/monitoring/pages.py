@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
 from citysafe.features.monitoring import gauges, readiness
-from citysafe.features.monitoring.requests import request_metrics
+from citysafe.features.monitoring.middleware import request_metrics
 from citysafe.models import Token
 from citysafe.web.errors import error_body
 from survey.members import studies_of

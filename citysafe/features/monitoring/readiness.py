@@ -15,7 +15,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from citysafe.config.database import OUR_APPS
 from citysafe.runtime.first_start import has_shared_key
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from survey.models import Photo
 from survey.storage import files
 
@@ -27,7 +27,7 @@ STORAGE_SECONDS = 3
 LEAST_FREE_BYTES = 2**20
 PHOTOS_TRIED = 5  # one lost photo must not take every server out
 
-_findings: Latest[dict[str, str]] = Latest(1)
+_findings: VersionedCache[dict[str, str]] = VersionedCache(1)
 
 
 def findings() -> dict[str, str]:

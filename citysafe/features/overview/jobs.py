@@ -9,7 +9,7 @@ from django.db.models import Count
 
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue, key_of
-from citysafe.runtime.registry import Work, job
+from citysafe.runtime.registry import JobRequest, job
 from scoring.base.progress import Progress, no_progress
 from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT
 from survey.db.arrays import as_text, read_votes
@@ -35,7 +35,9 @@ def latest_tally(question: Question) -> Tally:
     rows = (question.votes.all(), question.study.images.all())
     if not any(each.values("pk")[COUNTED_AT_ONCE : COUNTED_AT_ONCE + 1] for each in rows):
         return Tally(count_votes(question_id=question.pk))
-    work = Work(KIND, question.study, {"question_id": question.pk}, str(question.pk), str(question.revision))
+    work = JobRequest(
+        KIND, question.study, {"question_id": question.pk}, str(question.pk), str(question.revision)
+    )
     jobs = Job.objects.filter(key=key_of(work)).order_by("pk")
     done, last = jobs.filter(state=Job.State.DONE).last(), jobs.last()
     if done and done.stamp == work.stamp:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from citysafe.console.admin_bases import NeverDeleted, ReadOnly
-from citysafe.console.forms import RETIRED_BY_STAFF, votes_kept_out
+from citysafe.console.bulk_actions import RETIRED_BY_STAFF, votes_kept_out
 from scoring.base.wording import counted
 from survey import studies
 from survey.models import Flag, Image, Photo, Vote

@@ -6,11 +6,11 @@ from itertools import islice
 
 from django.db.models import Max, QuerySet
 
-from citysafe.features.photos.storage import viewed_photo
+from citysafe.features.photos.originals import viewed_photo
 from citysafe.models import Job
-from citysafe.runtime.registry import Work, finds_due_work, job
+from citysafe.runtime.registry import JobRequest, finds_due_work, job
 from models_ml.photos import PhotoError
-from scoring.base.caching import forgets
+from scoring.base.caching import register_cache
 from scoring.base.progress import Progress
 from survey.models import Image, Study
 from survey.storage import files, renditions
@@ -21,7 +21,7 @@ FOR_PHONES = renditions.PHONE_PX, "avif"
 PHOTOS_PER_JOB = 200  # so that an import, on the same queue, does not wait long
 
 _nothing_to_make: dict[int, int] = {}  # by study: the revision at which it had only small photos
-forgets(_nothing_to_make)
+register_cache(_nothing_to_make)
 
 
 @job(KIND, queue="cpu", title="Prepare the photos for phones")
@@ -38,7 +38,7 @@ def make_ahead(*, study_id: int, after: int, progress: Progress) -> dict[str, in
 
 
 @finds_due_work
-def due_renditions() -> Iterator[Work]:
+def due_renditions() -> Iterator[JobRequest]:
     if files.is_remote():
         return  # a worker's cache may then be on another machine than the web server's
     latest = Job.objects.filter(kind=KIND).values("study").annotate(last=Max("pk")).values("last")
@@ -52,7 +52,7 @@ def due_renditions() -> Iterator[Work]:
         if after is None or _nothing_to_make.get(study.pk) == study.images_revision:
             continue
         if _large_photos(study.pk).exists():
-            yield Work(KIND, study, {"study_id": study.pk, "after": after}, str(study.pk), stamp)
+            yield JobRequest(KIND, study, {"study_id": study.pk, "after": after}, str(study.pk), stamp)
         else:
             _nothing_to_make[study.pk] = study.images_revision
 

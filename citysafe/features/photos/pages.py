@@ -11,15 +11,9 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from citysafe.console.access import render_page, study_page
-from citysafe.console.forms import (
-    RETIRED_BY_STAFF,
-    given_reason,
-    shown_as_message,
-    ticked_ids,
-    votes_kept_out,
-)
-from citysafe.features.photos.storage import require_photo
+from citysafe.console.access import render_page, shown_as_message, study_page
+from citysafe.console.bulk_actions import RETIRED_BY_STAFF, given_reason, ticked_ids, votes_kept_out
+from citysafe.features.photos.originals import require_photo
 from citysafe.features.photos.views import make_in_turn
 from citysafe.models import Job
 from scoring.base.errors import InputError

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_safe
 
-from citysafe.features.photos.storage import require_photo, viewed_photo
+from citysafe.features.photos.originals import require_photo, viewed_photo
 from citysafe.web.errors import error_body
 from citysafe.web.express import express
 from models_ml.photos import PhotoError

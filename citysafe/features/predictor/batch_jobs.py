@@ -17,7 +17,7 @@ from citysafe.features.predictor.versions import load_model
 from citysafe.features.scores.outdated import why_outdated
 from citysafe.models import Job, Model
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, job
 from models_ml.photos import MAX_BYTES, SUFFIXES
 from scoring.base import archives
 from scoring.base.errors import InputError
@@ -73,7 +73,7 @@ def predict_batch(*, model_id: int, every_file: bool, progress: Progress, file: 
     return {"model": model.version, "outdated": why_outdated(model) or None, "predictions": predictions}
 
 
-@sweeps
+@cleanup_task
 def delete_scored_uploads() -> None:
     ended = Job.objects.filter(kind="predict.batch", arguments__has_key="file").exclude(state__in=Job.OPEN)
     past_retrying = ended.exclude(state=Job.State.FAILED, finished_at__gt=timezone.now() - KEEP_FAILED)
@@ -86,7 +86,7 @@ def _submit(model: Model, archive: IO[bytes], *, every_file: bool) -> Job:
     file = files.save(files.new_name("uploads", ".zip"), archive)
     arguments = {"model_id": model.pk, "file": file, "every_file": every_file}
     with files.deleted_on_failure(file):
-        return enqueue(Work("predict.batch", model.question.study, arguments, file))
+        return enqueue(JobRequest("predict.batch", model.question.study, arguments, file))
 
 
 def _photos_in(archive: zipfile.ZipFile, every_file: bool) -> list[zipfile.ZipInfo]:

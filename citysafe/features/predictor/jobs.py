@@ -10,7 +10,7 @@ from citysafe.features.embeddings.workspace import configured_extractor, extract
 from citysafe.features.predictor.training import predict_own_photos, train_question, training_summary
 from citysafe.features.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, live_model, prune_models
 from citysafe.models import Model, ScoreRun
-from citysafe.runtime.registry import Work, finds_due_work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, finds_due_work, job
 from models_ml.contract import EstimatorOptions, TooFewVotesError, TrainOptions
 from models_ml.registry import ESTIMATORS
 from scoring.base.progress import Progress
@@ -18,7 +18,7 @@ from survey.models import Question
 
 RETRAIN_GROWTH, RETRAIN_LEAST_VOTES = 1.1, 100
 
-sweeps(prune_models)
+cleanup_task(prune_models)
 
 
 @job("models.train", queue="gpu", title="Train the model")
@@ -55,7 +55,7 @@ def predict(*, question_id: int, progress: Progress) -> None:
 
 
 @finds_due_work
-def due_training() -> Iterator[Work]:
+def due_training() -> Iterator[JobRequest]:
     current = ScoreRun.objects.filter(published=True, refit_revision=F("question__refit_revision"))
     models = defaultdict(list)
     for model in Model.objects.filter(complete=True).defer("files", "figures", "patches").order_by("pk"):
@@ -66,17 +66,17 @@ def due_training() -> Iterator[Work]:
 
 
 @finds_due_work
-def due_predictions() -> Iterator[Work]:
+def due_predictions() -> Iterator[JobRequest]:
     behind = Model.objects.filter(live=True).exclude(predicted_revision=F("question__study__images_revision"))
     for model in behind.select_related("question__study"):
         study, question_id = model.question.study, model.question_id
         stamp = f"{model.pk} {study.images_revision}"
-        yield Work("models.predict", study, {"question_id": question_id}, str(question_id), stamp)
+        yield JobRequest("models.predict", study, {"question_id": question_id}, str(question_id), stamp)
 
 
-def training_work(question: Question, name: str, stamp: str = "", **options: Any) -> Work:
+def training_work(question: Question, name: str, stamp: str = "", **options: Any) -> JobRequest:
     arguments = {"question_id": question.pk, "name": name, **options}
-    return Work("models.train", question.study, arguments, str(question.pk), stamp)
+    return JobRequest("models.train", question.study, arguments, str(question.pk), stamp)
 
 
 def _model_to_train(question: Question, votes: int, models: list[Model]) -> str | None:

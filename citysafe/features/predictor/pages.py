@@ -12,7 +12,7 @@ from citysafe.console.access import chosen_question, render_page, study_page
 from citysafe.features.predictor import versions
 from citysafe.features.predictor.jobs import training_work
 from citysafe.features.scores.outdated import Inputs
-from citysafe.features.studies.settings import check_model_name, model_choices
+from citysafe.features.studies.updating import check_model_name, model_choices
 from citysafe.models import Job, Model
 from citysafe.runtime.queue import enqueue
 from survey.models import Image, Study

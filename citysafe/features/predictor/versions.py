@@ -98,7 +98,7 @@ def read_parts(parts: dict[str, str], read: Callable[[dict[str, Path]], Read]) -
     with suppress(ModelFileError):
         return read(local_files(parts))
     for name in parts.values():
-        files.forget_copy(name)  # the damage may be to this machine's copy alone
+        files.delete_cached(name)  # the damage may be to this machine's copy alone
     try:
         return read(local_files(parts))
     except ModelFileError as error:

@@ -16,7 +16,7 @@ from django.utils import translation
 from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import render_page, study_page
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.console.stale_forms import NOT_SAVED, RECORD, UNCHANGED, orphaned_edits
 from citysafe.features.questionnaire import forms
 from citysafe.features.questionnaire.translations import new_consent_notice, old_translations_notice

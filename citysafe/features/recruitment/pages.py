@@ -15,7 +15,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from citysafe.console.access import editor_page, public_link, render_page
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.console.stale_forms import NOT_SAVED
 from citysafe.features.questionnaire.forms import PanelForm
 from citysafe.web.downloads import download

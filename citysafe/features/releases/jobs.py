@@ -9,7 +9,7 @@ from django.utils import timezone
 from citysafe.features.scores.outdated import erasures_of
 from citysafe.models import Job, Release
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, job
 from scoring.base.progress import Progress
 from survey.importing.batches import scratch_folder
 from survey.models import Erasure, Study
@@ -21,7 +21,7 @@ ABANDONED_AFTER = timedelta(days=1)
 
 
 def request_release(study: Study) -> Job:
-    return enqueue(Work(KIND, study, {"study_id": study.pk}, str(study.pk)))
+    return enqueue(JobRequest(KIND, study, {"study_id": study.pk}, str(study.pk)))
 
 
 @job(KIND, queue="cpu", title="Make a release")
@@ -54,7 +54,7 @@ def available_releases(study: Study) -> list[Release]:
     return [release for release in stored if not erased[f"in_{release.pk}"]][:KEEP]
 
 
-@sweeps
+@cleanup_task
 def delete_old_releases() -> None:
     Release.objects.filter(complete=False, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
     for study in Study.objects.filter(releases__complete=True).distinct():

@@ -5,7 +5,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from citysafe.console.access import editor_page, render_page
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.features.releases.jobs import KEEP, KIND, available_releases, request_release
 from citysafe.features.scores.outdated import Inputs, why_outdated
 from citysafe.models import Job

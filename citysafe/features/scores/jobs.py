@@ -9,7 +9,7 @@ from citysafe.config.features import modules_called
 from citysafe.features.scores.runs import prune_runs, score_question, take_down_scores
 from citysafe.models import Job, ScoreRun
 from citysafe.runtime.queue import key_of
-from citysafe.runtime.registry import Work, finds_due_work, job, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, finds_due_work, job
 from scoring.base.progress import Progress
 from scoring.problem import Options
 from survey.db.clock import is_recent
@@ -17,7 +17,7 @@ from survey.models import Question
 
 LEAST_REST_SECONDS, MOST_REST_SECONDS = 3, 25
 
-sweeps(prune_runs)
+cleanup_task(prune_runs)
 
 
 @job("scores.refresh", queue="cpu", title="Update the scores")
@@ -35,7 +35,7 @@ def refresh_scores(*, question_id: int, progress: Progress) -> dict[str, int] | 
 
 
 @finds_due_work
-def due_scores() -> Iterator[Work]:
+def due_scores() -> Iterator[JobRequest]:
     published = ScoreRun.objects.filter(published=True)
     # The method may have changed just as a run began, which then has the new revision.
     right_method = Q(automatic=False) | Q(method=F("question__study__method"))
@@ -44,13 +44,15 @@ def due_scores() -> Iterator[Work]:
     runs = {run.question_id: run for run in published.filter(question__in=behind)}
     for question in behind.select_related("study"):
         arguments = {"question_id": question.pk}
-        work = Work("scores.refresh", question.study, arguments, str(question.pk), str(question.revision))
+        work = JobRequest(
+            "scores.refresh", question.study, arguments, str(question.pk), str(question.revision)
+        )
         run = runs.get(question.pk)
         if _has_rested(run) if run else _may_have_first_scores(question, work):
             yield work
 
 
-def _may_have_first_scores(question: Question, work: Work) -> bool:
+def _may_have_first_scores(question: Question, work: JobRequest) -> bool:
     """The job looks closer, once for each revision. Here that would read a running import at every tick."""
     looked = Job.objects.filter(key=key_of(work), stamp=work.stamp, state=Job.State.DONE)
     return (question.votes.exists() or _has_map_layers(question)) and not looked.exists()

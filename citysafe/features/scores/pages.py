@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from citysafe.console.access import chosen_question, editor_page, render_page, study_page
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.features.scores.outdated import Inputs
 from citysafe.features.scores.runs import find_run, is_kept_only_by_its_pin
 from survey.models import Study

@@ -12,7 +12,7 @@ import numpy as np
 
 from citysafe.features.scores.runs import find_run, stored_state
 from citysafe.models import ScoreRun
-from scoring.base.caching import Latest
+from scoring.base.caching import VersionedCache
 from scoring.places import Places
 from scoring.scale import Calibration
 from survey.db.arrays import align, photo_id, positions_in, read_columns, with_none
@@ -28,8 +28,8 @@ RUN_ARRAYS = ("image", "lat", "lon", "year", "score", "low", "high", "votes", "u
 MOST_FALLBACKS = 4
 UNREADABLE = (files.DamagedFileError, files.MissingFileError)
 
-_sheets: Latest["ScoreSheet"] = Latest(8)
-_images: Latest[list[np.ndarray]] = Latest(8)
+_sheets: VersionedCache["ScoreSheet"] = VersionedCache(8)
+_images: VersionedCache[list[np.ndarray]] = VersionedCache(8)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from citysafe.console.upload_jobs import gis_file, importer
+from citysafe.console.importers import gis_file, importer
 from citysafe.runtime.registry import job
 from scoring.base.progress import Progress
 from survey.models import Study

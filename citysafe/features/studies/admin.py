@@ -11,7 +11,7 @@ from citysafe.console.stale_forms import MergesEdits
 from citysafe.features.exports.api import download_export
 from citysafe.features.questionnaire.forms import checked_quota
 from citysafe.features.studies.jobs import start_deletion
-from citysafe.features.studies.settings import model_choices, save_settings
+from citysafe.features.studies.updating import model_choices, save_settings
 from citysafe.features.team.admin import watching_teams
 from survey import studies
 from survey.models import Image, Member, Question, Study, Vote

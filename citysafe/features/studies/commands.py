@@ -48,7 +48,7 @@ def list_studies() -> None:
 def set_study(slug: str, **fields: object) -> None:
     """Change a study's settings."""
     changed = open_study(slug)
-    from citysafe.features.studies.settings import save_settings
+    from citysafe.features.studies.updating import save_settings
     from survey.models.studies import GRACE_NOTICE
 
     for name, value in fields.items():

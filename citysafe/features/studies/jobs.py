@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue
-from citysafe.runtime.registry import Work, job
+from citysafe.runtime.registry import JobRequest, job
 from scoring.base.progress import Progress
 from survey.db.arrays import read_integers
 from survey.db.pacing import WritePacer
@@ -29,7 +29,7 @@ def start_deletion(study: Study) -> None:
     Study.objects.filter(pk=study.pk).update(**closed)
     for rows in (study.members, study.invitations, study.tokens, study.jobs.exclude(kind=KIND)):
         rows.all().delete()
-    enqueue(Work(KIND, study, {"study_id": study.pk}, str(study.pk)))
+    enqueue(JobRequest(KIND, study, {"study_id": study.pk}, str(study.pk)))
 
 
 def jobs_of(studies: QuerySet[Study]) -> QuerySet[Job]:

@@ -12,12 +12,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from citysafe.console.access import editor_page, render_page, signed_in
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.console.stale_forms import NOT_SAVED, UNCHANGED, MergesEdits
 from citysafe.console.submissions import submitted_once
 from citysafe.features.questionnaire.translations import old_translations_notice
 from citysafe.features.studies import jobs
-from citysafe.features.studies.settings import model_choices, save_settings
+from citysafe.features.studies.updating import model_choices, save_settings
 from scoring.base.errors import InputError
 from scoring.base.wording import counted
 from survey.members import is_owner, may_create_studies, studies_of

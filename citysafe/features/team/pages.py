@@ -17,7 +17,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from citysafe.console.access import editor_page, may_edit, public_link, render_page, signed_in
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.console.submissions import submitted_once
 from citysafe.features.team.new_secrets import new_secret, secret_to_show
 from citysafe.models import Invitation, Token

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from citysafe.console.access import editor_page, public_link, render_page, signed_in
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.features.team.new_secrets import new_secret, secret_to_show
 from citysafe.models import Token
 from scoring.base.errors import InputError

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from citysafe.console.admin_bases import ReadOnly
-from citysafe.console.forms import EXCLUDED_BY_STAFF, votes_kept_out
+from citysafe.console.bulk_actions import EXCLUDED_BY_STAFF, votes_kept_out
 from citysafe.web.downloads import download
 from scoring.base.wording import counted
 from survey import studies

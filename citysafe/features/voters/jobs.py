@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from citysafe.features.campaigns.screening import screen_study
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue, key_of
-from citysafe.runtime.registry import Work, job
+from citysafe.runtime.registry import JobRequest, job
 from scoring.base.progress import Progress
 from scoring.problem import Problem
 from scoring.voter_quality import (
@@ -38,7 +38,7 @@ FIGURES = {**dict.fromkeys(NUMBERS, float), "flags": object}
 def refresh_if_stale(study: Study) -> Job | None:
     """The job that is at work on the figures, or has failed at it; None while they are up to date."""
     revision = study.questions.aggregate(total=Sum("revision"))["total"]
-    work = Work("voters.assess", study, {"study_id": study.pk}, str(study.pk), f"{revision} {RULES}")
+    work = JobRequest("voters.assess", study, {"study_id": study.pk}, str(study.pk), f"{revision} {RULES}")
     last = Job.objects.filter(key=key_of(work)).order_by("pk").last()
     if last and last.finished_at:
         rest = max(LEAST_REST, 4 * (last.finished_at - last.created_at))

@@ -9,7 +9,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from citysafe.console.access import editor_page, render_page
-from citysafe.console.forms import EXCLUDED_BY_STAFF, LONGEST_ID, given_reason, ticked_ids, votes_kept_out
+from citysafe.console.bulk_actions import (
+    EXCLUDED_BY_STAFF,
+    LONGEST_ID,
+    given_reason,
+    ticked_ids,
+    votes_kept_out,
+)
 from citysafe.features.campaigns.events import notice
 from citysafe.features.voters.jobs import refresh_if_stale
 from citysafe.features.voting.my_data import data_file

@@ -2,29 +2,29 @@
 
 from django.http import HttpRequest
 
-from citysafe.web.rate_limits import Limit, origin_of
+from citysafe.web.rate_limits import RateLimit, client_network
 from survey.voting.voters import Identity
 
-CONSENTS = Limit(
+CONSENTS = RateLimit(
     "consents",
     burst=500,
     per_hour=200,
     batch=5,
     refusal="Too many people have joined from this network just now.",
 )
-CALLS_OF_A_VOTER = Limit(
+CALLS_OF_A_VOTER = RateLimit(
     "voter", burst=400, per_hour=3600, batch=20, refusal="This is faster than a person can vote."
 )
-CALLS_OF_A_NETWORK = Limit(
+CALLS_OF_A_NETWORK = RateLimit(
     "network", burst=33_000, per_hour=6000, batch=100, refusal="Too many votes have come from this network."
 )
 
 
 def count_consent(request: HttpRequest, slug: str) -> None:
-    CONSENTS.spend(f"{slug} {origin_of(request)}")
+    CONSENTS.spend(f"{slug} {client_network(request)}")
 
 
 def count_call(request: HttpRequest, slug: str, voter: Identity) -> None:
     """Pairs count as votes do, or a script could leaf through them for the street that it wants to raise."""
     CALLS_OF_A_VOTER.spend(voter.name)
-    CALLS_OF_A_NETWORK.spend(f"{slug} {origin_of(request)}")
+    CALLS_OF_A_NETWORK.spend(f"{slug} {client_network(request)}")

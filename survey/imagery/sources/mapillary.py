@@ -4,7 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
-from scoring.base.http import PassingError, ServiceError
+from scoring.base.http import ServiceError, TransientError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, Tilt, dig, text
@@ -80,7 +80,7 @@ def _checked(reply: Reply) -> Reply:
     if (code, dig(reply.body, "error", "error_subcode")) == _GONE:
         raise ServiceError("The photo is no longer on Mapillary.")
     if reply.status != 429 and (code in _PASSING or reply.status == 400):  # a time-out can come as 400
-        raise PassingError("is busy")
+        raise TransientError("is busy")
     return reply if reply.status == 200 and code is None else reply.reject()
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from scoring.base.http import PassingError
+from scoring.base.http import TransientError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import RADIUS_M, Access, Point, Shot, Source, dig, entries, text
@@ -67,7 +67,7 @@ class Panoramax(Source):
 
 def _page(reply: Reply) -> dict[str, Any]:
     if reply.status == 400:  # our requests are well formed, and this is how a query can time out
-        raise PassingError("answered HTTP 400")
+        raise TransientError("answered HTTP 400")
     reply.listed("features")
     return reply.body
 

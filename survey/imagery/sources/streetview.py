@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from scoring.base.errors import InputError
-from scoring.base.http import PassingError
+from scoring.base.http import TransientError
 from survey.imagery import shots
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, dig, text
@@ -76,7 +76,7 @@ def _answer(reply: Reply) -> dict[str, Any]:
     if status in ("OK", "ZERO_RESULTS", "NOT_FOUND"):
         return reply.body
     if status in ("OVER_QUERY_LIMIT", "UNKNOWN_ERROR"):
-        raise PassingError(f"answered {status}")
+        raise TransientError(f"answered {status}")
     if status in ("REQUEST_DENIED", "INVALID_REQUEST") or reply.status == 403:
         raise RefusedError(_REFUSAL)
     reply.reject()

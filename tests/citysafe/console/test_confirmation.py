@@ -1,7 +1,7 @@
 import pytest
 from django.http import HttpResponse
 
-from citysafe.console.forms import confirm
+from citysafe.console.confirmation import confirm
 from citysafe.features.districts.shapes import import_districts
 from citysafe.models import Districts
 from survey.models import Study

@@ -13,8 +13,8 @@ from citysafe.models import Job
 from citysafe.runtime import process, registry
 from citysafe.runtime import worker as running
 from citysafe.runtime.queue import enqueue, retry
-from citysafe.runtime.registry import Work
-from citysafe.runtime.scheduler import Clock, sweep, tick
+from citysafe.runtime.registry import JobRequest
+from citysafe.runtime.scheduler import Scheduler, sweep, tick
 from citysafe.runtime.worker import run_job
 from scoring.base.errors import InputError
 
@@ -26,7 +26,7 @@ def work_of(study, monkeypatch):
     def make(function, stamp=""):
         registry.finders()
         monkeypatch.setitem(registry._kinds, "test", registry.Kind(function, "cpu", "Test"))
-        return Work("test", study, {}, "key", stamp)
+        return JobRequest("test", study, {}, "key", stamp)
 
     return make
 
@@ -97,7 +97,7 @@ def test_work_that_met_a_full_disk_is_tried_again_sooner_but_not_for_ever(work_o
 
 
 def test_after_an_outage_workers_get_time_to_show_that_they_live(work_of):
-    job, clock = enqueue(work_of(crash)), Clock()
+    job, clock = enqueue(work_of(crash)), Scheduler()
 
     def state_after_ticks_at(*times):
         for now in times:

@@ -9,8 +9,8 @@ from citysafe.features.voting import limits
 from citysafe.models import Allowance
 from citysafe.runtime.cleanup_jobs import forget_allowances
 from citysafe.web import rate_limits
-from citysafe.web.rate_limits import Limit, origin_of
-from scoring.base.caching import forget_all
+from citysafe.web.rate_limits import RateLimit, client_network
+from scoring.base.caching import clear_caches
 from survey.models import Vote, Voter
 from survey.voting.errors import TooManyError
 from tests.builders import add_images
@@ -43,7 +43,7 @@ def uses(limit, tries, who="somebody"):
 
 
 def test_a_burst_comes_back_at_its_rate_however_hard_it_is_tried(db, clock):
-    limit = Limit("test", burst=5, per_hour=60, refusal="No.")
+    limit = RateLimit("test", burst=5, per_hour=60, refusal="No.")
     assert uses(limit, 20) == 5
     assert uses(limit, 20, "somebody else") == 5
     allowed = 0
@@ -58,7 +58,7 @@ def test_a_burst_comes_back_at_its_rate_however_hard_it_is_tried(db, clock):
 @pytest.mark.parametrize("set_back", [60, 2 * 3600, 10**8])
 @pytest.mark.parametrize("used", [2, 20])
 def test_setting_the_clock_back_neither_takes_nor_gives_allowance(db, clock, set_back, used):
-    limit = Limit("test", burst=5, per_hour=60, refusal="No.")
+    limit = RateLimit("test", burst=5, per_hour=60, refusal="No.")
     left = 5 - uses(limit, used)
     clock.now -= set_back
     assert uses(limit, 20) == left
@@ -67,12 +67,12 @@ def test_setting_the_clock_back_neither_takes_nor_gives_allowance(db, clock, set
 
 
 def test_processes_that_charge_in_batches_pass_the_limit_by_less_than_a_batch_each(db, clock):
-    processes = [Limit("test", burst=100, per_hour=60, batch=10, refusal="No.") for _ in range(3)]
+    processes = [RateLimit("test", burst=100, per_hour=60, batch=10, refusal="No.") for _ in range(3)]
     assert sum(uses(process, 1) for _ in range(200) for process in processes) == 100 + 3 * 9
 
 
 def test_a_flood_is_refused_without_the_database(db, clock, django_assert_num_queries):
-    limit = Limit("test", burst=2, per_hour=60, refusal="No.")
+    limit = RateLimit("test", burst=2, per_hour=60, refusal="No.")
     uses(limit, 3)
     with django_assert_num_queries(0):
         assert uses(limit, 100) == 0
@@ -81,7 +81,7 @@ def test_a_flood_is_refused_without_the_database(db, clock, django_assert_num_qu
 @pytest.mark.parametrize(("throttle", "allowed"), [(0, 50), (1, 5), (3, 15)])
 def test_the_setting_lifts_or_multiplies_the_limits(db, clock, settings, throttle, allowed):
     settings.THROTTLE = throttle
-    assert uses(Limit("test", burst=5, per_hour=60, refusal="No."), 50) == allowed
+    assert uses(RateLimit("test", burst=5, per_hour=60, refusal="No."), 50) == allowed
 
 
 def test_a_count_names_no_address_and_goes_once_it_has_run_out(study, clock):
@@ -112,7 +112,9 @@ def test_a_count_names_no_address_and_goes_once_it_has_run_out(study, clock):
 )
 def test_only_our_own_proxies_say_where_a_request_comes_from(settings, proxies, peer, forwarded, origin):
     settings.PROXIES = proxies
-    assert origin_of(RequestFactory().get("/", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded)) == origin
+    assert (
+        client_network(RequestFactory().get("/", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded)) == origin
+    )
 
 
 def test_300_people_behind_one_address_can_cast_100_votes_each_at_once(db, clock):
@@ -159,7 +161,7 @@ def sign_in(password, address="203.0.113.7", page="/console/login/", username="a
 @pytest.mark.parametrize("page", ["/console/login/", "/admin/login/"])
 def test_after_ten_wrong_passwords_even_the_right_one_must_wait(admin, clock, page):
     assert {sign_in("wrong", page=page).status_code for _ in range(10)} == {200}
-    forget_all()  # as another process would find it
+    clear_caches()  # as another process would find it
     refused = sign_in(PASSWORD, page=page)
     assert refused.status_code == 429
     assert "too many wrong passwords" in refused.text

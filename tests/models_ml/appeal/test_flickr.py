@@ -12,7 +12,7 @@ START_S = 1_500_000_000
 
 
 def search(server, key=KEY, **options):
-    client = Flickr(key, server.url, pause_s=0, patience=HASTY, **options)
+    client = Flickr(key, server.url, pause_s=0, retry_policy=HASTY, **options)
     return client.photos_around(np.array([38.7123]), np.array([-9.1456]), START_S, START_S + 3_000_000)
 
 

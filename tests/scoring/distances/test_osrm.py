@@ -43,7 +43,9 @@ def osrm(table_side=100, speed_m_s=1.4):
 
 def route(server, points_m, cache_dir=None, count=20):
     return links(
-        OsrmNeighbours(server.url, cache_dir, patience=HASTY)(places_at(points_m), radius_m=200, count=count)
+        OsrmNeighbours(server.url, cache_dir, retry_policy=HASTY)(
+            places_at(points_m), radius_m=200, count=count
+        )
     )
 
 

@@ -230,7 +230,7 @@ def test_stored_networks_open_again_or_say_why_not():
 
 def test_overpass_is_asked_latitude_first_and_again_when_busy():
     with serving(in_turn((429, b""), (504, b""), (200, {"elements": osm_elements()}))) as server:
-        assert fetch_streets(BBOX, server.url, patience=HASTY).digest == EXPECTED
+        assert fetch_streets(BBOX, server.url, retry_policy=HASTY).digest == EXPECTED
     [query] = parse_qs(server.requests[-1].body)["data"]
     assert server.requests[-1].method == "POST"
     assert query.startswith(
@@ -250,7 +250,7 @@ def test_overpass_is_asked_latitude_first_and_again_when_busy():
 )
 def test_overpass_faults_get_a_message(bbox, answer, message, requests):
     with serving(in_turn((200, answer))) as server, pytest.raises(InputError, match=message):
-        fetch_streets(bbox, server.url, patience=HASTY)
+        fetch_streets(bbox, server.url, retry_policy=HASTY)
     assert len(server.requests) == requests
 
 

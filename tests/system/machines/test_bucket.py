@@ -20,7 +20,7 @@ from scoring.base.errors import InputError
 from survey.importing.images import ImageRecord, add_images
 from survey.models import Photo
 from survey.storage import bucket as buckets
-from survey.storage import copies, files
+from survey.storage import disk_cache, files
 from tests.builders import jpeg, stored_photo
 from tests.servers import spare_port, wait_for
 
@@ -68,7 +68,7 @@ def test_a_file_is_overwritten_whole_and_its_source_stays_open(bucket, size):
 def test_a_missing_file_is_as_on_disk(bucket):
     files.delete("runs/none.npz")
     assert not default_storage.exists("runs/none.npz")
-    for read in (files.read, files.open_kept, files.local_path):
+    for read in (files.read, files.open_cached, files.local_path):
         with pytest.raises(FileNotFoundError):
             read("runs/none.npz")
 
@@ -107,19 +107,19 @@ def test_copies_are_bounded_and_expire_but_a_stored_model_stays(bucket, settings
     settings.CACHE_BYTES = 3000
     for name in ("models/kept", "models/deleted", *(f"photos/{number}" for number in range(6))):
         files.save(name, io.BytesIO(bytes(1000)))
-        files.open_kept(name).close()
-    copies.tidy(default_storage.exists)
-    assert len(list(copies.path_of("photos").iterdir())) == 3
+        files.open_cached(name).close()
+    disk_cache.tidy(default_storage.exists)
+    assert len(list(disk_cache.path_of("photos").iterdir())) == 3
     default_storage.delete("models/deleted")
-    for path in copies.path_of("").glob("*/*"):
-        os.utime(path, (long_ago := time.time() - copies.UNUSED_SECONDS - 1, long_ago))
-    copies.tidy(default_storage.exists)
-    assert [path.name for path in copies.path_of("").glob("*/*")] == ["kept"]
+    for path in disk_cache.path_of("").glob("*/*"):
+        os.utime(path, (long_ago := time.time() - disk_cache.UNUSED_SECONDS - 1, long_ago))
+    disk_cache.tidy(default_storage.exists)
+    assert [path.name for path in disk_cache.path_of("").glob("*/*")] == ["kept"]
 
 
 def test_a_damaged_copy_is_fetched_again(bucket):
     files.read_arrays(name := files.save_arrays("runs/a.npz", {"score": np.arange(3)}))
-    copies.path_of(name).write_bytes(b"PK\x03\x04")
+    disk_cache.path_of(name).write_bytes(b"PK\x03\x04")
     assert files.read_arrays(name)["score"].tolist() == [0, 1, 2]
 
 

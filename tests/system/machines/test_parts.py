@@ -14,7 +14,7 @@ from citysafe.features.embeddings import jobs, stored
 from citysafe.features.imports import part_jobs
 from citysafe.models import Job
 from citysafe.runtime.queue import enqueue, ready_jobs
-from citysafe.runtime.registry import Work
+from citysafe.runtime.registry import JobRequest
 from citysafe.runtime.worker import run_job
 from scoring.base.errors import InputError
 from scoring.base.progress import no_progress
@@ -163,7 +163,7 @@ def test_a_part_that_fails_after_the_job_has_ended_is_made_good(tiny):
     add_votes(tiny, 20)
     settle()
     tiny.embeddings.last().delete()
-    enqueue(Work("photos.embed.part", tiny, {}, "lost"))
+    enqueue(JobRequest("photos.embed.part", tiny, {}, "lost"))
     fail()
     settle()
     assert (embedded(tiny), Job.objects.filter(state=Job.State.FAILED).count()) == (12, 0)

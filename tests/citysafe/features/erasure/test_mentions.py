@@ -14,7 +14,7 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from citysafe.console import upload_jobs
+from citysafe.console import importers
 from citysafe.features.backups.writing import write_backup
 from citysafe.features.exports.tables import export_table
 from citysafe.models import Job, UploadPart
@@ -118,7 +118,7 @@ def test_neither_a_new_backup_nor_the_data_folder_has_an_erased_voters_marks(stu
     crash = {"error": f"IntegrityError: Key (name)=({name})", "result": {"notes": [f"“{name}” is odd"]}}
     study.jobs.create(kind="console.tally", key="crashed", state=Job.State.FAILED, **crash)
     LogEntry.objects.log_actions(User.objects.get().pk, [leaver], action_flag=2)
-    killed = upload_jobs.scratch_folder() / f"upload-{'0' * 32}-x"
+    killed = importers.scratch_folder() / f"upload-{'0' * 32}-x"
     killed.mkdir()
     (killed / "votes.csv").write_bytes(votes)
     study.releases.create(complete=True, created_at=timezone.now(), file=stored_zip(votes))

@@ -10,7 +10,7 @@ from django.utils import timezone
 from citysafe.features.monitoring import readiness
 from citysafe.features.scores.runs import score_question
 from citysafe.models import KeyCheck, Token
-from citysafe.runtime.scheduler import Clock
+from citysafe.runtime.scheduler import Scheduler
 from scoring.problem import Options
 from survey.models import Photo
 from survey.storage import files
@@ -116,7 +116,7 @@ def test_jobs_the_clock_and_stale_scores_show(study):
     assert scrape()[stale] >= 600
     notice_votes()
     assert scrape()[stale] >= 600
-    Clock().turn()
+    Scheduler().turn()
     assert scrape()["citysafe_clock_age_seconds",] < 300
 
 

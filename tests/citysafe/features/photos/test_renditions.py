@@ -18,7 +18,7 @@ from citysafe.features.photos import jobs as serving
 from citysafe.features.studies.jobs import start_deletion
 from citysafe.models import Job
 from survey.models import Photo
-from survey.storage import copies, files, renditions
+from survey.storage import disk_cache, files, renditions
 from tests.builders import add_images, jpeg, settle, stored_photo
 
 
@@ -33,7 +33,7 @@ def fetch(photo, variant="800.avif"):
 
 
 def cached():
-    return sorted(path.name for path in copies.path_of("renditions").glob("*/*"))
+    return sorted(path.name for path in disk_cache.path_of("renditions").glob("*/*"))
 
 
 def add_photos(study, *sizes):

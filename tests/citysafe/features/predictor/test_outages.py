@@ -15,7 +15,7 @@ from citysafe.features.predictor import client, inference, versions
 from citysafe.models import Embeddings, Job, Model, ScoreRun
 from citysafe.runtime.cleanup_jobs import delete_leftovers
 from citysafe.runtime.local import run_ready_jobs
-from scoring.base.caching import forget_all
+from scoring.base.caching import clear_caches
 from survey.storage import files
 from tests.builders import add_images, add_votes, jpeg, settle, staff_client
 from tests.citysafe.console.pages import url
@@ -38,7 +38,7 @@ def away(name=""):
     """Takes a stored file, or by default the whole storage, away for a while."""
     path = Path(default_storage.path(name))
     moved = path.rename(path.with_name(f"{path.name}.away"))
-    forget_all()
+    clear_caches()
     inference._predictor.cache_clear()
     try:
         yield

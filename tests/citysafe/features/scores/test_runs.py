@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from citysafe.features.scores.runs import find_run, prune_runs, publish_run, score_question
-from citysafe.features.studies.settings import save_settings
+from citysafe.features.studies.updating import save_settings
 from citysafe.models import Job, ScoreRun
 from scoring.problem import Options
 from survey import studies

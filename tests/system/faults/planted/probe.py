@@ -32,7 +32,9 @@ def add_votes(count, seed):
 def enqueue(kind, trail):
     from citysafe.runtime import queue, registry
 
-    return queue.enqueue(registry.Work(kind, _table("survey.Study").get(), {"trail": trail}, trail[-60:])).pk
+    return queue.enqueue(
+        registry.JobRequest(kind, _table("survey.Study").get(), {"trail": trail}, trail[-60:])
+    ).pk
 
 
 def train():

@@ -12,7 +12,7 @@ def viewed_photo(key: str) -> bytes:
     """A photo's stored content. Raises as `require_photo` does."""
     require_photo(key)
     try:
-        with files.open_kept(files.photo_name(key)) as file:
+        with files.open_cached(files.photo_name(key)) as file:
             return file.read()
     except FileNotFoundError:
         raise _absence(key) from None

@@ -26,7 +26,7 @@ from django.utils import timezone
 
 from citysafe.models import Job, UploadPart
 from citysafe.runtime.queue import enqueue, key_of
-from citysafe.runtime.registry import Work, job, kind_of, sweeps
+from citysafe.runtime.registry import JobRequest, cleanup_task, job, kind_of
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
 from survey.importing.batches import scratch_folder
@@ -135,7 +135,7 @@ def is_stored(study: Study, upload: str) -> bool:
 def start_import(study: Study, kind: str, upload: str, **options: Any) -> Job:
     """Safe to repeat: if the upload has been imported already, this returns the job that did it."""
     arguments = {"study_id": study.pk, "upload": upload, "options": options}
-    work = Work(kind, study, arguments, f"{study.pk}:{upload}")
+    work = JobRequest(kind, study, arguments, f"{study.pk}:{upload}")
     if is_stored(study, upload):
         return enqueue(work)
     if earlier := study.jobs.filter(key=key_of(work)).exclude(state=Job.State.FAILED).last():
@@ -143,7 +143,7 @@ def start_import(study: Study, kind: str, upload: str, **options: Any) -> Job:
     raise InputError("The server has no files to import. Drop them again.")
 
 
-@sweeps
+@cleanup_task
 def delete_unused_uploads() -> None:
     recent = UploadPart.objects.filter(created_at__gt=timezone.now() - KEEP_UNUSED).values("upload")
     waiting = Job.objects.filter(kind__startswith=KIND, state__in=Job.OPEN)
@@ -154,7 +154,7 @@ def delete_unused_uploads() -> None:
     unused.filter(upload__in=_uploads_of(failed)).delete()
 
 
-@sweeps
+@cleanup_task
 def delete_abandoned_copies() -> None:
     """Deletes the copies of uploads that killed workers have left on this machine."""
     copies = list(

@@ -14,20 +14,14 @@ What a form sends about the rows that were ticked in a list.
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
-from django.contrib import messages
-from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from citysafe.console.access import CAME_FROM, came_from, render_page
 from citysafe.console.submissions import FORM_KEY
-from scoring.base.errors import InputError
-from scoring.base.wording import counted
-from survey.models import Study, Vote
-from survey.storage.files import StorageError
+from survey.models import Study
 
 CONFIRMED, CANCELLED = "confirmed", "cancelled"
 
@@ -67,38 +61,4 @@ def confirm(
         has_form_page=bool(form_page),
         back=came_from(request) or reverse("console:overview", args=[study.slug]),
         fields=[(name, each) for name, values in request.POST.lists() if name not in ours for each in values],
-    )
-
-
-@contextmanager
-def shown_as_message(request: HttpRequest) -> Iterator[None]:
-    """Turns a refusal, or a stored file that cannot be read, into an error message on the page."""
-    try:
-        yield
-    except (InputError, StorageError) as error:
-        messages.error(request, str(error))
-
-
-RETIRED_BY_STAFF, EXCLUDED_BY_STAFF = "Retired by staff", "Excluded by staff"
-LONGEST_ID, LONGEST_REASON = 18, 200
-
-
-def ticked_ids(request: HttpRequest, field: str) -> list[int]:
-    return [int(pk) for pk in request.POST.getlist(field) if pk.isdecimal() and len(pk) <= LONGEST_ID]
-
-
-def given_reason(request: HttpRequest) -> str:
-    return " ".join(request.POST.get("reason", "").replace("\0", "").split())[:LONGEST_REASON]
-
-
-def votes_kept_out(votes: QuerySet[Vote]) -> str:
-    """A warning about those of the votes whose imported status stops them counting, or nothing."""
-    imported = votes.exclude(void__in=["", Vote.UNDONE, Vote.REPEAT])
-    statuses = dict(imported.values_list("void").annotate(Count("pk")).order_by("void"))
-    if not statuses:
-        return ""
-    names = ", ".join(f"“{status}”" for status in list(statuses)[:5])
-    return (
-        f"Still not counted: {counted(sum(statuses.values()), 'vote')}, imported with the status {names}. "
-        "To count them, import them again with the status “counted”."
     )

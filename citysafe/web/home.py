@@ -1,0 +1,12 @@
+"""The site's home page."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    """Studies are reached by their own links; listing them would invite people whom nobody recruited."""
+    return redirect("vote", "demo") if settings.DEMO else render(request, "home.html")
