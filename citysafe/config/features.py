@@ -1,4 +1,13 @@
-"""The list of features, and the discovery of what each declares."""
+"""The list of features, and the discovery of their modules.
+
+A feature is a folder in `citysafe/features`. These modules in it are found by name, and all are optional:
+
+- `urls`: its `ROUTES`, which are pages, endpoints and menu entries (see `citysafe/web/routes.py`)
+- `commands`: its `COMMANDS`. `citysafe --help` loads this module, so it imports Django only inside functions
+- `jobs`: its jobs, importers and cleanup tasks (see `citysafe/runtime/registry.py`)
+- `admin`: its pages in Django's admin
+- `signals`: its signal receivers. Every process loads this module, so keep it light
+"""
 
 from functools import cache
 from importlib import import_module
@@ -34,11 +43,12 @@ FEATURES = (
     "team",
     "studies",
     "backups",
+    "storage",
     "monitoring",
     "serving",
     "demo",
 )
-PACKAGES = (*(f"citysafe.features.{name}" for name in FEATURES), "citysafe.console", "citysafe.runtime")
+PACKAGES = (*(f"citysafe.features.{name}" for name in FEATURES), "citysafe.console")
 
 
 @cache

@@ -1,4 +1,11 @@
-from citysafe.models import departures, stored_files
+"""The site's database models. Every module in this folder is loaded.
+
+A new model needs no entry here: import it from its own module. The names below are only shorthand.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
 from citysafe.models.access import Invitation, KeyCheck, Token
 from citysafe.models.analysis import Analysis, Description
 from citysafe.models.appeal import AppealRanking, TraceEvents
@@ -33,6 +40,7 @@ __all__ = [
     "Token",
     "TraceEvents",
     "UploadPart",
-    "departures",
-    "stored_files",
 ]
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -68,6 +68,8 @@ class LastTick(models.Model):
 
     ticked_at = models.DateTimeField()
 
+    backed_up = False
+
     def __str__(self) -> str:
         return f"ticked at {self.ticked_at}"
 

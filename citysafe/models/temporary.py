@@ -10,6 +10,8 @@ class Allowance(models.Model):
     whole_at = models.FloatField()  # when all of it is to be had again, in seconds since 1970
     charged_at = models.FloatField(default=0)  # shows by how much the clock has been set back since
 
+    backed_up = False
+
     def __str__(self) -> str:
         return self.key
 
@@ -21,6 +23,8 @@ class Submission(models.Model):
     location = models.TextField(blank=True)  # empty while the first request is at work
     messages = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    backed_up = False
 
     def __str__(self) -> str:
         return self.digest

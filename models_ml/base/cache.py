@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,13 +14,12 @@ from models_ml.contract import Photo, Workspace
 from models_ml.photos import PhotoError, decode_photo
 from scoring.base.durable import Sync, replacing
 from scoring.base.errors import InputError
+from scoring.base.eviction import EVICTIONS_PER_CAP, evict, is_eviction_due
 from scoring.base.threads import prefetch_map
 
 Item = TypeVar("Item")
 
-TRIMS_PER_CAP = 16  # a process trims each time it has written this fraction of the cap
-FULL = 1 - 2 / TRIMS_PER_CAP  # where a trim stops, which leaves room for two writers
-_WRITTEN: dict[Path, int] = {}  # by this process since its last trim, which reads the whole folder
+FULL = 1 - 2 / EVICTIONS_PER_CAP  # the share of the cap that an eviction keeps: room for two writers
 
 
 class FeatureCache:
@@ -71,10 +69,8 @@ class FeatureCache:
             return None
 
     def _save(self, photo: Photo, features: np.ndarray) -> np.ndarray:
-        if _WRITTEN.get(self._root, np.inf) > self._workspace.cache_bytes / TRIMS_PER_CAP:
-            _WRITTEN[self._root] = 0
-            self._trim()
-        _WRITTEN[self._root] += features.nbytes
+        if is_eviction_due(self._root, features.nbytes, self._workspace.cache_bytes):
+            evict(self._root.glob("*/*"), max_bytes=FULL * self._workspace.cache_bytes)
         # A full disk costs speed, not the result.
         with (
             suppress(OSError),
@@ -83,26 +79,6 @@ class FeatureCache:
         ):
             np.save(file, features)
         return features
-
-    def _trim(self) -> None:
-        entries = []
-        for path in self._root.glob("*/*"):
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                entries.append((status.st_mtime_ns, status.st_size, path))
-        excess = sum(size for _, size, _ in entries) - FULL * self._workspace.cache_bytes
-        for _, size, path in sorted(entries):
-            if excess <= 0:
-                break
-            path.unlink(missing_ok=True)
-            excess -= size
-
-
-def keep_newest(folder: Path, count: int = 8) -> None:
-    """Bound a cache folder of a few large files or folders."""
-    with suppress(FileNotFoundError):  # another process is at it
-        for path in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-count]:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

@@ -11,10 +11,10 @@ from PIL import Image
 from safetensors import SafetensorError, safe_open
 
 from models_ml.base import hub
-from models_ml.base.cache import keep_newest
 from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors, write_tensors
 from models_ml.contract import Workspace
 from scoring.base.errors import InputError
+from scoring.base.eviction import keep_newest
 
 HUB_NAME = "timm/vgg16.tv_in1k"
 SIDE = 224

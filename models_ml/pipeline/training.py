@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from models_ml.base.cache import batches, keep_newest
+from models_ml.base.cache import batches
 from models_ml.base.tensor_files import ModelFileError, part
 from models_ml.contract import Photo, TrainedModel, TrainingSet, TrainOptions, Workspace
 from models_ml.pipeline.familiarity import REFERENCE_PHOTOS, fit_familiarity
@@ -22,6 +22,7 @@ from models_ml.pipeline.model_files import HELD_OUT_FILE, StoredModel, write_mod
 from models_ml.pipeline.promotion import compare_with_previous, write_held_out
 from models_ml.pipeline.splits import area_folds, photo_folds
 from scoring.base.errors import InputError
+from scoring.base.eviction import keep_newest
 
 FIGURES_NOTE = (
     "Measured on test photos, by fits that saw neither photo of a vote. "

@@ -4,13 +4,13 @@ import hashlib
 from pathlib import Path
 
 from models_ml.base import hub
-from models_ml.base.cache import keep_newest
 from models_ml.base.device import has_cuda
 from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors
 from models_ml.contract import Workspace
 from models_ml.rcnn.extractor import Engine, Extractor, Size
 from models_ml.rcnn.tiny import TINY, TinyEngine, tiny_file
 from scoring.base.errors import InputError
+from scoring.base.eviction import keep_newest
 
 _PARTS = ["preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
 

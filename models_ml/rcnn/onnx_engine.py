@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from models_ml.base.cache import keep_newest
 from models_ml.base.tensor_files import read_header
 from models_ml.contract import Workspace
 from models_ml.rcnn.extractor import Layout, Size
 from models_ml.rcnn.onnx_sessions import run, start
 from scoring.base.durable import replacing
+from scoring.base.eviction import keep_newest
 
 _RECIPE = 1  # raise it when the graph or the preprocessing changes, so that nothing stale is reused
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from scoring.base.durable import DRAFT_SUFFIX, PRIVATE, Sync, replacing
+from scoring.base.eviction import evict
 
 FILES_KEPT = 8
 ABANDONED_AFTER_S = 3600
@@ -41,17 +42,10 @@ class DiskCache:
         ):
             np.savez(file, allow_pickle=False, **arrays)
         with suppress(OSError):
-            _prune(self._folder)
+            evict(self._folder.glob("distances-*.npz"), max_count=FILES_KEPT)
+            drafts = self._folder.glob(f"distances-*{DRAFT_SUFFIX}")
+            evict(drafts, used_before=time.time() - ABANDONED_AFTER_S)
 
 
 def _file_name(key: object) -> str:
     return f"distances-{hashlib.sha256(repr((_VERSION, key)).encode()).hexdigest()[:24]}.npz"
-
-
-def _prune(folder: Path) -> None:
-    oldest_first = sorted(folder.glob("distances-*.npz"), key=lambda path: path.stat().st_mtime_ns)
-    for path in oldest_first[:-FILES_KEPT]:
-        path.unlink()
-    for path in folder.glob(f"distances-*{DRAFT_SUFFIX}"):
-        if path.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
-            path.unlink()

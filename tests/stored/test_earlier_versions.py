@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from citysafe.features.backups.tables import PASSING
+from citysafe.features.backups.tables import SKIPPED_TABLES
 from tests.stored.inside import CONTENTS, OBSERVE, ROOT, as_restored, call, differences
 from tests.stored.write_fixture import FIXTURES
 
@@ -46,7 +46,7 @@ def test_a_backup_restores_whole(version, new_site):
 
 def lasting(contents):
     """Less the tables to which each new model adds rows, and with 0.1.0's editors as owners."""
-    passing = {*PASSING, "django_content_type", "auth_permission"}
+    passing = {*SKIPPED_TABLES, "django_content_type", "auth_permission"}
     rows = {table: rows for table, rows in contents["rows"].items() if table not in passing}
     rows["survey_member"] = [
         row | {"role": "owner"} if row["role"] == "editor" and "added_by_id" not in row else row

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import polars as pl
 
-from citysafe.console.importers import SEVERAL
+from citysafe.console.uploads import SEVERAL
 from citysafe.features.appeal.columns import AS_WRITTEN, PERSON, TIME, Reading, numbers, require, seconds
 from models_ml.appeal import traces
 from models_ml.appeal.events import Events, Points, find_events

@@ -25,7 +25,7 @@ from survey.importing.photos import WRITERS, map_in_order
 from survey.storage import files
 
 # What an empty site has too, once any command has opened it.
-BOOKKEEPING = {*tables.PASSING, "django_content_type", "auth_permission", "citysafe_keycheck"}
+BOOKKEEPING = {*tables.SKIPPED_TABLES, "django_content_type", "auth_permission", "citysafe_keycheck"}
 CLOCK_SILENCE = 2 * LastTick.NOTED_EVERY
 
 logger = logging.getLogger(__name__)

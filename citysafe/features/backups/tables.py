@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 import orjson
+from django.apps import apps
 from django.db import connection, models, transaction
 
 from citysafe.features.backups.archive import Table
 from citysafe.features.backups.columns import Kind, converted, kind_of
 from scoring.base.progress import Progress
 
-# Tables that no backup holds.
-PASSING = {"django_session", "citysafe_allowance", "citysafe_lasttick", "citysafe_submission"}
+# Tables that no backup holds: sessions, and those of models that set `backed_up = False`.
+SKIPPED_TABLES = {"django_session"} | {
+    model._meta.db_table for model in apps.get_models() if not getattr(model, "backed_up", True)
+}
 BLANKED = {("survey_sampling", "key")}
 BATCH_ROWS, BATCH_OF_LARGE_ROWS = 10_000, 100
 SQLITE_CACHE_KB = 128 * 1024

@@ -109,7 +109,7 @@ def _opened(name: str) -> IO[bytes] | None:
 
 def _copy_tables(archive: zipfile.ZipFile, progress: Progress) -> Iterator[Table]:
     for model in apps.get_models(include_auto_created=True):
-        if model._meta.db_table not in tables.PASSING:
+        if model._meta.db_table not in tables.SKIPPED_TABLES:
             with archive.open(table_member(model._meta.db_table), "w", force_zip64=True) as member:
                 yield tables.dump(model, member, progress)
 

@@ -13,7 +13,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from citysafe.console.importers import ABOUT_VOTERS, DELETED_BY_ERASURE, KIND, delete_abandoned_copies
+from citysafe.console.cleanup_jobs import delete_abandoned_copies
+from citysafe.console.importers import ABOUT_VOTERS, DELETED_BY_ERASURE, KIND
 from citysafe.models import Job, UploadPart
 from survey.importing.folders import is_photo
 from survey.models import Import, Voter

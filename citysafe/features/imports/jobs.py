@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from citysafe.console.importers import SEVERAL, importer, one_file
+from citysafe.console.importers import importer, one_file
+from citysafe.console.uploads import SEVERAL
 from citysafe.features.imports.part_jobs import other_workers
 from survey.importing import images, voters, votes
 from survey.importing.summary import ImportSummary

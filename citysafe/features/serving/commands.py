@@ -17,7 +17,7 @@ def serve(host: str, port: int, new_key: bool) -> None:
     open_site()
     from django.conf import settings
 
-    from citysafe.features.serving.storage import open_storage
+    from citysafe.features.storage.startup import open_storage
     from citysafe.runtime import first_start
     from citysafe.runtime.supervisor import listen, site_address, supervise
 
@@ -39,7 +39,7 @@ def serve(host: str, port: int, new_key: bool) -> None:
 def worker(queue: str) -> None:
     """Run a Celery worker: `cpu` for scores and imports, `gpu` for models (on the CPU if there is no GPU)."""
     _open_with_broker()
-    from citysafe.features.serving.storage import open_storage
+    from citysafe.features.storage.startup import open_storage
     from citysafe.runtime.supervisor import supervise_workers
 
     open_storage()

@@ -5,9 +5,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client, RequestFactory
 
+from citysafe.console.cleanup_jobs import delete_expired_allowances
 from citysafe.features.voting import limits
 from citysafe.models import Allowance
-from citysafe.runtime.cleanup_jobs import forget_allowances
 from citysafe.web import rate_limits
 from citysafe.web.rate_limits import RateLimit, client_network
 from scoring.base.caching import clear_caches
@@ -87,11 +87,11 @@ def test_the_setting_lifts_or_multiplies_the_limits(db, clock, settings, throttl
 def test_a_count_names_no_address_and_goes_once_it_has_run_out(study, clock):
     for _ in range(5):
         Api(study, client=Client(REMOTE_ADDR="203.0.113.7")).post("voters/", consent=True)
-    forget_allowances()
+    delete_expired_allowances()
     name, digest = Allowance.objects.get().key.split(":")
     assert (name, len(bytes.fromhex(digest))) == ("consents", 3)
     clock.now += 91
-    forget_allowances()
+    delete_expired_allowances()
     assert not Allowance.objects.exists()
 
 

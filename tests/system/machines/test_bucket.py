@@ -12,9 +12,9 @@ from django.test import Client
 
 from citysafe.config import environment
 from citysafe.features.predictor import inference
+from citysafe.features.storage.jobs import delete_leftovers
 from citysafe.features.studies.jobs import start_deletion
 from citysafe.models import Leftover
-from citysafe.runtime.cleanup_jobs import delete_leftovers
 from citysafe.runtime.local import run_ready_jobs
 from scoring.base.errors import InputError
 from survey.importing.images import ImageRecord, add_images

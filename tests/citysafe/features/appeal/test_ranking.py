@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from django.core.files.storage import default_storage
 
-from citysafe.console.importers import delete_unused_uploads
+from citysafe.console.cleanup_jobs import delete_unused_uploads
 from citysafe.models import AppealRanking, Job, UploadPart
 from models_ml.appeal import flickr, ranking
 from tests.builders import add_images, jpeg, staff_client

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from citysafe.console.importers import delete_unused_uploads
+from citysafe.console.cleanup_jobs import delete_unused_uploads
 from citysafe.models import Job, Streets, UploadPart
 from tests.builders import add_images, jpeg, staff_client
 from tests.citysafe.console.pages import drop, finish_jobs, said, send, url

@@ -12,8 +12,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from citysafe.features.predictor import client, inference, versions
+from citysafe.features.storage.jobs import delete_leftovers
 from citysafe.models import Embeddings, Job, Model, ScoreRun
-from citysafe.runtime.cleanup_jobs import delete_leftovers
 from citysafe.runtime.local import run_ready_jobs
 from scoring.base.caching import clear_caches
 from survey.storage import files
