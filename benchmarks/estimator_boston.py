@@ -22,7 +22,7 @@ from models_ml.estimator import charts
 from models_ml.estimator.kernels import Block, intersection_features, spooled
 from models_ml.estimator.regression import fit_regression
 from models_ml.photos import decode_photo, fingerprint
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import estimators
 from models_ml.semantics.tagger import Tagger
 from models_ml.semantics.tags import StreetTags
 from models_ml.topics.model import find_topics
@@ -61,7 +61,7 @@ def boston_reports(limit: int | None) -> PlacedTopics:
 
 
 def accuracy(workspace: Workspace, *, quick: bool, picture: Path | None) -> None:
-    data, names = boston(workspace, quick=quick), ["estimator-streetscore"] if quick else list(ESTIMATORS)
+    data, names = boston(workspace, quick=quick), ["estimator-streetscore"] if quick else list(estimators())
     results: dict[str, dict] = {name: {"rows": []} for name in names}
     for row in evaluate_models(names, data, TrainOptions(), workspace):
         results[row["model"]]["rows"] += row["cross_validation"]["rows"]

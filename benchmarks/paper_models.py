@@ -7,7 +7,6 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -20,14 +19,14 @@ from models_ml.paper.sgd import Schedule
 from models_ml.pipeline.holdout import hold_out, make_task, voted_photos
 from models_ml.pipeline.interface import Model
 from models_ml.pipeline.splits import photo_folds
-from models_ml.registry import PAPER_MODELS, TABLE_2, TABLE_3
+from models_ml.registry import MODELS, TABLE_2, TABLE_3, is_estimator
 from scoring.simulation.voters import simulate_votes
 
 SMALL_SIDE, SHORT_SCHEDULE = 115, Schedule(epochs=3, epochs_per_rate=1)
 
 
 def sized(name: str, options: TrainOptions, *, full: bool) -> tuple[Model, str]:
-    model = resolve_name(PAPER_MODELS[name])
+    model = MODELS[name].build()
     if full or not isinstance(model, ConvolutionalModel):
         return model, "full"
     side = model.side if name == "alexnet" and options.alexnet_weights else SMALL_SIDE  # fc6 fixes the size
@@ -52,7 +51,9 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a smoke run on 100 photos")
     parser.add_argument("--full", action="store_true", help="the CNNs at the paper's size and schedule")
     parser.add_argument("--alexnet-weights", type=Path)
-    parser.add_argument("--models", nargs="+", choices=PAPER_MODELS, metavar="NAME")
+    parser.add_argument(
+        "--models", nargs="+", choices=[n for n in MODELS if not is_estimator(n)], metavar="NAME"
+    )
     given = parser.parse_args()
     # Without weights, `alexnet` is `alexnet-noinit` over again.
     names = given.models or [n for n in (*TABLE_2, *TABLE_3) if n != "alexnet" or given.alexnet_weights]

@@ -26,8 +26,8 @@ from models_ml.rcnn.backbone import Backbone
 from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.fine_tuning import BATCH_VOTES, LEARNING_RATE, Descent, WholeNetwork
 from models_ml.rcnn.head import Head
-from models_ml.rcnn.model import RCNN
 from models_ml.rcnn.projections import ETAS
+from models_ml.registry import RCNN_SIZE
 from scoring.votes import Votes
 
 
@@ -40,7 +40,7 @@ class Pairs(torch.utils.data.Dataset):
 
     def __getitem__(self, row: int) -> tuple[np.ndarray, int]:
         files = [self.contents[side[row]] for side in (self.votes.left, self.votes.right)]
-        pixels = [resized(decode_photo(file, at_least=RCNN.size), RCNN.size) for file in files]
+        pixels = [resized(decode_photo(file, at_least=RCNN_SIZE), RCNN_SIZE) for file in files]
         return np.stack(pixels), self.votes.outcome[row]
 
 
@@ -52,7 +52,7 @@ def synthetic_photo(random: np.random.Generator) -> bytes:
 
 def random_network(layers: int) -> WholeNetwork:
     model = Dinov2Model(Dinov2Config(hidden_size=384, num_attention_heads=6, num_hidden_layers=layers))
-    backbone = Backbone(model, {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}, RCNN.size)
+    backbone = Backbone(model, {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}, RCNN_SIZE)
 
     def weights(*shape: int) -> np.ndarray:
         return np.random.default_rng(0).normal(0, 0.02, shape).astype(np.float32)

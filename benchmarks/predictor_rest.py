@@ -20,7 +20,7 @@ from models_ml.photos import decode_photo
 from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.loading import extractor_file, open_extractor
-from models_ml.rcnn.model import RCNN
+from models_ml.registry import RCNN_SIZE
 from tests.servers import Site
 
 PHOTOS, VOTES, REPEATS, ROUNDS = 60, 300, 10, 4
@@ -53,8 +53,8 @@ def milliseconds(function: Callable[[], object]) -> float:
 def latency_rows(api: httpx.Client, small: bytes, folder: Path) -> list[list[str]]:
     workspace, large = Workspace(folder / "cache", threads=THREADS), twelve_megapixels()
     weights = extractor_file(DEFAULT_EXTRACTOR, workspace)
-    engine, backbone = open_extractor(weights, RCNN.size, workspace).engine, load_backbone(weights, RCNN.size)
-    pixels = resized(decode_photo(small), RCNN.size)[None].copy()
+    engine, backbone = open_extractor(weights, RCNN_SIZE, workspace).engine, load_backbone(weights, RCNN_SIZE)
+    pixels = resized(decode_photo(small), RCNN_SIZE)[None].copy()
 
     def post(content: bytes) -> None:
         api.post("predict/", files={"image": content}).raise_for_status()

@@ -21,7 +21,7 @@ from models_ml.pipeline.model_files import EXTRACTOR_FILE
 from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.loading import open_extractor
-from models_ml.rcnn.model import RCNN
+from models_ml.registry import RCNN_SIZE
 
 FRESH_PROCESS = """
 import sys
@@ -58,9 +58,9 @@ def twelve_megapixels() -> bytes:
 
 def latency_rows(files: dict[str, Path], workspace: Workspace, small: bytes, repeats: int) -> list[list[str]]:
     predictor, large = load_predictor(files, workspace), twelve_megapixels()
-    engine = open_extractor(files[EXTRACTOR_FILE], RCNN.size, workspace).engine
-    backbone = torch.inference_mode()(load_backbone(files[EXTRACTOR_FILE], RCNN.size).forward)
-    pixels = resized(decode_photo(small), RCNN.size)[None].copy()
+    engine = open_extractor(files[EXTRACTOR_FILE], RCNN_SIZE, workspace).engine
+    backbone = torch.inference_mode()(load_backbone(files[EXTRACTOR_FILE], RCNN_SIZE).forward)
+    pixels = resized(decode_photo(small), RCNN_SIZE)[None].copy()
     runs = {
         "forward pass, our graph": lambda: engine(pixels, alone=True),
         "forward pass, plain PyTorch": lambda: backbone(torch.from_numpy(pixels)),

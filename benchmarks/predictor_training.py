@@ -24,7 +24,7 @@ from models_ml.catalogue import train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, TrainingSet, TrainOptions, Workspace
 from models_ml.rcnn.extractor import Extractor
 from models_ml.rcnn.loading import extractor_file, open_extractor
-from models_ml.rcnn.model import RCNN
+from models_ml.registry import RCNN_SIZE
 from scoring.places import Places
 
 
@@ -77,7 +77,7 @@ def main() -> None:
     quick = parser.parse_args().quick
     with TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder), threads=THREADS)
-        extractor = open_extractor(extractor_file(DEFAULT_EXTRACTOR, workspace), RCNN.size, workspace)
+        extractor = open_extractor(extractor_file(DEFAULT_EXTRACTOR, workspace), RCNN_SIZE, workspace)
         rows = retraining(workspace, 100 if quick else 2000)
         rows += memory(workspace, extractor, 2000 if quick else 100_000)
     print_table([f"rcnn, simulated votes, {THREADS} threads", "Measured"], rows)

@@ -1,9 +1,11 @@
-"""Every model by name, and what can be done with one. torch is imported only by a model that needs it."""
+"""The library's entry points: train, load and compare the models that `registry.MODELS` names.
+
+Each model's code is imported on first use, so torch is loaded only by a model that needs it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -20,50 +22,45 @@ from models_ml.contract import (
     require_list_of,
     require_photos,
 )
-from models_ml.pipeline.interface import Model
 from models_ml.pipeline.model_files import MODEL_FILE, read_model
 from models_ml.pipeline.patches import strongest_detectors
 from models_ml.pipeline.serving import CalibratedPredictor
 from models_ml.pipeline.training import evaluate, train
-from models_ml.registry import ESTIMATORS, PAPER_MODELS
+from models_ml.registry import EstimatorSpec, is_estimator, model_spec
 from scoring.base import checks
 from scoring.base.errors import InputError
-
-# Each value is "module:attribute", naming a `frame.interface.Model`.
-MODELS: dict[str, str] = {
-    "rcnn": "models_ml.rcnn.model:RCNN",
-    "rcnn-fast": "models_ml.rcnn.model:RCNN_FAST",
-    "rcnn-tiny": "models_ml.rcnn.model:RCNN_TINY",
-    **PAPER_MODELS,
-    # These learn from more than photos and votes, so they name a module with its own `train` and `evaluate`.
-    **dict.fromkeys(ESTIMATORS, "models_ml.estimator.training"),
-}
 
 
 def train_model(
     name: str, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
 ) -> TrainedModel:
     """Train a model and write its files to `out_dir`. The same call after a crash resumes."""
-    _require_task(data, options, workspace)
-    out_dir = Path(out_dir)
-    if name in ESTIMATORS:
-        model = resolve_name(MODELS[name]).train(name, data, options, workspace, out_dir)
+    _check_arguments(data, options, workspace)
+    spec, out_dir = model_spec(name), Path(out_dir)
+    if isinstance(spec, EstimatorSpec):
+        from models_ml.estimator.training import train_estimator
+
+        model = train_estimator(spec, data, options, workspace, out_dir)
     else:
-        model = train(name, _model(name), data, options, workspace, out_dir)
+        model = train(name, spec.build(), data, options, workspace, out_dir)
     return replace(model, figures={**model.figures, "device": str(chosen_device())})
 
 
 def load_predictor(files: Mapping[str, Path], workspace: Workspace) -> Predictor:
     """Load a model from `TrainedModel.files` alone, with no network."""
-    if _is_estimator(files):
-        return resolve_name("models_ml.estimator.serving:EstimatorPredictor")(files, workspace)
-    return _load(files, workspace)
+    if _holds_estimator(files):
+        from models_ml.estimator.serving import EstimatorPredictor
+
+        return EstimatorPredictor(files, workspace)
+    return _load_ranker(files, workspace)
 
 
 def embed_photos(photos: Sequence[Photo], extractor: str, workspace: Workspace) -> np.ndarray:
     """Frozen embeddings, one float32 row a photo, from the cache that `rcnn` uses. "tiny" is built in."""
+    from models_ml.rcnn.model import embed
+
     require_photos(photos)
-    return resolve_name("models_ml.rcnn.model:embed")(photos, extractor, workspace)
+    return embed(photos, extractor, workspace)
 
 
 def evaluate_models(
@@ -71,11 +68,15 @@ def evaluate_models(
 ) -> list[dict[str, Any]]:
     """Two rows a model, split by "photo" and by "area": its test figures, or an `error` that says why not."""
     require_list_of("names", names, (str,), "models' names")
-    _require_task(data, options, workspace)
-    ranking = {name: _model(name) for name in names if name not in ESTIMATORS}
-    rows = evaluate(ranking, data, options, workspace) if ranking else []
-    for name in filter(ESTIMATORS.__contains__, names):
-        rows += resolve_name(MODELS[name]).evaluate(name, data, options, workspace)
+    _check_arguments(data, options, workspace)
+    specs = [model_spec(name) for name in names]
+    rankers = {spec.name: spec.build() for spec in specs if not isinstance(spec, EstimatorSpec)}
+    rows = evaluate(rankers, data, options, workspace) if rankers else []
+    for spec in specs:
+        if isinstance(spec, EstimatorSpec):
+            from models_ml.estimator.training import evaluate_estimator
+
+            rows += evaluate_estimator(spec, data, options, workspace)
     return rows
 
 
@@ -94,30 +95,25 @@ def top_patches(
     require_photos(photos)
     checks.require_count("detectors", detectors)
     checks.require_count("patches", patches)
-    if _is_estimator(files):
+    if _holds_estimator(files):
         return {"safe": [], "unsafe": []}
-    network = _load(files, workspace).network
+    network = _load_ranker(files, workspace).network
     return strongest_detectors(network, photos, workspace, detectors=detectors, patches=patches)
 
 
-def _require_task(data: TrainingSet, options: TrainOptions, workspace: Workspace) -> None:
+def _check_arguments(data: TrainingSet, options: TrainOptions, workspace: Workspace) -> None:
     checks.require_type("data", data, TrainingSet)
     checks.require_type("options", options, TrainOptions)
     checks.require_type("workspace", workspace, Workspace)
 
 
-def _is_estimator(files: Mapping[str, Path]) -> bool:
+def _holds_estimator(files: Mapping[str, Path]) -> bool:
     if not isinstance(files, Mapping):
         raise InputError("`files` must map each file's name to its path, as TrainedModel.files does.")
-    return read_header(part(files, MODEL_FILE)).get("name") in ESTIMATORS
+    return is_estimator(read_header(part(files, MODEL_FILE)).get("name", ""))
 
 
-def _load(files: Mapping[str, Path], workspace: Workspace) -> CalibratedPredictor:
+def _load_ranker(files: Mapping[str, Path], workspace: Workspace) -> CalibratedPredictor:
     stored = read_model(files)
-    return CalibratedPredictor(stored, _model(stored.name).network(stored.weights, workspace), workspace)
-
-
-def _model(name: str) -> Model:
-    if name not in MODELS:
-        raise InputError(f"There is no model named {name!r}. Choose one of: {', '.join(MODELS)}.")
-    return resolve_name(MODELS[name])
+    network = model_spec(stored.name).build().network(stored.weights, workspace)
+    return CalibratedPredictor(stored, network, workspace)

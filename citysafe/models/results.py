@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import is_estimator
 from scoring.base.errors import InputError
 from scoring.reliability import Reliability, reliability_of
 from survey.models import Question, Study
@@ -95,12 +95,12 @@ class Model(models.Model):
 
     @property
     def learned_from_ratings(self) -> bool:
-        return self.name in ESTIMATORS and self.figures.get("target") == "ratings"
+        return is_estimator(self.name) and self.figures.get("target") == "ratings"
 
     @property
     def scores_photos(self) -> bool:
         """False for a model of classes that came from a table, since nothing finds them in a new photo."""
-        return self.name not in ESTIMATORS or self.figures.get("scores_photos", True)
+        return not is_estimator(self.name) or self.figures.get("scores_photos", True)
 
     def learned_from(self) -> str:
         if self.learned_from_ratings:

@@ -85,15 +85,21 @@ def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def with_progress(rows: Iterable[Item], count: int, workspace: Workspace) -> Iterator[Item]:
+    """Yield one row a photo, reporting how many of `count` have been read."""
+    for done, row in enumerate(rows, 1):
+        if done % 16 == 1 or done == count:
+            workspace.progress("Reading photos", done / count)
+        yield row
+
+
 def stacked(rows: Iterable[np.ndarray], count: int, workspace: Workspace) -> np.ndarray:
     """Fill one array as the rows come, so that they are never held twice."""
     table = np.empty((0, 0), np.float32)
-    for index, row in enumerate(rows):
+    for index, row in enumerate(with_progress(rows, count, workspace)):
         if index == 0:
             table = np.empty((count, *row.shape), row.dtype)
         table[index] = row
-        if index % 16 == 15 or index == count - 1:
-            workspace.progress("Reading photos", (index + 1) / count)
     return table
 
 

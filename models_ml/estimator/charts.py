@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from models_ml.estimator.kernels import REPORTS
 from models_ml.figures import COLOURS, GREY, Figure, to_svg
-from models_ml.registry import ESTIMATORS, FEATURES
+from models_ml.registry import estimators
 
 SPLITS = {"photo": "Folds by photo", "area": "Folds by area"}
 TARGETS = {"scores": "the study's scores", "ratings": "the imported ratings"}
@@ -22,12 +23,13 @@ def compare(results: Mapping[str, Mapping[str, Any]], target: str) -> list[Figur
 
 
 def inputs_of(row: Row) -> str:
-    named = " + ".join(FEATURES.get(kernel, kernel) for kernel in row["kernels"])
+    labels = {spec.features: spec.label for spec in estimators().values()}
+    named = " + ".join(labels.get(kernel, kernel) for kernel in row["kernels"])
     return "Reports alone" if _is_reports_alone(row) else named
 
 
 def _is_reports_alone(row: Row) -> bool:
-    return row["kernels"][0] not in FEATURES
+    return row["kernels"][0] == REPORTS
 
 
 def _spearman(rows: Sequence[Row], target: str) -> Figure:
@@ -61,6 +63,7 @@ def _spearman(rows: Sequence[Row], target: str) -> Figure:
 
 def _rank_errors(rows: Sequence[Row], target: str) -> Figure:
     splits = list(dict.fromkeys(row["split"] for row in rows))
+    names = list(estimators())
     error = np.linspace(0, 100, len(rows[0]["curve"]))
     # With no prediction all photos tie for first place, so a photo's error is its own rank.
     baselines = {"random": 1 - (1 - error / 100) ** 2, "no prediction": error / 100}
@@ -68,8 +71,8 @@ def _rank_errors(rows: Sequence[Row], target: str) -> Figure:
     def draw(panels: Any) -> None:
         for axes, split in zip(panels[0], splits, strict=True):
             for row in (row for row in rows if row["split"] == split):
-                number = len(ESTIMATORS) if _is_reports_alone(row) else list(ESTIMATORS).index(row["model"])
-                colour, dashes = COLOURS[number], ("--", "-", "-.")
+                number = len(names) if _is_reports_alone(row) else names.index(row["model"])
+                colour, dashes = COLOURS[number % len(COLOURS)], ("--", "-", "-.")
                 style = {"color": colour, "linestyle": dashes[len(row["kernels"]) - 1], "linewidth": 1.2}
                 axes.plot(error, 100 * np.array(row["curve"]), label=inputs_of(row), **style)
             for (name, curve), line in zip(baselines.items(), "-:", strict=True):

@@ -1,13 +1,14 @@
 """A training set as the estimator sees it: the photos that have a target, and their features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from models_ml.contract import EstimatorOptions, Photo, TrainingSet, TrainOptions, Workspace
-from models_ml.estimator.image_features import frozen_file, open_source
+from models_ml.base.cache import with_progress
+from models_ml.contract import EstimatorOptions, TrainingSet, TrainOptions, Workspace
+from models_ml.estimator.image_features import ImageFeatures
 from models_ml.estimator.kernels import (
     EVENTS,
     REPORTS,
@@ -20,6 +21,7 @@ from models_ml.estimator.kernels import (
 from models_ml.estimator.regression import fit_regression
 from models_ml.estimator.targets import RatingTargets, ScoreTargets, Targets
 from models_ml.pipeline.holdout import require_enough_votes
+from models_ml.registry import EstimatorSpec
 from models_ml.topics.nearby import RADIUS_M
 from scoring.base.errors import InputError
 from scoring.places import Places
@@ -52,16 +54,17 @@ class Examples:
         return np.any([np.zeros(len(self.chosen), bool), *known], axis=0)
 
 
-def gather(features: str, data: TrainingSet, options: TrainOptions, workspace: Workspace) -> Examples:
+def gather(spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace) -> Examples:
     target, chosen, targets = _targets(data, options)
-    if features == "classes":
+    if spec.reads_classes:
         frozen, image = None, _classes(data)[chosen]
     else:
-        frozen = frozen_file(features, options, workspace)
-        rows = _image_rows(features, Path(str(frozen)), [data.photos[index] for index in chosen], workspace)
-        image = spooled(rows, len(chosen), workspace.cache_dir)
-    blocks = {features: Block(image), **_further_blocks(data, chosen, options.estimator, workspace)}
-    if (described := int(blocks[features].known.sum())) < MIN_PHOTOS:
+        features: ImageFeatures = spec.build()
+        frozen = features.frozen_file(options, workspace)
+        rows = features.open(frozen, workspace).of_stored([data.photos[index] for index in chosen])
+        image = spooled(with_progress(rows, len(chosen), workspace), len(chosen), workspace.cache_dir)
+    blocks = {spec.features: Block(image), **_further_blocks(data, chosen, options.estimator, workspace)}
+    if (described := int(blocks[spec.features].known.sum())) < MIN_PHOTOS:
         raise InputError(
             f"The estimator needs the classes of {MIN_PHOTOS} photos with {target}; {described} have them."
         )
@@ -125,15 +128,6 @@ def _classes(data: TrainingSet) -> np.ndarray:
     if data.evidence.classes is None:
         raise InputError(f"No photo has classes yet. Find them first.{data.evidence.remedy('classes')}")
     return data.evidence.classes.present.astype(np.float16)
-
-
-def _image_rows(
-    features: str, frozen: Path, photos: list[Photo], workspace: Workspace
-) -> Iterator[np.ndarray]:
-    for done, row in enumerate(open_source(features, frozen, workspace).of_stored(photos)):
-        if done % 16 == 0:
-            workspace.progress("Reading photos", done / len(photos))
-        yield row
 
 
 def _further_blocks(

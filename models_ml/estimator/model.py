@@ -15,7 +15,7 @@ from models_ml.contract import Prediction
 from models_ml.estimator.kernels import EVENTS, REPORTS, Regression, intersection_features
 from models_ml.pipeline.familiarity import Familiarity
 from models_ml.pipeline.model_files import EXTRACTOR_FILE, MODEL_FILE, matching_extractor
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import estimators
 from models_ml.topics.nearby import PlacedTopics
 from scoring.base.durable import copy_file
 from scoring.base.errors import InputError
@@ -58,7 +58,7 @@ class Estimator:
             more[REPORTS] = intersection_features(self.reports.around(*positions.T))
         if events is not None:
             more[EVENTS] = events
-        inputs = {ESTIMATORS[self.name]: image.astype(np.float32), **more}
+        inputs = {estimators()[self.name].features: image.astype(np.float32), **more}
         has_more = np.any(
             [np.zeros(len(image), bool), *(np.isfinite(x[:, 0]) for x in more.values())], axis=0
         )

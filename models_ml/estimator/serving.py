@@ -10,12 +10,12 @@ import numpy as np
 from models_ml.base.cache import batches
 from models_ml.base.device import one_blas_thread
 from models_ml.contract import Photo, Prediction, Workspace, require_contents, require_photos
-from models_ml.estimator.image_features import Source, open_describer, open_source
+from models_ml.estimator.image_features import FeatureReader, open_describer
 from models_ml.estimator.kernels import EVENTS
 from models_ml.estimator.model import read_estimator
 from models_ml.photos import PhotoError, decode_photo, prepare_for_storage
 from models_ml.pipeline.promotion import photo_ids
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import model_spec
 from models_ml.semantics.interface import Describer
 
 _NO_POSITION = (np.nan, np.nan)
@@ -27,9 +27,9 @@ class EstimatorPredictor:
     def __init__(self, files: Mapping[str, Path], workspace: Workspace) -> None:
         model = read_estimator(files)
         self._model, self._workspace = model, workspace
-        self._source: Source | None = None
+        self._reader: FeatureReader | None = None
         if model.frozen:
-            self._source = open_source(ESTIMATORS[model.name], model.frozen, workspace)
+            self._reader = model_spec(model.name).build().open(model.frozen, workspace)
 
     def predict(self, contents: Sequence[bytes], *, explain: bool = False) -> list[Prediction | PhotoError]:
         require_contents(contents)
@@ -40,7 +40,7 @@ class EstimatorPredictor:
         require_photos(photos)
         predictions: list[Prediction] = []
         for some in batches(photos, 128):
-            image = np.stack(list(self._source.of_stored(some))) if self._source else self._classes(some)
+            image = np.stack(list(self._reader.of_stored(some))) if self._reader else self._classes(some)
             positions = np.array([photo.position or _NO_POSITION for photo in some])
             with one_blas_thread():
                 predictions += self._model.predictions(image, positions, self._remembered(EVENTS, some))
@@ -56,9 +56,9 @@ class EstimatorPredictor:
             return self._model.predictions(image, np.array([position], dtype=float))[0]
 
     def _features(self, content: bytes) -> np.ndarray:
-        if self._source:
+        if self._reader:
             return np.stack(
-                list(self._source.of_pictures([decode_photo(content, at_least=self._source.size)]))
+                list(self._reader.of_pictures([decode_photo(content, at_least=self._reader.size)]))
             )
         jpeg = prepare_for_storage(content).jpeg  # so that one of the study's own photos is recognised
         classes = self._classes([Photo(hashlib.sha256(jpeg).hexdigest()[:32], lambda: jpeg)])

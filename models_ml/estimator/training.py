@@ -22,7 +22,7 @@ from models_ml.pipeline.model_files import HELD_OUT_FILE
 from models_ml.pipeline.promotion import photo_ids, write_held_out
 from models_ml.pipeline.splits import ROTATIONS, area_folds, photo_folds, rotate
 from models_ml.pipeline.training import FIGURES_NOTE, comparison_with
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import EstimatorSpec
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
 
@@ -45,17 +45,17 @@ class Checked:
         return {**(self.on_votes.figures() if self.on_votes else unknown), "spearman": own["spearman"]}
 
 
-def train(
-    name: str, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
+def train_estimator(
+    spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
 ) -> TrainedModel:
     with threadpool_limits(workspace.threads):
-        examples = gather(ESTIMATORS[name], data, options, workspace)
+        examples = gather(spec, data, options, workspace)
         truth = examples.targets.among(np.ones(len(examples.chosen), bool))
         checks = _check_splits(examples, truth, data, workspace.progress, votes_in=["photo"])
         if isinstance(check := checks["photo"], InputError):
             raise check
         workspace.progress("Fitting all photos", 0.0)
-        estimator = _refit(name, examples, truth, check.tested, data)
+        estimator = _refit(spec, examples, truth, check.tested, data)
     files, comparison = write_estimator(estimator, out_dir), None
     if check.on_votes:
         comparison = comparison_with(check.on_votes, options.previous)
@@ -74,18 +74,20 @@ def train(
         f"Its Spearman correlation with the {examples.target} of unseen photos is {figures['spearman']:.2f}."
     )
     figures |= {"summary": summary, "note": FIGURES_NOTE if check.on_votes else summary}
-    return TrainedModel(name, files, figures, clearly_worse=bool(comparison and comparison["clearly_worse"]))
+    return TrainedModel(
+        spec.name, files, figures, clearly_worse=bool(comparison and comparison["clearly_worse"])
+    )
 
 
-def evaluate(
-    name: str, data: TrainingSet, options: TrainOptions, workspace: Workspace
+def evaluate_estimator(
+    spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace
 ) -> list[dict[str, Any]]:
     """Rows as `frame.evaluation` gives them, with `target`, `spearman` and `cross_validation` too."""
     with threadpool_limits(workspace.threads):
         try:
-            examples = gather(ESTIMATORS[name], data, options, workspace)
+            examples = gather(spec, data, options, workspace)
         except InputError as error:
-            return [{"model": name, "split": split, "error": str(error)} for split in ("photo", "area")]
+            return [{"model": spec.name, "split": split, "error": str(error)} for split in ("photo", "area")]
         truth = examples.targets.among(np.ones(len(examples.chosen), bool))
         checks = _check_splits(examples, truth, data, workspace.progress, votes_in=["photo", "area"])
 
@@ -99,7 +101,7 @@ def evaluate(
         }
         return {"error": None, **check.figures(list(examples.blocks)), **own}
 
-    return [{"model": name, "split": split, **figures(check)} for split, check in checks.items()]
+    return [{"model": spec.name, "split": split, **figures(check)} for split, check in checks.items()]
 
 
 def _check_splits(
@@ -153,7 +155,7 @@ def _settings(examples: Examples) -> dict[str, Any]:
 
 
 def _refit(
-    name: str, examples: Examples, truth: np.ndarray, tested: validation.Tested, data: TrainingSet
+    spec: EstimatorSpec, examples: Examples, truth: np.ndarray, tested: validation.Tested, data: TrainingSet
 ) -> Estimator:
     def scorer(kernels: tuple[str, ...]) -> Scorer:
         lead, wanted = tested.leads[kernels], tested.truth - tested.truth.mean()
@@ -165,11 +167,11 @@ def _refit(
     plain = scorer(kernels[:1])
     remembered = {"events": event_features(data)} if EVENTS in kernels else {}
     settings: dict[str, Any] = {}
-    if kernels[0] == "classes" and classes:
+    if spec.reads_classes and classes:
         remembered["classes"] = classes.present.astype(np.float16)
         settings = {"classes": list(classes.names), "source": classes.source}
     return Estimator(
-        name,
+        spec.name,
         plain,
         scorer(kernels) if len(kernels) > 1 else plain,
         _familiarity(examples),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -13,13 +12,12 @@ from torch import Tensor
 from models_ml.base.cache import FeatureCache, batches, decode_stored
 from models_ml.base.device import torch_device
 from models_ml.contract import Photo, Workspace
-from models_ml.paper.alexnet import FC6, SIDE, AlexNet, as_arrays, as_tensors, square_pixels
+from models_ml.paper.alexnet import SIDE, AlexNet, as_arrays, as_tensors, square_pixels
 from models_ml.paper.pretrained import starting_network
 from models_ml.paper.rankers import RCNN, AlexNetRanker, Ranker
 from models_ml.paper.sgd import Descent, Schedule
 from models_ml.paper.validation import photos_in, validation_loss, without_ties
 from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
-from models_ml.registry import ALEXNETS, POOLINGS, RCNNS
 from scoring.base.errors import InputError
 from scoring.votes import Votes
 
@@ -129,13 +127,3 @@ def _decided(votes: Votes) -> Votes:
     if not len(decided := without_ties(votes)):
         raise InputError("Only ties remain once photos are set aside to check the model. Collect more votes.")
     return decided
-
-
-_MODELS = {
-    **{
-        name: ConvolutionalModel(depth, tuple(np.repeat(POOLINGS[pooling], detectors // 4).tolist()))
-        for name, (depth, detectors, pooling) in RCNNS.items()
-    },
-    **{name: ConvolutionalModel(FC6, takes_weights=takes) for name, takes in ALEXNETS.items()},
-}
-MODELS = SimpleNamespace(**{name.replace("-", "_"): model for name, model in _MODELS.items()})

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
@@ -15,7 +14,6 @@ from models_ml.paper.svm import Margins, Solver, ranking_margins, regression_mar
 from models_ml.paper.validation import photos_in, validation_loss, without_ties
 from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
 from models_ml.pipeline.splits import ROTATIONS
-from models_ml.registry import LINEAR
 from scoring.baselines import trueskill
 from scoring.votes import Votes
 
@@ -36,18 +34,21 @@ def score_margins(votes: Votes, photos: int) -> Margins:
     return regression_margins(scored, (scores - scores.mean()) / (scores.std() or 1), photos)
 
 
+_LOSSES = {"ranksvm": vote_margins, "svr": score_margins}
+
+
 @dataclass(frozen=True)
 class LinearModel:
-    margins: Callable[[Votes, int], Margins]
+    loss: str
     features: str
 
     def learner(self, task: Task) -> "LinearLearner":
         if self.features in DESCRIPTORS:
-            return LinearLearner(self.margins, DESCRIPTORS[self.features], task, {})
+            return LinearLearner(_LOSSES[self.loss], DESCRIPTORS[self.features], task, {})
         from models_ml.paper.alexnet_features import freeze_alexnet
 
         features, source = freeze_alexnet(task)
-        return LinearLearner(self.margins, features, task, {"alexnet_weights": source})
+        return LinearLearner(_LOSSES[self.loss], features, task, {"alexnet_weights": source})
 
     def network(self, weights: Weights, workspace: Workspace) -> "LinearNetwork":
         if weights.frozen is None:
@@ -127,11 +128,3 @@ class LinearNetwork:
         centred = np.stack(vectors) - self._tensors["centre"]
         shares = centred * self._tensors["weights"]
         return Outputs(shares.sum(axis=1), centred, self._features.regions(shares) if explain else None)
-
-
-MODELS = SimpleNamespace(
-    **{
-        name.replace("-", "_"): LinearModel(vote_margins if fit == "ranksvm" else score_margins, features)
-        for name, (fit, features) in LINEAR.items()
-    }
-)

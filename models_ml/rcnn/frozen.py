@@ -11,7 +11,7 @@ from itertools import chain, islice, product
 
 import numpy as np
 
-from models_ml.base.cache import batches
+from models_ml.base.cache import batches, with_progress
 from models_ml.base.device import one_blas_thread
 from models_ml.pipeline.interface import Choice, Settings, Task, Trial
 from models_ml.pipeline.splits import ROTATIONS
@@ -98,7 +98,8 @@ class FrozenLearner:
         step = max(1, self._seen.sum() * layout.rows * layout.columns // _SAMPLE_CELLS)
         sampled = np.flatnonzero(self._seen)[::step]
         order = np.r_[sampled, np.setdiff1d(np.arange(len(photos)), sampled)]
-        stream = self._with_progress(extractor.of_stored([photos[index] for index in order]))
+        rows = extractor.of_stored([photos[index] for index in order])
+        stream = with_progress(rows, len(photos), self._task.workspace)
         first = np.stack(list(islice(stream, len(sampled))))
         sample = layout.cells(first).reshape(-1, layout.channels).astype(np.float32)
         self._cell_basis = cell_basis(sample)
@@ -109,12 +110,6 @@ class FrozenLearner:
         for index, features in zip(order, chain(first, stream), strict=True):
             self._embeddings[index] = layout.embedding(features)
             self._cells[index] = self._cell_basis.project(layout.cells(features))
-
-    def _with_progress(self, stream: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-        for done, features in enumerate(stream):
-            if done % 16 == 0:
-                self._task.workspace.progress("Reading photos", done / len(self._task.photos))
-            yield features
 
     def _fit(
         self, basis: Basis, seen: np.ndarray, vote_sets: Sequence[Votes], grid: Sequence[tuple[float, float]]

@@ -8,7 +8,8 @@ from models_ml.base.device import has_cuda
 from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors
 from models_ml.contract import Workspace
 from models_ml.rcnn.extractor import Engine, Extractor, Size
-from models_ml.rcnn.tiny import TINY, TinyEngine, tiny_file
+from models_ml.rcnn.tiny import TinyEngine, tiny_file
+from models_ml.registry import TINY
 from scoring.base.errors import InputError
 from scoring.base.eviction import keep_newest
 

@@ -18,7 +18,7 @@ from models_ml.rcnn.extractor import Extractor, Size
 from models_ml.rcnn.frozen import FrozenLearner
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.loading import extractor_file, open_extractor
-from models_ml.rcnn.tiny import SIZE, TINY
+from models_ml.registry import RCNN_SIZE, TINY
 from scoring.base.errors import InputError
 from scoring.votes import Votes
 
@@ -103,13 +103,8 @@ class RankingLearner:
         return FineTuner(self._task, self._frozen, self._file, self._size)
 
 
-RCNN = RankingModel((252, 168))
-RCNN_FAST = RankingModel((140, 112))
-RCNN_TINY = RankingModel(SIZE, TINY)
-
-
 def embed(photos: Sequence[Photo], source: str, workspace: Workspace) -> np.ndarray:
-    extractor = open_extractor(extractor_file(source, workspace), RCNN.size, workspace)
+    extractor = open_extractor(extractor_file(source, workspace), RCNN_SIZE, workspace)
     rows = (extractor.layout.embedding(each).astype(np.float32) for each in extractor.of_stored(photos))
     with one_blas_thread():
         return stacked(rows, len(photos), workspace).reshape(len(photos), extractor.layout.embedding_width)

@@ -8,9 +8,8 @@ import numpy as np
 from models_ml.base.tensor_files import read_tensors, write_tensors
 from models_ml.contract import Workspace
 from models_ml.rcnn.extractor import Layout
+from models_ml.registry import TINY, TINY_SIZE
 
-TINY = "tiny"
-SIZE = (160, 96)
 _CELL_PX = 16
 
 
@@ -21,7 +20,9 @@ class TinyEngine:
         tensors, header = read_tensors(path)
         self._filters = tensors["filters"]
         self.recipe = f"tiny {header['checksum']}"
-        self.layout = Layout(SIZE, self._filters.shape[1], SIZE[1] // _CELL_PX, SIZE[0] // _CELL_PX)
+        self.layout = Layout(
+            TINY_SIZE, self._filters.shape[1], TINY_SIZE[1] // _CELL_PX, TINY_SIZE[0] // _CELL_PX
+        )
 
     def __call__(self, pixels: np.ndarray, *, alone: bool) -> np.ndarray:
         return np.stack([self._features(photo.astype(np.float32) / 255) for photo in pixels])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from models_ml.base import tensor_files as model_files
+from models_ml.base import tensor_files
 from models_ml.catalogue import embed_photos, evaluate_models, load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
 from models_ml.photos import PhotoError, decode_photo
@@ -217,7 +217,7 @@ def test_a_damaged_file_gives_a_clear_error(model, tmp_path, name, damage):
 
 
 def test_a_newer_format_asks_for_an_upgrade(model, workspace, monkeypatch):
-    monkeypatch.setattr(model_files, "FORMAT_VERSION", 0)
+    monkeypatch.setattr(tensor_files, "FORMAT_VERSION", 0)
     with pytest.raises(InputError, match="Upgrade CitySAFE"):
         load_predictor(model.files, workspace)
 

@@ -6,6 +6,7 @@ from functools import partial
 from django.conf import settings
 
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, Workspace, no_progress
+from models_ml.registry import model_spec
 from scoring.base.progress import Progress
 from survey import models
 from survey.storage import files
@@ -21,7 +22,7 @@ def named_workspace(name: str, progress: Progress) -> Workspace:
 
 
 def extractor_of(study: models.Study) -> str:
-    return "tiny" if study.model_name == "rcnn-tiny" else configured_extractor()
+    return model_spec(study.model_name).extractor or configured_extractor()
 
 
 def configured_extractor() -> str:

@@ -18,7 +18,7 @@ from citysafe.features.scores.outdated import why_outdated
 from citysafe.models import Job, Ratings
 from citysafe.runtime.queue import enqueue
 from citysafe.runtime.registry import JobRequest
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import estimators
 from scoring.base.wording import counted
 from survey.models import Question, Study
 
@@ -77,7 +77,7 @@ def _work(question: Question, chosen: dict[str, Any], *, train: bool) -> JobRequ
 def _last_job(question: Question) -> Job | None:
     jobs = question.study.jobs.filter(kind__in=["estimators.evaluate", "models.train"])
     return (
-        jobs.filter(arguments__question_id=question.pk, arguments__name__in=list(ESTIMATORS))
+        jobs.filter(arguments__question_id=question.pk, arguments__name__in=list(estimators()))
         .order_by("pk")
         .last()
     )
@@ -103,12 +103,7 @@ def _place(request: HttpRequest, question: Question) -> dict[str, Any]:
 class EstimatorForm(forms.Form):
     name = forms.ChoiceField(
         label="Image features",
-        choices={
-            "estimator": "The default embedding",
-            "estimator-vgg16": "VGG16, as in the paper (a download of 550 MB)",
-            "estimator-streetscore": "GIST, colours and textons, as in Streetscore",
-            "estimator-classes": "The classes in each photo",
-        },
+        choices=lambda: [(name, spec.description) for name, spec in estimators().items()],
     )
     target = forms.ChoiceField(
         label="Learn from", choices={"scores": "This study's scores", "ratings": "The imported ratings"}

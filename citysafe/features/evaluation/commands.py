@@ -12,7 +12,7 @@ from citysafe.cli.base import json_option, open_question, progress_bar, question
 from citysafe.cli.output import pictures_option, write_pictures
 from citysafe.features.evaluation.tables import print_methods, print_results, print_table
 from citysafe.features.predictor.commands import chosen_options, training_options
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import is_estimator
 from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def evaluate(
     voted = question.votes.counted().exists()
     if not names and not voted and Ratings.objects.filter(question=question).exists():
         names = ["estimator"]
-    estimators = [] if no_models else [name for name in names if name in ESTIMATORS]
+    estimators = [] if no_models else [name for name in names if is_estimator(name)]
     if output and not estimators:
         raise click.UsageError("-o draws estimators. Name one, as in --model estimator.")
     chosen = chosen_options(**options)
@@ -116,10 +116,10 @@ def _evaluate_models(
     from citysafe.features.evaluation.comparison import evaluate_models, usual_models
 
     names = names or usual_models(question.study, options, paper_cnns=paper_cnns)
-    others = [name for name in names if name not in ESTIMATORS]
+    others = [name for name in names if not is_estimator(name)]
     results: dict[str, Any] = {"models": []}
     with progress_bar() as progress:
-        if estimators := [name for name in names if name in ESTIMATORS]:
+        if estimators := [name for name in names if is_estimator(name)]:
             results["models"] += evaluate_estimators(question, estimators, options, progress)
         try:
             results["models"] += evaluate_models(question, others, options, progress) if others else []

@@ -8,6 +8,7 @@ from citysafe.features.embeddings.workspace import named_workspace
 from citysafe.features.predictor.training import read_training_set
 from citysafe.features.scores.snapshot import Snapshot, read_snapshot
 from models_ml.contract import TrainOptions
+from models_ml.registry import baseline_models
 from scoring.base.progress import Progress
 from scoring.evaluation.comparison import compare_methods
 from scoring.methods import METHODS
@@ -51,9 +52,5 @@ def evaluate_models(
 
 def usual_models(study: Study, options: TrainOptions, *, paper_cnns: bool) -> list[str]:
     """The study's own model, beside those of Porzi's Table 2."""
-    from models_ml.registry import LINEAR, TABLE_2
-
-    rows = [name for name in TABLE_2 if paper_cnns or name in LINEAR]
-    if not options.alexnet_weights and "alexnet" in rows:
-        rows.remove("alexnet")  # the same as alexnet-noinit
+    rows = baseline_models(cnns=paper_cnns, has_alexnet_weights=bool(options.alexnet_weights))
     return list(dict.fromkeys([study.model_name, *rows]))

@@ -12,6 +12,7 @@ import click
 
 from citysafe.cli.base import json_option, open_question, progress_bar, question_option, seed_option, tell
 from models_ml.contract import EPSILON, C
+from models_ml.registry import MODELS
 from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
@@ -201,8 +202,6 @@ def models() -> None:
 @models.command("names")
 def model_names() -> None:
     """List what can be trained."""
-    from models_ml.catalogue import MODELS
-
     click.echo("\n".join(MODELS))
 
 

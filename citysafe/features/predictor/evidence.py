@@ -13,7 +13,7 @@ from citysafe.features.classes.stored import study_classes
 from citysafe.features.scores.outdated import Inputs, Versions
 from citysafe.models import CrossValidation, Ratings
 from models_ml.contract import EstimatorOptions, Evidence, PhotoClasses
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import estimators
 from survey.db.arrays import ImageArrays, positions_in
 from survey.models import Question
 
@@ -62,7 +62,7 @@ def used_inputs(recorded: Versions, name: str, target: str | None, options: Esti
         "exclusions": target == "scores",
         "ratings": target == "ratings",
         "reports": options.reports,
-        "classes": ESTIMATORS.get(name) == "classes",
+        "classes": estimators()[name].reads_classes,
         "traces": options.events,
     }
     return {key: version for key, version in recorded.items() if used[key]}

@@ -12,7 +12,7 @@ from citysafe.features.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, liv
 from citysafe.models import Model, ScoreRun
 from citysafe.runtime.registry import JobRequest, cleanup_task, finds_due_work, job
 from models_ml.contract import EstimatorOptions, TooFewVotesError, TrainOptions
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import is_estimator
 from scoring.base.progress import Progress
 from survey.models import Question
 
@@ -39,7 +39,7 @@ def train(
 
 def job_options(question: Question, name: str, estimator: dict[str, Any] | None) -> TrainOptions:
     """Unless told otherwise, an estimator is retrained as it was last trained."""
-    if name not in ESTIMATORS:
+    if not is_estimator(name):
         return TrainOptions(extractor=configured_extractor())
     last = question.models.filter(complete=True, name=name).order_by("live", "pk").last()
     if estimator is None and last:

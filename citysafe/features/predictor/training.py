@@ -24,7 +24,7 @@ from citysafe.features.predictor.versions import (
 )
 from citysafe.models import Model
 from models_ml.contract import EstimatorOptions, Evidence, TrainedModel, TrainingSet, TrainOptions
-from models_ml.registry import ESTIMATORS
+from models_ml.registry import is_estimator
 from scoring.base.progress import Progress
 from scoring.base.wording import Summary
 from scoring.places import Places
@@ -59,12 +59,12 @@ def train_question(question: Question, name: str, options: TrainOptions, progres
     question.refresh_from_db()
     model = question.models.create(name=name, refit_revision=question.refit_revision, seed=options.seed)
     try:
-        before = record_inputs(question) if name in ESTIMATORS else {}
-        data = read_training_set(question, options.estimator if name in ESTIMATORS else None)
+        before = record_inputs(question) if is_estimator(name) else {}
+        data = read_training_set(question, options.estimator if is_estimator(name) else None)
         with tempfile.TemporaryDirectory() as folder:
             options = replace(options, previous=_previous_files(model))
             trained = train_model(name, data, options, workspace(progress), Path(folder))
-            used = used_inputs(before, name, trained.figures.get("target"), options.estimator)
+            used = used_inputs(before, name, trained.figures["target"], options.estimator) if before else {}
             model.inputs = {key: version for key, version in used.items() if key != "votes"}
             _store(model, trained, data, progress)
         if live_model(question) and not trained.clearly_worse:

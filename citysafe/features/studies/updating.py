@@ -2,14 +2,13 @@
 
 from django.db import transaction
 
+from models_ml.registry import MODELS
 from scoring.base.errors import InputError
 from survey.models import Study
 from survey.translations import carry_translations
 
 
 def model_choices() -> list[tuple[str, str]]:
-    from models_ml.catalogue import MODELS
-
     return [(name, name) for name in MODELS]
 
 

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -8,18 +7,19 @@ import torch
 
 from models_ml.paper.alexnet import AlexNet
 from models_ml.paper.sgd import Schedule, chained_order
-from models_ml.registry import PAPER_MODELS, RCNNS, TABLE_2, TABLE_3
+from models_ml.registry import MODELS, TABLE_2, TABLE_3, Family
 from scoring.simulation.voters import simulate_votes
 
 
 def ranker(name, side=227):
-    model = resolve_name(PAPER_MODELS[name])
+    model = MODELS[name].build()
     return model.ranker(AlexNet("untrained", model.depth, side).start_from(None, 0)).eval()
 
 
 def test_the_papers_tables_name_models():
-    assert (len(TABLE_2), len(TABLE_3)) == (8, 4)
-    assert all(resolve_name(PAPER_MODELS[name]).learner for name in (*TABLE_2, *TABLE_3, *RCNNS))
+    cnns = [name for name, spec in MODELS.items() if spec.family is Family.PAPER_CNN]
+    assert (len(TABLE_2), len(TABLE_3), len(cnns)) == (8, 4, 14)
+    assert all(MODELS[name].build().learner for name in (*TABLE_2, *TABLE_3, *cnns))
 
 
 def test_models_over_descriptors_need_no_torch():
@@ -57,7 +57,7 @@ def test_a_detector_sees_the_stated_window_under_its_cell(name, window):
 
 
 def test_the_alexnet_ranker_keeps_six_layers():
-    network = resolve_name(PAPER_MODELS["alexnet"]).ranker(AlexNet("caffe", 6))
+    network = MODELS["alexnet"].build().ranker(AlexNet("caffe", 6))
     sizes = [sum(each.numel() for each in layer.parameters()) for layer in network.extractor.layers]
     assert sizes == [34_944, 307_456, 885_120, 663_936, 442_624, 37_752_832]
     assert network.head.weight.shape == (1, 4096)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -11,18 +10,18 @@ from safetensors.torch import save_file
 
 from models_ml.catalogue import load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
-from models_ml.paper import convolutional, linear, sgd
+from models_ml.paper import sgd
 from models_ml.paper.sgd import Schedule
 from models_ml.pipeline.checkpoints import Checkpoints
 from models_ml.pipeline.interface import Task, Trial
-from models_ml.registry import PAPER_MODELS
+from models_ml.registry import MODELS
 from tests.models_ml.paper.planted import random_weights, study, unseen_streets
 
 BRIEF = Schedule(epochs=2, epochs_per_rate=1, votes_per_step=12)
 
 
 def shrunk(name, side=67):
-    return replace(resolve_name(PAPER_MODELS[name]), side=side, schedule=BRIEF)
+    return replace(MODELS[name].build(), side=side, schedule=BRIEF)
 
 
 def assert_learned(trained, workspace):
@@ -41,9 +40,8 @@ def assert_learned(trained, workspace):
     [("rcnn2-24-a", None), ("rcnn2-32-b", "caffe"), ("rcnn3-24-max", "torchvision"), ("alexnet", None)],
 )
 def test_a_cnn_recovers_the_planted_effect(tmp_path, monkeypatch, name, layout):
-    monkeypatch.setattr(
-        convolutional.MODELS, name.replace("-", "_"), shrunk(name, 67 if name == "alexnet" else 99)
-    )
+    arguments = {**MODELS[name].arguments, "side": 67 if name == "alexnet" else 99, "schedule": BRIEF}
+    monkeypatch.setitem(MODELS, name, replace(MODELS[name], arguments=arguments))
     if layout:
         save_file(random_weights(layout, 3), tmp_path / "a.safetensors")
     options = TrainOptions(alexnet_weights=layout and tmp_path / "a.safetensors")
@@ -79,7 +77,7 @@ def trial():
 
 @pytest.mark.parametrize("name", ["alexnet", "ranksvm-hog"])
 def test_stored_weights_give_the_values_that_were_validated(tmp_path, name):
-    model, task = shrunk(name) if name == "alexnet" else linear.MODELS.ranksvm_hog, make_task(tmp_path)
+    model, task = shrunk(name) if name == "alexnet" else MODELS[name].build(), make_task(tmp_path)
     choice = model.learner(task).choose([trial()])
     weights = model.learner(task).refit(trial().train, choice.settings)
     raw = model.network(weights, task.workspace).run_stored(task.photos, explain=False).raw
@@ -95,7 +93,7 @@ def test_a_cnn_refitted_on_more_votes_keeps_the_scale_that_was_calibrated(tmp_pa
 
 
 def test_photos_outside_the_training_votes_do_not_shape_the_model(tmp_path):
-    photos, model = study().photos, linear.MODELS.svr_hog
+    photos, model = study().photos, MODELS["svr-hog"].build()
     first, second = (
         model.learner(make_task(tmp_path, [*photos[:20], *others])).refit(trial().train, {"penalty": 0.1})
         for others in (photos[20:24], photos[40:])

@@ -20,7 +20,7 @@ from models_ml.rcnn.extractor import resized
 from models_ml.rcnn.fine_tuning import WholeNetwork
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.loading import extractor_file, open_extractor
-from models_ml.rcnn.model import RCNN_FAST
+from models_ml.registry import MODELS
 from scoring.base.errors import InputError
 from tests.models_ml.scenes import as_photo, draw_street, drawn_study, jpeg
 from tests.requirements import require
@@ -117,7 +117,7 @@ def test_a_damaged_graph_is_made_again(model, data, workspace):
 
 def test_fine_tuning_starts_from_the_frozen_model(model, data):
     head = Head.from_tensors(read_model(model.files).weights.tensors)
-    backbone = load_backbone(model.files[EXTRACTOR_FILE], RCNN_FAST.size)
+    backbone = load_backbone(model.files[EXTRACTOR_FILE], MODELS["rcnn-fast"].build().size)
     pixels = torch.from_numpy(pixels_of(data.photos[:4], backbone.layout.size))
     with torch.no_grad():
         frozen = head.outputs(backbone(pixels).numpy(), backbone.layout, explain=False).raw
