@@ -63,6 +63,12 @@ class ScoreRun(models.Model):
 
 
 class Model(models.Model):
+    """One trained version of a model. At most one of a question's is live."""
+
+    class SetAside(models.TextChoices):
+        PASSED_OVER = "passed over"  # another model stayed live when this one was trained
+        DAMAGED = "damaged"
+
     question = models.ForeignKey(Question, models.CASCADE, related_name="models")
     name = models.CharField(max_length=60)
     refit_revision = models.BigIntegerField()
@@ -75,7 +81,9 @@ class Model(models.Model):
     complete = models.BooleanField(default=False)
     live = models.BooleanField(default=False)
     pinned = models.BooleanField(default=False, help_text="While it is live, no retrained model replaces it.")
-    note = models.CharField(max_length=200, blank=True)  # why it did not go live
+    # One that is set aside is never gone back to by itself, or by a rollback. Pinning it clears this.
+    set_aside = models.CharField(max_length=12, choices=SetAside, blank=True, default="")
+    note = models.CharField(max_length=200, blank=True)  # why it was set aside, for people
     # Its scores for the study's own photos, as they were at that revision of the images.
     predictions_file = models.CharField(max_length=200, blank=True)
     predicted_revision = models.BigIntegerField(default=-1)

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from citysafe.features.embeddings.workspace import configured_extractor, extractor_of
 from citysafe.features.predictor.training import predict_own_photos, train_question, training_summary
-from citysafe.features.predictor.versions import DAMAGED, FIRST_MODEL_VOTES, live_model, prune_models
+from citysafe.features.predictor.versions import FIRST_MODEL_VOTES, live_model, prune_models
 from citysafe.models import Model, ScoreRun
 from citysafe.runtime.registry import JobRequest, cleanup_task, finds_due_work, job
 from models_ml.contract import EstimatorOptions, TooFewVotesError, TrainOptions
@@ -87,7 +87,7 @@ def _model_to_train(question: Question, votes: int, models: list[Model]) -> str 
     name = question.study.model_name
     trained = [each for each in models if (each.name, each.refit_revision) == (name, question.refit_revision)]
     last = trained[-1].votes if trained else None
-    if [each.note for each in trained if each.votes == last] == [DAMAGED]:
+    if [each.set_aside for each in trained if each.votes == last] == [Model.SetAside.DAMAGED]:
         return name  # once, since a disk that damages everything must not keep the trainer busy
     needed = FIRST_MODEL_VOTES if last is None else max(last * RETRAIN_GROWTH, last + RETRAIN_LEAST_VOTES)
     return name if votes >= needed else None

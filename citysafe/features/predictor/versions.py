@@ -27,7 +27,6 @@ Read = TypeVar("Read")
 FIRST_MODEL_VOTES = 200
 KEEP_MODELS = 10
 ABANDONED_AFTER = timedelta(days=7)
-DAMAGED = "Its files are missing or damaged."
 NO_PHOTOS = "cannot score new photos, because its classes were imported, and nothing finds them in a photo"
 
 
@@ -126,10 +125,12 @@ def take_down(damaged: Model) -> Model | None:
     """Note the damage, and go back to the last model that was live. Returns the live one."""
     question = damaged.question
     live = _lock(question)
-    question.models.filter(pk=damaged.pk).update(live=False, pinned=False, note=DAMAGED)
+    question.models.filter(pk=damaged.pk).update(
+        live=False, pinned=False, set_aside=Model.SetAside.DAMAGED, note="Its files are missing or damaged."
+    )
     if live != damaged:
         return live
-    sound = question.models.filter(complete=True, note="", refit_revision__gte=damaged.refit_revision)
+    sound = question.models.filter(complete=True, set_aside="", refit_revision__gte=damaged.refit_revision)
     if earlier := max(
         sound.defer("patches"), key=lambda model: (model.scores_photos, model.pk), default=None
     ):
@@ -144,7 +145,8 @@ def consider(model: Model, *, clearly_worse: bool) -> None:
     live = _lock(model.question)
     model.note = _reason_to_keep(live, model, clearly_worse) if live else ""
     if model.note:
-        model.save(update_fields=["note"])
+        model.set_aside = Model.SetAside.PASSED_OVER
+        model.save(update_fields=["set_aside", "note"])
     else:
         _make_live(model, pinned=bool(live and live.pinned))
 
@@ -173,7 +175,7 @@ def unpin(question: Question) -> None:
 def roll_back(question: Question) -> Model:
     """Pin the last model before the live one that was itself live."""
     live = find_model(question)
-    earlier = question.models.filter(complete=True, note="", pk__lt=live.pk).order_by("pk").last()
+    earlier = question.models.filter(complete=True, set_aside="", pk__lt=live.pk).order_by("pk").last()
     if earlier is None:
         raise InputError(f"There is no model before {live} to go back to.")
     pin(earlier)
@@ -209,5 +211,5 @@ def _lock(question: Question) -> Model | None:
 
 def _make_live(model: Model, *, pinned: bool) -> None:
     model.question.models.update(live=False, pinned=False)
-    model.live, model.pinned, model.note = True, pinned, ""
-    model.save(update_fields=["live", "pinned", "note"])
+    model.live, model.pinned, model.set_aside, model.note = True, pinned, "", ""
+    model.save(update_fields=["live", "pinned", "set_aside", "note"])

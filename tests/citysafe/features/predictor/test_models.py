@@ -3,9 +3,11 @@ import csv
 import io
 import threading
 import zipfile
+from importlib import import_module
 
 import numpy as np
 import pytest
+from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
@@ -208,3 +210,17 @@ def test_the_console_shows_detectors_and_only_editors_change_models(trained):
     editor.post(change, {"name": "rcnn-tiny"})
     assert live(trained).pinned
     assert "waiting to be trained" in editor.get(page).text
+
+
+def test_the_notes_of_0_1_0_become_a_column_and_their_wording_then_decides_nothing(study):
+    notes = ("", "rcnn-v1 is pinned.", "Its files are missing or damaged.")
+    first, *_ = (
+        study.question().models.create(name="rcnn", refit_revision=0, complete=True, note=note)
+        for note in notes
+    )
+    import_module("citysafe.migrations.0007_model_set_aside").read_state_from_notes(apps, None)
+    assert [each.set_aside for each in Model.objects.order_by("pk")] == ["", "passed over", "damaged"]
+
+    Model.objects.update(note="")
+    study.question().models.create(name="rcnn", refit_revision=0, complete=True, live=True)
+    assert versions.roll_back(study.question()) == first
