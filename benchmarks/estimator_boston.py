@@ -19,7 +19,7 @@ from benchmarks.predictor_data import THREADS, as_photos
 from models_ml.catalogue import evaluate_models
 from models_ml.contract import Evidence, PhotoClasses, TrainingSet, TrainOptions, Workspace
 from models_ml.estimator import charts
-from models_ml.estimator.kernels import Block, intersection_features, spooled
+from models_ml.estimator.kernels import Block, intersection_features, memory_mapped
 from models_ml.estimator.regression import fit_regression
 from models_ml.photos import decode_photo, fingerprint
 from models_ml.registry import estimators
@@ -95,9 +95,11 @@ def memory(folder: Path, images: int, width: int = 4096) -> None:
     topics, parts = rng.dirichlet(np.ones(9), images), np.array_split(np.arange(images), images // 500)
     looks = (causes[part] @ mixing + 12 * rng.random((len(part), width), np.float32) - 8 for part in parts)
     blocks = {
-        "vgg16": Block(spooled((row for each in looks for row in each.clip(0)), images, folder)),
+        "vgg16": Block(memory_mapped((row for each in looks for row in each.clip(0)), images, folder)),
         "reports": Block(
-            spooled((row for part in parts for row in intersection_features(topics[part])), images, folder),
+            memory_mapped(
+                (row for part in parts for row in intersection_features(topics[part])), images, folder
+            ),
             by_range=False,
         ),
     }

@@ -24,7 +24,7 @@ from models_ml.photos import decode_photo
 from models_ml.pipeline.torch_layers import vote_loss
 from models_ml.rcnn.backbone import Backbone
 from models_ml.rcnn.extractor import resized
-from models_ml.rcnn.fine_tuning import BATCH_VOTES, LEARNING_RATE, Descent, WholeNetwork
+from models_ml.rcnn.fine_tuning import BATCH_VOTES, LEARNING_RATE, Trainer, WholeNetwork
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.projections import ETAS
 from models_ml.registry import RCNN_SIZE
@@ -108,7 +108,7 @@ def main() -> None:
         workspace = Workspace(Path(folder), threads=THREADS)
         device, descent = (
             torch_device(workspace),
-            Descent(random_network(layers), as_photos(contents), workspace),
+            Trainer(random_network(layers), as_photos(contents), workspace),
         )
         loops = {
             "fp32 with a DataLoader": plain_loop(random_network(layers), Pairs(contents, votes), device),

@@ -1,1 +1,1 @@
-"""Photos to predictions, from arrays and paths alone. Start at `models_ml.catalogue`."""
+"""Machine learning on photos, text and GPS traces, without Django. Start at `models_ml.catalogue`."""

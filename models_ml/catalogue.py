@@ -34,7 +34,7 @@ from scoring.base.errors import InputError
 def train_model(
     name: str, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
 ) -> TrainedModel:
-    """Train a model and write its files to `out_dir`. The same call after a crash resumes."""
+    """Train a model and write its files to `out_dir`. After a crash, the same call resumes the run."""
     _check_arguments(data, options, workspace)
     spec, out_dir = model_spec(name), Path(out_dir)
     if isinstance(spec, EstimatorSpec):
@@ -56,7 +56,7 @@ def load_predictor(files: Mapping[str, Path], workspace: Workspace) -> Predictor
 
 
 def embed_photos(photos: Sequence[Photo], extractor: str, workspace: Workspace) -> np.ndarray:
-    """Frozen embeddings, one float32 row a photo, from the cache that `rcnn` uses. "tiny" is built in."""
+    """Return one float32 embedding for each photo, cached with `rcnn`'s features. "tiny" is built in."""
     from models_ml.rcnn.model import embed
 
     require_photos(photos)
@@ -66,7 +66,10 @@ def embed_photos(photos: Sequence[Photo], extractor: str, workspace: Workspace) 
 def evaluate_models(
     names: Sequence[str], data: TrainingSet, options: TrainOptions, workspace: Workspace
 ) -> list[dict[str, Any]]:
-    """Two rows a model, split by "photo" and by "area": its test figures, or an `error` that says why not."""
+    """Test each model on held-out photos, split once by "photo" and once by "area".
+
+    Returns a row for each model and split: its test figures, or an `error` that says why it has none.
+    """
     require_list_of("names", names, (str,), "models' names")
     _check_arguments(data, options, workspace)
     specs = [model_spec(name) for name in names]
@@ -88,9 +91,10 @@ def top_patches(
     detectors: int = 4,
     patches: int = 8,
 ) -> dict[str, list[dict[str, Any]]]:
-    """The strongest "safe" and "unsafe" detectors: `{"detector", "strength", "patches"}` each.
+    """Find the strongest "safe" and "unsafe" detectors, and the patches that each responds to most.
 
-    A patch is `{"photo": key, "box": [left, top, right, bottom], "response"}`, in fractions of the photo.
+    A detector is `{"detector", "strength", "patches"}`. A patch is
+    `{"photo": key, "box": [left, top, right, bottom], "response"}`, in fractions of the photo.
     """
     require_photos(photos)
     checks.require_count("detectors", detectors)

@@ -1,7 +1,4 @@
-"""Checks on the photos and model files that callers give the library.
-
-What every model is given and gives back. Importing this needs no torch.
-"""
+"""The inputs and outputs of every model, checked as they are made. Importing this loads no torch."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +15,10 @@ from scoring.base.progress import Progress, no_progress
 from scoring.methods import DEFAULT_METHOD
 from scoring.places import Places
 from scoring.votes import Votes
+
+DEFAULT_EXTRACTOR = "facebook/dinov2-small"
+FINGERPRINT_BYTES = 32
+C, EPSILON = 0.03, 0.001  # the estimator's regression settings (Costa 6.2), for targets from 0 to 10
 
 
 def require_list_of(name: str, values: Any, kinds: tuple[type, ...], what: str) -> None:
@@ -36,18 +37,16 @@ def require_contents(contents: Sequence[bytes]) -> None:
     require_list_of("contents", contents, (bytes, bytearray, memoryview), what)
 
 
-DEFAULT_EXTRACTOR = "facebook/dinov2-small"
-FINGERPRINT_BYTES = 32
-
-
 class TooFewVotesError(InputError):
-    pass
+    """The votes that count are too few to train on."""
 
 
 @dataclass(frozen=True)
 class Photo:
+    """A stored photo, read only when needed."""
+
     key: str  # the hash of its content
-    read: Callable[[], bytes]  # not called when what is needed of the photo is cached
+    read: Callable[[], bytes]  # not called while the photo's features are cached
     position: tuple[float, float] | None = None  # latitude and longitude, for models that read reports
 
     def __post_init__(self) -> None:
@@ -68,9 +67,11 @@ def require_photos(photos: Sequence[Photo]) -> None:
 
 @dataclass(frozen=True)
 class PhotoClasses:
+    """Which classes, such as trees or cars, each photo shows."""
+
     names: Sequence[str]
     present: np.ndarray  # (photos, names): 1 or 0, and NaN for a photo that is not described
-    source: str = ""  # what found them, by which a new photo's can be found
+    source: str = ""  # the tagger, segmenter or table that found them
 
     def __post_init__(self) -> None:
         present = checks.numbers("present", self.present, dimensions=2)
@@ -81,17 +82,18 @@ class PhotoClasses:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the estimator may use beside photos and votes. Arrays have a row a photo, NaN where unknown."""
+    """The estimator's inputs besides photos and votes. Arrays have a row for each photo, NaN if unknown."""
 
     ratings: np.ndarray | None = None
     reports: PlacedTopics | None = None
     classes: PhotoClasses | None = None
     events: np.ndarray | None = None
-    method: str = DEFAULT_METHOD  # that turns the votes into scores
-    commands: Mapping[str, str] = field(default_factory=dict)  # that add "ratings", "classes" or "events"
+    method: str = DEFAULT_METHOD  # the scoring method that turns the votes into targets
+    # For error messages: the commands that add "ratings", "classes" or "events".
+    commands: Mapping[str, str] = field(default_factory=dict)
 
     def remedy(self, lacking: str) -> str:
-        """A sentence, with a space before it, on how to add that input; empty if the caller gave none."""
+        """Return " Use: COMMAND" for the missing input, or "" if the caller named no command."""
         return f" Use: {self.commands[lacking]}" if lacking in self.commands else ""
 
     def __post_init__(self) -> None:
@@ -103,7 +105,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Photos in the order they were imported, which keeps each in the same split for good."""
+    """A study's photos and votes. Keep the photos in import order, so that none ever changes fold."""
 
     photos: Sequence[Photo]
     fingerprints: Sequence[bytes]
@@ -133,7 +135,9 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class Workspace:
-    cache_dir: Path  # all of it can be made again; processes may share it
+    """Where a model may cache its work, how many threads it may use, and where it reports progress."""
+
+    cache_dir: Path  # safe to delete, and to share between processes
     cache_bytes: int = 8 * 2**30
     threads: int = 1
     progress: Progress = no_progress
@@ -143,11 +147,10 @@ class Workspace:
         checks.assign(self, cache_dir=Path(self.cache_dir))
 
 
-C, EPSILON = 0.03, 0.001  # Costa 6.2, for targets from 0 to 10
-
-
 @dataclass(frozen=True)
 class EstimatorOptions:
+    """What an estimator learns, and from which inputs."""
+
     target: str | None = None  # "scores" or "ratings"; None: the scores, if there are enough votes
     reports: bool = True  # where the study has them
     events: bool = False
@@ -166,9 +169,11 @@ class EstimatorOptions:
 
 @dataclass(frozen=True)
 class TrainOptions:
+    """The user's choices for one training run. Each model reads those that apply to it."""
+
     extractor: str = DEFAULT_EXTRACTOR  # a Hugging Face name or a folder
     alexnet_weights: Path | None = None
-    fine_tune: bool | None = None  # None: where there is a GPU and it validates better
+    fine_tune: bool | None = None  # None: only on a GPU, and only if it validates better
     seed: int = 0
     previous: Mapping[str, Path] | None = None  # the live model's files, to start from and compare with
     estimator: EstimatorOptions = EstimatorOptions()
@@ -179,7 +184,7 @@ class TrainOptions:
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """Files are safetensors with a format version. An unchanged part has the same bytes each time."""
+    """A model's files and figures. The files are safetensors, and an unchanged part keeps its bytes."""
 
     name: str
     files: Mapping[str, Path]
@@ -189,7 +194,10 @@ class TrainedModel:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`base` plus the sum of `regions` is `raw`. The grid covers the whole upright photo, row by row."""
+    """Each region's share of a photo's raw value: `base` plus the sum of `regions` is `raw`.
+
+    The grid covers the whole upright photo, row by row.
+    """
 
     base: float
     regions: np.ndarray
@@ -198,16 +206,18 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Prediction:
+    """A score from 0 to 10, with its 90% interval."""
+
     score: float
     low: float
     high: float
-    unfamiliar: bool
-    explanation: Explanation | None = field(default=None)
+    unfamiliar: bool  # unlike the training photos, so the interval does not hold
+    explanation: Explanation | None = None
 
 
 class Predictor(Protocol):
     def predict(self, contents: Sequence[bytes], *, explain: bool = False) -> list[Prediction | PhotoError]:
-        """Score photo files, in order. A bad file gives its error in its place."""
+        """Score photo files, in order. An unusable file gets a `PhotoError` in its place."""
 
     def predict_stored(self, photos: Sequence[Photo]) -> list[Prediction]:
         """Score a study's own photos, through the feature cache."""

@@ -1,4 +1,4 @@
-"""A picture with what it shows and its numbers. Importing this needs no matplotlib."""
+"""Charts as SVG, each with a caption and a table of its numbers. matplotlib is loaded only to draw."""
 
 import io
 import re
@@ -47,13 +47,14 @@ class Figure:
 
 
 def to_svg(draw: Callable[[Any], object], *, height_in: float = 3.2, **subplots: Any) -> str:
-    """Calls `draw` with what matplotlib's `subplots(**subplots)` gives. No text is read as a formula."""
+    """Draw a chart by calling `draw` on the axes from `subplots(**subplots)`. No text is read as TeX."""
     import matplotlib
     from matplotlib.figure import Figure as Canvas
 
     style: Any = _STYLE | {"axes.prop_cycle": matplotlib.cycler(color=COLOURS)}  # type: ignore[attr-defined]
     with matplotlib.rc_context(style), warnings.catch_warnings(), io.StringIO() as svg:
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")  # browsers do
+        # The browser renders the text, so matplotlib's own missing glyphs do not matter.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         canvas = Canvas(figsize=(WIDTH_IN, height_in), layout="constrained")
         draw(canvas.subplots(**subplots))
         canvas.savefig(
@@ -63,5 +64,5 @@ def to_svg(draw: Callable[[Any], object], *, height_in: float = 3.2, **subplots:
 
 
 def label(text: str, longest: int = 30) -> str:
-    """A user's text, short enough to stand beside an axis."""
+    """Shorten a user's text to fit beside an axis."""
     return "…".join(textwrap.wrap(text, longest)[:1] + [""] * (len(text) > longest))

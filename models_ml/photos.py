@@ -1,4 +1,4 @@
-"""The one photo decoder, for import and prediction alike. It needs no torch."""
+"""Decode photos and prepare them for storage. Imports and predictions share this, and it loads no torch."""
 
 import io
 import math
@@ -24,12 +24,12 @@ Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, before anything 
 
 
 class PhotoError(InputError):
-    """The bytes are no usable photo. The message reads on from a file's name."""
+    """The bytes are not a usable photo. The message is written to follow the file's name."""
 
 
 @dataclass(frozen=True)
 class StoredPhoto:
-    """A photo as it is kept and served, and what its metadata said before it was stripped."""
+    """A photo as it is stored, with the values read from its metadata before that was stripped."""
 
     jpeg: bytes
     width: int
@@ -42,11 +42,12 @@ class StoredPhoto:
 
 
 def decode_photo(content: bytes, *, at_least: tuple[int, int] | None = None) -> Image.Image:
-    """Upright sRGB pixels. With `at_least`, a large JPEG is decoded at a cheaper, smaller size."""
+    """Decode to upright sRGB pixels. With `at_least`, a large JPEG is decoded faster, at a smaller size."""
     return _pixels(_open(content), at_least)
 
 
 def prepare_for_storage(content: bytes) -> StoredPhoto:
+    """Shrink a photo to `STORED_SIDE` and encode it as a JPEG with no metadata."""
     opened = _open(content)
     lat, lon, heading_deg, captured_at = _read_metadata(opened)
     shrink = min(1.0, STORED_SIDE / max(opened.size))
@@ -59,7 +60,7 @@ def prepare_for_storage(content: bytes) -> StoredPhoto:
 
 
 def fingerprint(photo: Image.Image) -> bytes:
-    """A 256-bit difference hash: near-duplicates differ in few bits."""
+    """Compute a 256-bit difference hash, in which near-duplicates differ by few bits."""
     grey = np.asarray(photo.convert("L").resize((17, 16), Image.Resampling.BOX))
     return np.packbits(grey[:, 1:] > grey[:, :-1]).tobytes()
 
@@ -111,7 +112,7 @@ def _read_metadata(photo: Image.Image) -> tuple[float | None, float | None, floa
     try:
         exif = photo.getexif()
         gps, details = exif.get_ifd(ExifTags.IFD.GPSInfo), exif.get_ifd(ExifTags.IFD.Exif)
-    except Exception:  # the pixels are worth having without it
+    except Exception:  # a photo with broken metadata is still usable
         return None, None, None, None
     return *_position(gps), _heading(gps), _capture_time(details)
 

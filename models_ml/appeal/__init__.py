@@ -1,1 +1,1 @@
-"""Event-based appeal of photos (Yildirim and Süsstrunk, 2013), from arrays and paths."""
+"""Estimate the appeal of photos from events in GPS traces (Yildirim and Süsstrunk, 2013)."""

@@ -1,4 +1,4 @@
-"""The paper's figures. They show counts and means, and never where or when an event was."""
+"""Charts of events and appeal. They show counts and means, never where or when an event was."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -124,7 +124,7 @@ def _precision_recall(found: Mapping[str, Accuracy], share: float) -> Figure:
 
 
 def ranking_figure(values: np.ndarray, unit: str) -> Figure:
-    """`values` fall from the first rank to the last."""
+    """Plot each photo's estimate against its rank. `values` are in descending order."""
     ranks = np.unique(np.linspace(1, len(values), 200).round().astype(int))
 
     def draw(axes: Any) -> None:
@@ -138,7 +138,7 @@ def ranking_figure(values: np.ndarray, unit: str) -> Figure:
 
 
 def gallery(title: str, photos: Sequence[tuple[int, str, Image.Image]]) -> Figure:
-    """Of rank, id and pixels."""
+    """Show photos in a grid. Each is given as its rank, id and pixels."""
 
     def draw(grid: Any) -> None:
         for axes in grid.flat:

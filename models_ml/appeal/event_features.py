@@ -19,7 +19,7 @@ PHOTOS_AT_ONCE = 512
 
 
 def event_features(events: Events, photos: Points, *, threads: int = 1) -> np.ndarray:
-    """(photos, 8) log of P(R_k) Σ (N + ε) exp(-(N + ε) D) over the events of bin k; -inf for an empty bin.
+    """Return (photos, 8): log P(R_k) Σ (N + ε) exp(-(N + ε) D) over the events of bin k, or -inf if none.
 
     D is Euclidean, in units of 10 km and of one hour. Every photo needs a time.
     """
@@ -27,9 +27,9 @@ def event_features(events: Events, photos: Points, *, threads: int = 1) -> np.nd
 
 
 def place_features(events: Events, photos: Points, *, threads: int = 1) -> np.ndarray:
-    """As `event_features`, with time left out of D.
+    """Compute `event_features` with time left out of D.
 
-    No event can then be skipped, so those without photos are pooled in cells of 250 m, at their mean.
+    No event can then be skipped as too far in time, so those without photos are pooled in cells of 250 m.
     """
     at = space_time(events.centres, timed=False)
     apart = np.where(events.photos > 0, np.arange(len(events)), -1)
@@ -43,7 +43,7 @@ def place_features(events: Events, photos: Points, *, threads: int = 1) -> np.nd
 
 
 def times_overlap(events: Events, photos: Points) -> bool:
-    """Whether most photos were taken within a day of some event. If not, time says nothing about them."""
+    """Tell whether most photos were taken within a day of some event. If not, their times are no use."""
     times = events.centres.time_s
     timed = photos.time_s[np.isfinite(photos.time_s)]
     near = KDTree(np.unique(times)[:, None]).query(timed[:, None])[0] <= DAY_S
@@ -51,7 +51,7 @@ def times_overlap(events: Events, photos: Points) -> bool:
 
 
 def usable_features(events: Events, photos: Points, *, threads: int = 1) -> np.ndarray:
-    """Features for any photos: by place alone unless `times_overlap`, and the median for a missing time."""
+    """Compute features for any photos: by place alone unless `times_overlap`; the median for no time."""
     if not times_overlap(events, photos):
         return place_features(events, photos, threads=threads)
     timed = np.isfinite(photos.time_s)
@@ -62,16 +62,17 @@ def usable_features(events: Events, photos: Points, *, threads: int = 1) -> np.n
 
 
 def finite(features: np.ndarray) -> np.ndarray:
-    """For a learner: an empty bin is a constant column."""
+    """Replace an empty bin's -inf with a constant, which a regression can take."""
     return np.nan_to_num(features, neginf=0.0)
 
 
 def nearest_events(events: Events, photos: Points, *, timed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """D to each photo's nearest event, and which that is."""
+    """Return the distance D to each photo's nearest event, and that event's index."""
     return KDTree(space_time(events.centres, timed=timed)).query(space_time(photos, timed=timed))
 
 
 def space_time(points: Points, *, timed: bool = True) -> np.ndarray:
+    """Convert points to (points, 4) coordinates, in units of 10 km and of one hour."""
     hours = points.time_s / EVENT_S if timed else np.zeros(len(points))
     return np.column_stack([cartesian_m(points.lat, points.lon) / EVENT_M, hours])
 

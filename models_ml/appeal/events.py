@@ -1,4 +1,4 @@
-"""GPS points to events, with how often each repeats and the photos taken during it (section 2)."""
+"""Group GPS points into events, and count each event's repetitions and photos (section 2)."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ SAME_PLACE_M = 1000.0
 BIN_STARTS = (1, 10, 20, 50, 100, 200, 500, 1000)  # Table 1; the last is open-ended
 BIN_NAMES = ("1-9", "10-19", "20-49", "50-99", "100-199", "200-499", "500-999", "1,000+")
 PHOTO_SLACK_S = 600.0  # a logger that sleeps between fixes still covers a photo this near in time
-BLOCK = 1_000_000  # points that are on the globe at once
+BLOCK = 1_000_000  # points converted to coordinates at once, which bounds memory
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Events:
-    """All that is kept of traces. People are numbered, not named."""
+    """Stays within 10 km and one hour. They are all that is stored of traces, with people as numbers."""
 
     person: np.ndarray
     lat: np.ndarray
@@ -77,7 +77,7 @@ class Events:
 
 
 def find_events(trace: Points, photo_times_s: np.ndarray | None = None) -> Events:
-    """One person's events. Each runs until a point lies over 10 km or an hour from its first point."""
+    """Find one person's events. Each lasts until a point lies over 10 km or an hour from its first."""
     order = np.argsort(trace.time_s, kind="stable")
     parts, done, block = [], 0, BLOCK
     while done < len(order):
@@ -96,12 +96,12 @@ def find_events(trace: Points, photo_times_s: np.ndarray | None = None) -> Event
 
 
 def merge_events(stored: Events, new: Events) -> Events:
-    """Adds people. One whose events are a stored person's is that person, and doubles nothing."""
+    """Add new people to the stored ones. Someone whose events match a stored person's is merged with them."""
     return merge_people(stored, new, {})[0]
 
 
 def merge_people(stored: Events, new: Events, namesakes: Mapping[int, int]) -> tuple[Events, list[int]]:
-    """As `merge_events`, and the number that each new person has in the result.
+    """Merge as `merge_events` does, and also return each new person's number in the result.
 
     `namesakes` gives, for some new people, the stored person of the same name. The two are one, unless they
     were in different places at the same times.
@@ -125,14 +125,14 @@ def merge_people(stored: Events, new: Events, namesakes: Mapping[int, int]) -> t
 
 
 def _are_apart(old: Events, new: Events) -> bool:
-    """Whether most events at the same time lie further apart than one person's could."""
+    """Tell whether most simultaneous events lie too far apart to be one person's."""
     at, overlaps = _overlapping(old, new)
     gaps = cartesian_m(old.lat, old.lon)[overlaps] - cartesian_m(new.lat, new.lon)[at[overlaps]]
     return bool(2 * (np.linalg.norm(gaps, axis=1) > 2 * EVENT_M).sum() > len(gaps))
 
 
 def _overlapping(old: Events, new: Events) -> tuple[np.ndarray, np.ndarray]:
-    """For each old event, the last new one to start before its end, and whether the two overlap."""
+    """For each old event, find the last new one to start before its end, and whether the two overlap."""
     before = np.searchsorted(new.start_s, old.end_s, side="right") - 1
     return before, (before >= 0) & (new.end_s[before] >= old.start_s)
 
@@ -150,7 +150,7 @@ def _updated(old: Events, new: Events) -> Events:
 
 
 def _keys(events: Events) -> Iterator[tuple[float, ...]]:
-    """The start and the centre, to about 100 m."""
+    """Identify each event by its start and its centre, to about 100 m."""
     return zip(*(v.tolist() for v in (events.start_s, events.lat.round(3), events.lon.round(3))), strict=True)
 
 

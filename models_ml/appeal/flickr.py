@@ -1,4 +1,4 @@
-"""Geotagged Flickr photos with their favourites and views. Only counts, positions and times are kept."""
+"""Search Flickr for geotagged photos, keeping only positions, times, favourites and views."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ MOST_PHOTOS = 1_000_000
 STREET_LEVEL = 16
 BAD_KEY = "100"
 DAY_S = 86_400
-PATIENCE = RetryPolicy(attempts=6, first_wait_s=2)  # about a minute in all
+RETRY_POLICY = RetryPolicy(attempts=6, first_wait_s=2)  # about a minute in all
 
 
 class FlickrPhoto(NamedTuple):
@@ -47,10 +47,12 @@ Page = tuple[int, list[FlickrPhoto]]  # the total of the search, and the photos 
 
 @dataclass(frozen=True, repr=False)
 class Flickr:
+    """A client of Flickr's search API."""
+
     key: str
     url: str = URL
     pause_s: float = 1.0  # a key may make 3,600 calls an hour
-    retry_policy: RetryPolicy = PATIENCE
+    retry_policy: RetryPolicy = RETRY_POLICY
     cache_dir: Path | None = None  # where an interrupted search keeps its pages for a day
 
     def photos_around(
@@ -61,11 +63,11 @@ class Flickr:
         last_s: float,
         progress: Progress = no_progress,
     ) -> list[FlickrPhoto]:
-        """All that were taken in that period, give or take a day, in the tiles that hold these places."""
+        """Find all photos taken in the period, give or take a day, in the tiles that hold these places."""
         tiles = _tiles(lat, lon)
         period = max(0, int(first_s) - DAY_S), max(DAY_S, int(last_s) + DAY_S)
         found: dict[str, FlickrPhoto] = {}
-        with _kept_on_failure(self.cache_dir, (self.url, tiles, period)) as pages:
+        with _resumable_pages(self.cache_dir, (self.url, tiles, period)) as pages:
 
             def page(done: int, tile: str, first_s: int, last_s: int, number: int) -> Page:
                 progress("Asking Flickr", done / len(tiles))
@@ -99,7 +101,7 @@ class Flickr:
         return int(body["photos"]["total"]), [photo for photo in photos if photo]
 
     def _check(self, body: dict[str, Any]) -> None:
-        """Failures come with HTTP 200. Our searches are well formed, so all but a bad key may pass."""
+        """Raise for a failure that came with HTTP 200. Any but a bad key is transient, and is retried."""
         if str(body.get("code")) == BAD_KEY:
             raise ServiceError("Flickr refused the key. Check CITYSAFE_FLICKR_KEY.")
         try:
@@ -112,7 +114,7 @@ class Flickr:
 def _search(
     page: Callable[[int, int, int], Page], first_s: int, last_s: int, room: int
 ) -> Iterator[FlickrPhoto]:
-    """Halve the period until all its photos can be reached by paging."""
+    """Yield a period's photos. Flickr pages through only 4,000, so a period with more is halved."""
     total, listed = page(first_s, last_s, 1)
     if total > room:
         raise InputError(f"Flickr has over {MOST_PHOTOS:,} photos of this area and period. Narrow either.")
@@ -127,8 +129,8 @@ def _search(
 
 
 @contextmanager
-def _kept_on_failure(folder: Path | None, search: object) -> Iterator[dict[str, Page]]:
-    """The pages of a search by name, starting with those that an interrupted one had fetched."""
+def _resumable_pages(folder: Path | None, search: object) -> Iterator[dict[str, Page]]:
+    """Yield a cache of a search's pages, which is saved if the search fails so that the next resumes."""
     pages: dict[str, Page] = {}
     if folder is None:
         yield pages
@@ -155,7 +157,7 @@ def _kept_on_failure(folder: Path | None, search: object) -> Iterator[dict[str, 
 
 
 def _tiles(lat: np.ndarray, lon: np.ndarray) -> list[str]:
-    """Those that the places lie in, or within about 100 m of."""
+    """Return the bounding boxes of the tiles that the places lie in, or within about 100 m of."""
     places = np.column_stack([lon, lat])
     margin = 0.001 / np.column_stack([np.cos(np.radians(lat)).clip(0.1), np.ones(len(lat))])
     corners = np.vstack([places + margin * signs for signs in ((1, 1), (1, -1), (-1, 1), (-1, -1))])

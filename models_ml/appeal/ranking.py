@@ -1,4 +1,4 @@
-"""Estimating appeal from features, and measuring how well that ranks (sections 3 and 5)."""
+"""Estimate appeal from features, and measure how well the estimates rank (sections 3 and 5)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Accuracy:
 
 
 def appeal_of(favourites: np.ndarray, views: np.ndarray) -> np.ndarray:
-    """Favourites over views; NaN where either is missing, or too few people looked."""
+    """Return favourites per view; NaN where either is missing, or the views are too few."""
     return favourites / np.where(views >= FEWEST_VIEWS, views, np.nan)
 
 
@@ -40,21 +40,21 @@ def can_learn(appeal: np.ndarray) -> bool:
 
 
 def feature_sets(events: np.ndarray, visual: np.ndarray | None) -> dict[str, np.ndarray]:
-    """The fullest comes last."""
+    """Name the sets of features to compare, the largest last."""
     if visual is None:
         return {"event": finite(events)}
     return {"visual": visual, "event": finite(events), "combined": np.hstack([visual, finite(events)])}
 
 
 def rarity(events: np.ndarray) -> np.ndarray:
-    """Log of Eq. 3 with nothing to train on: a bin's expected appeal is taken as 1 / its repetitions."""
+    """Rank without training data: the log of Eq. 3, taking a bin's appeal as 1 / its repetitions."""
     return logsumexp(events - np.log(BIN_STARTS), axis=1)
 
 
 def estimate_appeal(
     features: np.ndarray, appeal: np.ndarray, *, seed: int = 0, threads: int = 1
 ) -> np.ndarray:
-    """For every photo. A rated one is estimated by the trees that did not train on it."""
+    """Estimate every photo's appeal. A rated photo gets its out-of-bag estimate."""
     rated = np.flatnonzero(np.isfinite(appeal))
     trees = _trees(seed, threads).fit(features[rated], appeal[rated])
     total, count = np.zeros(len(appeal)), np.zeros(len(appeal))
@@ -67,7 +67,7 @@ def estimate_appeal(
 
 
 def appealing(appeal: np.ndarray) -> np.ndarray:
-    """The top quarter. Ties at its edge, often at no favourites, are left out unless they are the top."""
+    """Mark the top quarter. Ties at its edge, often at no favourites, count only if nothing is above them."""
     above = appeal > np.quantile(appeal, APPEALING_QUANTILE)
     return above if above.any() else appeal == appeal.max()
 
@@ -81,7 +81,7 @@ def evaluate(
     threads: int = 1,
     progress: Progress = no_progress,
 ) -> dict[str, Accuracy]:
-    """Trains on a random half of the rated photos and tests on the other; each set gets the same halves."""
+    """Train on a random half of the rated photos and test on the other. All sets get the same halves."""
     rated = np.flatnonzero(np.isfinite(appeal))
     rng = np.random.default_rng(seed)
     found: dict[str, list[tuple[float, np.ndarray]]] = {name: [] for name in sets}
@@ -105,7 +105,7 @@ def _measure(estimated: np.ndarray, actual: np.ndarray) -> tuple[float, np.ndarr
 
 
 def _trees(seed: int, threads: int) -> RandomForestRegressor:
-    """With every feature open to every split, a forest is plain bagging."""
+    """Make bagged regression trees: a random forest in which every split may use every feature."""
     return RandomForestRegressor(
         TREES,
         max_features=1.0,

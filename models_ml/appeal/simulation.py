@@ -1,4 +1,4 @@
-"""People with a home, a job and weekend trips, and others' photos, whose appeal follows them or does not."""
+"""Simulate people with a home, a job and weekend trips, and other people's photos near their stops."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ PHOTO_SHARES = (0.01, 0.01, 0.4)  # of stops at home, at work and on a trip, in 
 
 @dataclass(frozen=True)
 class Stops:
-    """The truth, from which both traces and appeal are drawn. Events play no part in it."""
+    """The ground truth, from which both traces and appeal are drawn without using events."""
 
     person: np.ndarray
     places: Points  # and when each stop begins
@@ -24,7 +24,7 @@ class Stops:
 
 
 def simulate_stops(people: int, days: int, rng: np.random.Generator) -> Stops:
-    """Two stops a day of 50 minutes each. People join for a part of the period, so that bins differ."""
+    """Draw two stops a day, of 50 minutes each. People leave at different times, so that bins differ."""
     person, day, evening = (axis.ravel() for axis in np.indices((people, days, 2)))
     stays = (days * rng.uniform(0.5, 1, people))[person] > day
     person, day, evening = person[stays], day[stays], evening[stays]
@@ -41,7 +41,7 @@ def simulate_stops(people: int, days: int, rng: np.random.Generator) -> Stops:
 def trace_of(
     stops: Stops, person: int, points_a_stop: int, rng: np.random.Generator
 ) -> tuple[Points, np.ndarray]:
-    """One person's points, and the times of their photos."""
+    """Draw one person's GPS points, and the times of their photos."""
     own = np.flatnonzero(stops.person == person)
     at = stops.places.take(np.repeat(own, points_a_stop))
     lat, lon = rng.normal([at.lat, at.lon], 0.0003)
@@ -57,7 +57,7 @@ def events_of(stops: Stops, rng: np.random.Generator) -> Events:
 def simulate_photos(
     stops: Stops, count: int, rng: np.random.Generator, *, effect: bool
 ) -> tuple[Points, np.ndarray, np.ndarray]:
-    """Photos near stops, with the true chance that a viewer favours each, and views.
+    """Draw photos near stops, with each one's true chance of a favourite, and its views.
 
     With `effect`, that chance doubles on a trip, and nearly triples where the person took photos too.
     """

@@ -1,4 +1,4 @@
-"""Google's location history, in its four layouts. Only positions and times are taken from it."""
+"""Read positions and times, and nothing else, from the four layouts of Google's location history."""
 
 import codecs
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +20,7 @@ Entry = dict[str, Any]
 
 
 def timeline_fixes(path: Path) -> Iterator[Fix]:
+    """Yield the file's fixes, by the first layout that matches it."""
     for layout in LAYOUTS:
         found = False
         for prefix, fixes_of in layout.items():
@@ -118,7 +119,7 @@ def _position(place: Any) -> tuple[float, float]:
 
 
 def _from_e7(value: Any) -> float:
-    """Some exports write a negative number as an unsigned 32-bit one."""
+    """Convert an E7 integer to degrees. Some exports write a negative one as unsigned 32-bit."""
     whole = int(value)
     return (whole - 2**32 if whole >= 2**31 else whole) / 1e7
 

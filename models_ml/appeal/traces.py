@@ -1,4 +1,4 @@
-"""GPX, GeoLife and Google Timeline files as streams of points. Names and labels in them are never read."""
+"""Read the points of GPX, GeoLife and Google Timeline files. Names and labels in them are never read."""
 
 import csv
 import math
@@ -44,7 +44,7 @@ def read_trace(path: Path) -> Trace:
 
 
 def usable_points(lat: np.ndarray, lon: np.ndarray, time_s: np.ndarray) -> Points:
-    """Loggers with no satellite fix write zeros. Single precision is good to a metre or two."""
+    """Drop points with no time or position, such as a logger's zeros. float32 is good to a metre or two."""
     sound = (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0)) & np.isfinite(time_s)
     return Points(lat[sound].astype(np.float32), lon[sound].astype(np.float32), time_s[sound])
 

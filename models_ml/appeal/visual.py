@@ -30,7 +30,7 @@ _TINY = 1e-9
 
 
 def visual_features(photos: Sequence[Photo], workspace: Workspace) -> np.ndarray:
-    """(photos, 24), on `workspace.threads` cores. A photo that cannot be decoded has a row of NaN."""
+    """Return (photos, 24) features, cached. A photo that cannot be decoded has a row of NaN."""
     cache = FeatureCache(workspace, RECIPE)
     with one_blas_thread():
         rows = cache.stream(photos, lambda batch: map(_of_file, batch), threads=workspace.threads)
@@ -38,6 +38,7 @@ def visual_features(photos: Sequence[Photo], workspace: Workspace) -> np.ndarray
 
 
 def describe(photo: Image.Image) -> np.ndarray:
+    """Compute one photo's features, in the order of `NAMES`."""
     scale = SIDE / max(photo.size)
     size = [max(2, round(side * scale / 32)) * 32 for side in photo.size]  # whole blocks at every level
     photo = photo.resize((size[0], size[1]), Image.Resampling.BILINEAR)
@@ -58,10 +59,10 @@ def _of_file(photo: Photo) -> np.ndarray:
         return np.full(len(NAMES), np.nan, np.float32)
 
 
-# The passes over pixels are compiled without the GIL, or the threads would take turns.
+# The passes over pixels release the GIL, so that threads run in parallel.
 @njit(cache=True, nogil=True)
 def _moments(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The luma plane, and the mean and variance of red, green, blue, LUMA, CHROMA and the OPPONENTS."""
+    """Return the luma plane, and the mean and variance of red, green, blue, LUMA, CHROMA and OPPONENTS."""
     luma, sums, squares = np.empty(rgb.shape[:2], np.float32), np.zeros(7), np.zeros(7)
     for y, x in np.ndindex(luma.shape):
         red, green, blue = rgb[y, x, 0] / 255, rgb[y, x, 1] / 255, rgb[y, x, 2] / 255
@@ -104,7 +105,7 @@ def _naturalness(rgb: np.ndarray, hsv: np.ndarray) -> float:
 
 
 def _wavelets(pixels: np.ndarray) -> np.ndarray:
-    """Mean Haar detail at each level with their sum, and the finest level's share in the central quarter."""
+    """Return the mean Haar detail of each level, their sum, and the finest level's share in the centre."""
     means, central = np.empty((2, 3, LEVELS))
     for level in range(LEVELS):
         pixels, means[:, level], central[:, level] = _haar_step(pixels)
@@ -113,7 +114,7 @@ def _wavelets(pixels: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _haar_step(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The next level, and for each channel the mean detail and its share in the central quarter."""
+    """Return the next level, and each channel's mean detail and its share in the central quarter."""
     rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
     coarse, whole, central = np.empty((rows, columns, 3), np.float32), np.zeros(3), np.zeros(3)
     for y, x, channel in np.ndindex(coarse.shape):

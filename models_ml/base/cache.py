@@ -1,4 +1,4 @@
-"""Features kept on disk by photo and recipe, under a size cap. Processes may share the folder."""
+"""A disk cache of each photo's features, with a size cap. Processes may share the folder."""
 
 import hashlib
 import os
@@ -23,7 +23,7 @@ FULL = 1 - 2 / EVICTIONS_PER_CAP  # the share of the cap that an eviction keeps:
 
 
 class FeatureCache:
-    """One array per photo. `recipe` names the extractor, its weights and the preprocessing."""
+    """One array for each photo. `recipe` identifies the extractor, its weights and the preprocessing."""
 
     def __init__(self, workspace: Workspace, recipe: str) -> None:
         self._workspace = workspace
@@ -53,7 +53,7 @@ class FeatureCache:
     def stack(
         self, photos: Sequence[Photo], compute: Callable[[Sequence[Photo]], Iterable[np.ndarray]]
     ) -> np.ndarray:
-        """All the features in one array, with progress."""
+        """Return the features of all the photos as one array, reporting progress."""
         return stacked(self.stream(photos, compute), len(photos), self._workspace)
 
     def _path(self, photo: Photo) -> Path:
@@ -94,7 +94,7 @@ def with_progress(rows: Iterable[Item], count: int, workspace: Workspace) -> Ite
 
 
 def stacked(rows: Iterable[np.ndarray], count: int, workspace: Workspace) -> np.ndarray:
-    """Fill one array as the rows come, so that they are never held twice."""
+    """Stack rows into one array as they arrive, so that they are never in memory twice."""
     table = np.empty((0, 0), np.float32)
     for index, row in enumerate(with_progress(rows, count, workspace)):
         if index == 0:
@@ -104,6 +104,7 @@ def stacked(rows: Iterable[np.ndarray], count: int, workspace: Workspace) -> np.
 
 
 def decode_stored(photo: Photo, size: tuple[int, int]) -> Image.Image:
+    """Decode a study's own photo, no smaller than `size`. If it is damaged, the error names it."""
     try:
         return decode_photo(photo.read(), at_least=size)
     except PhotoError as error:

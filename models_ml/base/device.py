@@ -1,7 +1,4 @@
-"""The device that neural networks run on: the GPU if a kernel runs there, and otherwise the CPU.
-
-Keeping BLAS off the cores that an extractor needs.
-"""
+"""Where models compute: the choice between GPU and CPU, and the limits on their threads."""
 
 import logging
 import shutil
@@ -23,6 +20,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _OLDER_CARD = "An older card or driver needs another build of torch, such as cu126 for a V100 or a GTX 10xx."
+_controller = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Device:
 
 
 def chosen_device() -> Device:
-    """Machines with no NVIDIA driver are spared the seconds that importing torch takes."""
+    """Return the GPU if it works, else the CPU. With no NVIDIA driver, skip the slow import of torch."""
     return probe() if _has_driver() or "torch" in sys.modules else _no_gpu()
 
 
@@ -45,10 +43,10 @@ def has_cuda() -> bool:
 
 @cache
 def probe() -> Device:
-    """Run kernels on the GPU. `is_available` only counts cards, whether or not torch was built for them."""
+    """Test the GPU by running kernels, since `is_available` also counts cards that torch cannot use."""
     import torch
 
-    with warnings.catch_warnings(record=True) as complaints:  # torch tells of an old driver only so
+    with warnings.catch_warnings(record=True) as caught:  # torch reports an old driver only as a warning
         warnings.simplefilter("always")
         is_listed = torch.cuda.is_available()
     if not is_listed and not _has_driver():
@@ -56,8 +54,8 @@ def probe() -> Device:
     if not is_listed and torch.version.cuda is None:
         return _fall_back("this build of torch has no CUDA. Install one that has, to use the GPU.")
     if not is_listed:
-        said = f" ({_first_line(complaints[0].message)})" if complaints else ""
-        return _fall_back(f"torch finds no GPU that it can use{said}. {_OLDER_CARD}")
+        cause = f" ({_first_line(caught[0].message)})" if caught else ""
+        return _fall_back(f"torch finds no GPU that it can use{cause}. {_OLDER_CARD}")
     card = "the GPU"
     try:
         card = f"the GPU, {torch.cuda.get_device_name()}"
@@ -70,7 +68,7 @@ def probe() -> Device:
 
 
 def _run_kernels() -> None:
-    """One each of torch's own, cuDNN's and cuBLAS's, since each drops old cards at its own time."""
+    """Run a torch, a cuDNN and a cuBLAS kernel, since each library drops old cards separately."""
     import torch
 
     for dtype in (torch.float32, torch.float16):
@@ -97,16 +95,13 @@ def _first_line(error: object) -> str:
     return str(error).strip().partition("\n")[0][:200]
 
 
-_controller = cache(ThreadpoolController)  # finding the libraries takes milliseconds
-
-
 def one_blas_thread() -> AbstractContextManager:
-    """For small products beside an extractor, whose cores the spinning BLAS threads would take."""
+    """Limit BLAS to one thread, so that its spinning threads leave the cores to an extractor."""
     return _controller().limit(limits=1, user_api="blas")
 
 
 def torch_device(workspace: Workspace) -> "torch.device":
-    """The GPU if it works, and otherwise the CPU. Also caps torch's threads."""
+    """Return the chosen device as torch's own type, and cap torch's threads."""
     import torch
 
     torch.set_num_threads(workspace.threads)

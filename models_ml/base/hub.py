@@ -1,4 +1,4 @@
-"""Pretrained models, from Hugging Face or from its cache on this machine."""
+"""Download pretrained models from Hugging Face, or find them in its local cache."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ TIMEOUT_SECONDS = 8
 
 
 def download(name: str, needed: Sequence[str], *, also: Sequence[str] = (), failure: InputError) -> Path:
-    """The folder with the `needed` files, and any that match `also`. Once cached, it needs no network."""
+    """Return a folder with the `needed` files and any that match `also`. Cached ones need no network."""
     from huggingface_hub import model_info, snapshot_download, try_to_load_from_cache
 
     try:
@@ -23,7 +23,7 @@ def download(name: str, needed: Sequence[str], *, also: Sequence[str] = (), fail
 
 
 def quieten_transformers() -> None:
-    """It would draw progress bars in the log, and list each weight of a checkpoint that we do not use."""
+    """Stop transformers from logging progress bars and every unused weight of a checkpoint."""
     import transformers
 
     transformers.logging.set_verbosity_error()

@@ -1,4 +1,4 @@
-"""Safetensors files with a format version. Equal contents give equal bytes.
+"""Read and write safetensors files with a format version and checksums. Equal contents give equal bytes.
 
 The metadata entry "citysafe" holds a hash of the header, a space, and the header as JSON, which in turn holds
 the format version and a hash of the tensors.
@@ -22,7 +22,7 @@ _REMEDY = "Restore it from a backup, or train the model again."
 
 
 class ModelFileError(InputError):
-    pass
+    """A model's file is missing, damaged or of a newer format."""
 
 
 def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> Path:
@@ -31,17 +31,18 @@ def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], header: Mapping
     text = json.dumps(described, sort_keys=True)
     with replacing(path) as partial:
         # One key, because safetensors writes several in a random order.
-        save_file(arrays, partial, {"citysafe": f"{_seal(text)} {text}"})
+        save_file(arrays, partial, {"citysafe": f"{_header_hash(text)} {text}"})
     return path
 
 
 def read_header(path: Path) -> dict[str, Any]:
+    """Read and verify the header alone, without loading the tensors."""
     try:
         with safe_open(path, "np") as file:
-            seal, text = file.metadata()["citysafe"].split(" ", 1)
+            header_hash, text = file.metadata()["citysafe"].split(" ", 1)
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ModelFileError(f"The model file {path.name} is missing or damaged. {_REMEDY}") from error
-    if seal != _seal(text):
+    if header_hash != _header_hash(text):
         raise ModelFileError(f"The model file {path.name} is damaged. {_REMEDY}")
     header = json.loads(text)
     if (version := header["format"]) > FORMAT_VERSION:
@@ -62,12 +63,13 @@ def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
 
 
 def part(files: Mapping[str, Path], name: str) -> Path:
+    """Return the path of one of a model's files."""
     if name not in files:
         raise ModelFileError(f"The model lacks its file {name}. {_REMEDY}")
     return Path(files[name])
 
 
-def _seal(text: str) -> str:
+def _header_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -12,7 +12,7 @@ _WHITENING_CYCLES = 4  # per photo: slower changes are lighting, and are taken o
 
 
 def gist(photo: Image.Image, side: int = SIDE) -> np.ndarray:
-    """(4, 4, 32): rows, columns, and eight orientations for each of four scales, finest first.
+    """Compute GIST as (4, 4, 32): rows, columns, and eight orientations at each of four scales, finest first.
 
     The whole photo is resized to `side` pixels square, a multiple of 4.
     """
@@ -29,7 +29,7 @@ def gist(photo: Image.Image, side: int = SIDE) -> np.ndarray:
 
 @cache
 def gabor_bank(side: int) -> np.ndarray:
-    """(32, side, side) transfer functions. Scale s peaks at 0.3 / 1.85^s cycles a pixel."""
+    """Return (32, side, side) transfer functions. Scale s peaks at 0.3 / 1.85^s cycles a pixel."""
     down, across = np.meshgrid(fft.fftfreq(side), fft.fftfreq(side), indexing="ij")
     peak = 0.3 / 1.85 ** np.arange(SCALES)[:, None, None, None]
     direction = np.pi / ORIENTATIONS * np.arange(ORIENTATIONS)[:, None, None]

@@ -11,7 +11,7 @@ _CAP = 0.2
 
 
 def hog(photo: Image.Image, side: int = SIDE) -> np.ndarray:
-    """(side / 8, side / 8, 31): for each cell, 18 directions, 9 orientations and 4 gradient energies."""
+    """Compute HOG as (side / 8, side / 8, 31): 18 directions, 9 orientations and 4 energies for each cell."""
     side -= side % CELL
     pixels = np.asarray(photo.convert("RGB").resize((side, side), Image.Resampling.BILINEAR), np.float32)
     angles = np.arange(DIRECTIONS // 2) * 2 * np.pi / DIRECTIONS
@@ -24,7 +24,7 @@ def hog(photo: Image.Image, side: int = SIDE) -> np.ndarray:
 
 
 def two_by_two(cells: np.ndarray) -> np.ndarray:
-    """HOG2x2: each square of four neighbouring cells as one descriptor."""
+    """Join each square of four neighbouring cells into one descriptor (HOG2x2)."""
     return np.concatenate(_corners(cells), axis=2)
 
 
@@ -33,14 +33,14 @@ def _corners(grid: np.ndarray) -> list[np.ndarray]:
 
 
 def _block_scales(unsigned: np.ndarray) -> np.ndarray:
-    """(4, rows, columns): one over the norm of each 2 x 2 block that a cell is part of."""
+    """Return (4, rows, columns): one over the norm of each 2 x 2 block that a cell is part of."""
     energy = np.pad((unsigned**2).sum(axis=2), 1, mode="edge")
     return np.stack(_corners(1 / np.sqrt(np.sum(_corners(energy), axis=0) + np.float32(1e-4))))
 
 
 @njit(cache=True, nogil=True)
 def _cell_histograms(pixels: np.ndarray, cosines: np.ndarray, sines: np.ndarray) -> np.ndarray:
-    """Each pixel's strongest colour gradient, shared among its four nearest cells. Has a rim of one cell."""
+    """Share each pixel's strongest colour gradient among its four nearest cells, padded by one cell."""
     side = len(pixels)
     cells = np.zeros((side // CELL + 2, side // CELL + 2, DIRECTIONS), np.float32)
     for y in range(1, side - 1):

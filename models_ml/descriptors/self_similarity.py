@@ -14,10 +14,10 @@ NOISE = PATCH**2 * 36  # the squared difference between two patches that differ 
 
 
 def self_similarity(photo: Image.Image, side: int = SIDE, radius: int = RADIUS) -> np.ndarray:
-    """(side / 5, side / 5, 30): each patch's best match in three rings of ten sectors, the best being 1.
+    """Compute each patch's best match in three rings of ten sectors, as (side / 5, side / 5, 30).
 
-    A match is exp(-d / v), where d is the sum of squared differences, and v the largest d among the
-    patch's eight one-pixel shifts, or `NOISE` if that is more.
+    A match is exp(-d / v), scaled so that the best is 1. d is the sum of squared differences, and v the
+    largest d among the patch's eight one-pixel shifts, or `NOISE` if that is more.
     """
     grey = np.asarray(photo.convert("L").resize((side, side), Image.Resampling.BILINEAR), np.float32)
     padded = np.pad(grey, radius, mode="edge")
@@ -29,7 +29,7 @@ def self_similarity(photo: Image.Image, side: int = SIDE, radius: int = RADIUS) 
 
 @cache
 def log_polar_bins(radius: int) -> tuple[np.ndarray, np.ndarray]:
-    """Every offset (down, across) within the radius, and its bin. Each ring ends twice as far out."""
+    """Return every offset (down, across) within the radius, and its bin. Ring radii double."""
     offsets = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1).T
     distance = np.hypot(*offsets.T)
     ring = np.searchsorted(radius / 2.0 ** np.arange(RINGS)[::-1], distance)
@@ -40,7 +40,7 @@ def log_polar_bins(radius: int) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _least_differences(padded: np.ndarray, margin: int, offsets: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """Patches tile the photo, so one offset takes one pass over it, in rows that vectorise."""
+    """Find each patch's least squared difference in each bin, with one vectorised pass for each offset."""
     patches = (len(padded) - 2 * margin) // PATCH
     least = np.full((bins.max() + 1, patches, patches), np.inf, np.float32)
     columns = np.empty(patches * PATCH, np.float32)

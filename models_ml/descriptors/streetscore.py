@@ -27,7 +27,7 @@ _LEAF_PICTURES, _LEAVES = 60, 400
 
 
 def streetscore(photo: Image.Image, textons: np.ndarray) -> np.ndarray:
-    """512 of GIST, then 784 colours and a bin for each texton in each of the four regions."""
+    """Return 512 GIST values, then for each of four regions 784 colour bins and a bin for each texton."""
     small = photo.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
     responses = filter_responses(small).reshape(SIDE**2, -1)
     texton = (responses @ textons.T - (textons**2).sum(axis=1) / 2).argmax(axis=1)
@@ -36,7 +36,7 @@ def streetscore(photo: Image.Image, textons: np.ndarray) -> np.ndarray:
 
 
 def filter_responses(photo: Image.Image) -> np.ndarray:
-    """(rows, columns, 15) Gaussian derivatives, with strong contrast damped as by Weber's law."""
+    """Return (rows, columns, 15) Gaussian derivatives, with strong contrast damped by Weber's law."""
     grey = np.asarray(photo.convert("L"), np.float32) / 255
     bank = [
         gaussian_filter(grey, scale, order) * scale ** sum(order) for scale in _SCALES for order in _ORDERS
@@ -47,7 +47,7 @@ def filter_responses(photo: Image.Image) -> np.ndarray:
 
 
 def texton_file(workspace: Workspace) -> Path:
-    """Textons of "dead leaves", which are statistically like photos and owe nothing to a test photo."""
+    """Return the textons' file. They are learned from synthetic "dead leaves", so from no test photo."""
     path = workspace.cache_dir / "extractors" / "textons-1.safetensors"
     try:
         read_header(path)
@@ -82,7 +82,7 @@ def _by_region(bins: np.ndarray, count: int) -> np.ndarray:
 
 @cache
 def _regions() -> np.ndarray:
-    """Each pixel's: the sky, the ground, the sides of the street, or its far end."""
+    """Label each pixel as the sky, the ground, the sides of the street, or its far end."""
     down, across = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
     wedge = np.abs(down) > np.maximum(0.8 * np.abs(across), 0.3)
     return np.select([wedge & (down < 0), wedge, np.abs(across) > 0.375], [0, 1, 2], 3).ravel()

@@ -25,14 +25,14 @@ _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.flo
 
 
 class Vgg16:
-    """The weights are read when a photo first needs them, so cached features cost no torch."""
+    """Computes fc7. Its weights are loaded on first use, so cached features need no torch."""
 
     def __init__(self, path: Path, workspace: Workspace) -> None:
         self._path, self._workspace = path, workspace
         self.recipe = f"vgg16 fc7 {read_header(path)['checksum']}"
 
     def __call__(self, pictures: Sequence[Image.Image]) -> np.ndarray:
-        """(pictures, 4096) float16. Pictures are stretched, since voters saw the whole of them."""
+        """Return (pictures, 4096) float16. Pictures are stretched, since voters saw all of them."""
         import torch
         from torch.nn import functional
 
@@ -67,7 +67,7 @@ class Vgg16:
 
 
 def vgg_file(source: Path | None, workspace: Workspace) -> Path:
-    """The weights up to fc7 in half precision, as a model keeps them. With no `source`, the hub's."""
+    """Return a cached half-precision file of the weights up to fc7, from `source` or the hub."""
     identity = (str(source.resolve()), source.stat().st_mtime_ns) if source else HUB_NAME
     name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     path = workspace.cache_dir / "extractors" / f"{name}.safetensors"

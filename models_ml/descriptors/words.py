@@ -11,7 +11,7 @@ _SAMPLES_PER_GRID = 100
 
 
 def learn_vocabulary(grids: Iterable[np.ndarray], rng: np.random.Generator, words: int = WORDS) -> np.ndarray:
-    """(words, width) k-means centres of a sample from each (rows, columns, width) grid."""
+    """Return (words, width) k-means centres of a sample from each (rows, columns, width) grid."""
     samples = [rng.choice(grid.reshape(-1, grid.shape[2]), _SAMPLES_PER_GRID) for grid in grids]
     distinct = np.unique(np.concatenate(samples).astype(np.float32), axis=0)
     seed = int(rng.integers(2**31))
@@ -20,7 +20,7 @@ def learn_vocabulary(grids: Iterable[np.ndarray], rng: np.random.Generator, word
 
 
 def pyramid_histograms(grid: np.ndarray, vocabulary: np.ndarray) -> np.ndarray:
-    """(21, words): each word's share of the whole grid, of its 4 quarters and of its 16 sixteenths."""
+    """Return (21, words): each word's share of the whole grid, of its 4 quarters and of its 16 cells."""
     rows, columns, width = grid.shape
     closeness = grid.reshape(-1, width).astype(np.float32) @ vocabulary.T - (vocabulary**2).sum(axis=1) / 2
     word, words = closeness.argmax(axis=1), len(vocabulary)

@@ -1,4 +1,4 @@
-"""Cross-validated figures as pictures: Costa's Figures 11 and 12."""
+"""Charts of the estimators' cross-validation (Costa, Figures 11 and 12)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,14 +15,16 @@ Row = Mapping[str, Any]
 
 
 def compare(results: Mapping[str, Mapping[str, Any]], target: str) -> list[Figure]:
-    """`results` holds what `cross_validate` gave, by the estimator's name."""
+    """Draw the Spearman and rank-error charts. `results` maps each estimator's name to its figures."""
     rows = [{"model": name, **row} for name, figures in results.items() for row in figures["rows"]]
-    rows = list({(inputs_of(row), row["split"]): row for row in rows}.values())  # each has reports alone
+    # Every estimator has a row for reports alone; keep one.
+    rows = list({(inputs_of(row), row["split"]): row for row in rows}.values())
     rows.sort(key=_is_reports_alone)
     return [_spearman(rows, target), _rank_errors(rows, target)] if rows else []
 
 
 def inputs_of(row: Row) -> str:
+    """Name a row's inputs, as in "Embedding + reports"."""
     labels = {spec.features: spec.label for spec in estimators().values()}
     named = " + ".join(labels.get(kernel, kernel) for kernel in row["kernels"])
     return "Reports alone" if _is_reports_alone(row) else named

@@ -1,4 +1,4 @@
-"""A training set as the estimator sees it: the photos that have a target, and their features."""
+"""Build an estimator's training examples: the photos that have a target, and their features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from models_ml.estimator.kernels import (
     Blocks,
     Regression,
     intersection_features,
-    spooled,
+    memory_mapped,
 )
 from models_ml.estimator.regression import fit_regression
 from models_ml.estimator.targets import RatingTargets, ScoreTargets, Targets
@@ -32,7 +32,7 @@ _PLACES_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Examples:
-    chosen: np.ndarray  # their places in the training set
+    chosen: np.ndarray  # the photos' indices in the training set
     blocks: Blocks  # the image features first
     target: str
     targets: Targets
@@ -40,7 +40,7 @@ class Examples:
     frozen: Path | None = None
 
     def fit(self, kernels: Sequence[str], values: np.ndarray) -> Regression:
-        """On the photos that have both a value and the first kernel's input."""
+        """Fit a regression on the photos that have both a value and the first kernel's input."""
         blocks, options = {name: self.blocks[name] for name in kernels}, self.options
         rows = np.flatnonzero(np.isfinite(values) & blocks[kernels[0]].known)
         target = values[rows] if len(rows) else np.zeros(1)
@@ -48,13 +48,16 @@ class Examples:
             blocks, rows, target, options.estimator.c, options.estimator.epsilon, options.seed
         )
 
-    def has_more(self, kernels: Sequence[str]) -> np.ndarray:
-        """Which photos have any input beside the first kernel's."""
+    def has_extra_inputs(self, kernels: Sequence[str]) -> np.ndarray:
+        """Mark the photos that have any input besides the first kernel's."""
         known = [self.blocks[name].known for name in kernels[1:]]
         return np.any([np.zeros(len(self.chosen), bool), *known], axis=0)
 
 
-def gather(spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace) -> Examples:
+def gather_examples(
+    spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace
+) -> Examples:
+    """Choose the target, and compute the features of every photo that has one."""
     target, chosen, targets = _targets(data, options)
     if spec.reads_classes:
         frozen, image = None, _classes(data)[chosen]
@@ -62,8 +65,8 @@ def gather(spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, worksp
         features: ImageFeatures = spec.build()
         frozen = features.frozen_file(options, workspace)
         rows = features.open(frozen, workspace).of_stored([data.photos[index] for index in chosen])
-        image = spooled(with_progress(rows, len(chosen), workspace), len(chosen), workspace.cache_dir)
-    blocks = {spec.features: Block(image), **_further_blocks(data, chosen, options.estimator, workspace)}
+        image = memory_mapped(with_progress(rows, len(chosen), workspace), len(chosen), workspace.cache_dir)
+    blocks = {spec.features: Block(image), **_extra_blocks(data, chosen, options.estimator, workspace)}
     if (described := int(blocks[spec.features].known.sum())) < MIN_PHOTOS:
         raise InputError(
             f"The estimator needs the classes of {MIN_PHOTOS} photos with {target}; {described} have them."
@@ -72,7 +75,7 @@ def gather(spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, worksp
 
 
 def left_out(examples: Examples, data: TrainingSet) -> list[str]:
-    """A sentence for each input that was asked for and could not be used."""
+    """Return a sentence for each input that was asked for and could not be used."""
     if not examples.options.estimator.reports or REPORTS in examples.blocks:
         return []
     if not data.evidence.reports:
@@ -84,7 +87,7 @@ def left_out(examples: Examples, data: TrainingSet) -> list[str]:
 
 
 def event_features(data: TrainingSet) -> np.ndarray:
-    """Within half precision's reach. Eq. 10 undoes the division."""
+    """Centre and scale the event features to fit half precision. Eq. 10 later undoes the scaling."""
     if (events := data.evidence.events) is None or not np.isfinite(events).all(axis=1).any():
         raise InputError(
             f"No photo has event features. Import GPS traces first.{data.evidence.remedy('events')}"
@@ -130,7 +133,7 @@ def _classes(data: TrainingSet) -> np.ndarray:
     return data.evidence.classes.present.astype(np.float16)
 
 
-def _further_blocks(
+def _extra_blocks(
     data: TrainingSet, chosen: np.ndarray, options: EstimatorOptions, workspace: Workspace
 ) -> Blocks:
     blocks = {}
@@ -139,7 +142,7 @@ def _further_blocks(
         if np.isfinite(histograms[:, 0]).sum() >= MIN_PHOTOS:
             parts = np.array_split(histograms, len(chosen) // _PLACES_AT_ONCE + 1)
             rows = (row for part in parts for row in intersection_features(part))
-            blocks[REPORTS] = Block(spooled(rows, len(chosen), workspace.cache_dir), by_range=False)
+            blocks[REPORTS] = Block(memory_mapped(rows, len(chosen), workspace.cache_dir), by_range=False)
     if options.events:
         blocks[EVENTS] = Block(event_features(data)[chosen])
     return blocks

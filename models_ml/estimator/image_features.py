@@ -1,4 +1,4 @@
-"""The image features that the estimator can read from a photo (Costa 6.1)."""
+"""The features that an estimator can compute from a photo (Costa 6.1)."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -27,6 +27,8 @@ _ON_HUB = re.compile(r"the segmenter (\S+/\S+)")
 
 @dataclass(frozen=True)
 class FeatureReader:
+    """Computes one kind of features, for new photos and for a study's own."""
+
     size: tuple[int, int]  # photos are decoded no smaller than this
     of_pictures: Describe
     of_stored: Callable[[Sequence[Photo]], Iterable[np.ndarray]]  # through the cache
@@ -85,12 +87,12 @@ class StreetscoreFeatures:
 
 
 def has_describer(source: str) -> bool:
-    """Whether the classes that came from this source can be found in a new photo too."""
+    """Tell whether classes from this source can also be found in a new photo."""
     return source == StreetTags.source or bool(_ON_HUB.fullmatch(source))
 
 
 def open_describer(source: str, workspace: Workspace) -> Describer | None:
-    """What found a model's classes, where that can be had again: the tagger, or a segmenter on the hub."""
+    """Load the tagger or hub segmenter that found a model's classes, or return None for any other source."""
     if source == StreetTags.source:
         return StreetTags(Tagger(workspace))
     on_hub = _ON_HUB.fullmatch(source)

@@ -1,4 +1,4 @@
-"""The kernels as explicit features, so that no table of photos by photos is ever made."""
+"""The estimator's kernels as explicit features, so that no photos-by-photos matrix is ever built."""
 
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 1024
 
 
 def intersection_features(histograms: np.ndarray) -> np.ndarray:
-    """Features whose inner product is Eq. 12, the sum of min(x_i, y_i) (Maji and Berg, 2009).
+    """Map histograms to features whose inner product is Eq. 12, Σ min(x_i, y_i) (Maji and Berg, 2009).
 
     A term is exact unless both shares lie between the same two knots, and then at most 0.011 too small.
     """
@@ -36,7 +36,7 @@ class Block:
         return np.isfinite(self.values[:, 0])
 
     def scaling(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """From these rows alone: Eq. 10's mean and 1 / range, and the mean of K(x, x) that they give."""
+        """Return Eq. 10's mean and 1 / range over these rows, and the mean K(x, x) that results."""
         rows = rows[self.known[rows]]
         total, squares, width = 0.0, 0.0, self.values.shape[1]
         low, high = np.full(width, np.inf), np.full(width, -np.inf)
@@ -60,14 +60,14 @@ Blocks = Mapping[str, Block]
 
 @dataclass(frozen=True)
 class Regression:
-    """Its output is Σ_m (x_m - centre_m) · weights_m: the lead over an average training photo."""
+    """A fitted regression. Σ_m (x_m - centre_m) · weights_m is a photo's lead over the average one."""
 
     centres: Mapping[str, np.ndarray]
     weights: Mapping[str, np.ndarray]
     kernel_weights: Mapping[str, float]
 
     def term(self, kernel: str, features: np.ndarray) -> np.ndarray:
-        """An input that is missing counts as average."""
+        """Return one kernel's part of the lead. A missing input counts as average."""
         return np.nan_to_num((features - self.centres[kernel]) @ self.weights[kernel])
 
     def lead(self, blocks: Blocks, rows: np.ndarray) -> np.ndarray:
@@ -75,8 +75,8 @@ class Regression:
         return np.sum([np.concatenate([np.empty(0), *parts]) for parts in terms], axis=0)
 
 
-def spooled(rows: Iterable[np.ndarray], count: int, folder: Path) -> np.ndarray:
-    """The rows in a nameless file, of which the system keeps in memory as much as it can spare."""
+def memory_mapped(rows: Iterable[np.ndarray], count: int, folder: Path) -> np.ndarray:
+    """Write the rows to a temporary file and memory-map it, so that they need not fit in memory."""
     folder.mkdir(parents=True, exist_ok=True)
     first = next(rows := iter(rows))
     with tempfile.TemporaryFile(dir=folder) as file:

@@ -1,7 +1,4 @@
-"""A trained estimator, and its files.
-
-Scoring a place from a list of what is in it, with no photo (Costa 6.3). This needs NumPy alone.
-"""
+"""A trained estimator: its predictions and its files. This needs NumPy alone."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
@@ -23,15 +20,15 @@ from scoring.base.errors import InputError
 
 @dataclass(frozen=True)
 class Scorer:
-    """A regression, with the line that took its cross-validated leads closest to the targets."""
+    """A regression, calibrated by the line that best maps its cross-validated leads to the targets."""
 
     regression: Regression
     mean: float
     slope: float
-    margin: float  # nine in ten of those targets lay within it
+    margin: float  # half of a 90% prediction interval
 
     def scores(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-        """(photos, 3): score, low and high."""
+        """Return (photos, 3): score, low and high."""
         used = inputs.keys() & self.regression.weights.keys()
         lead = np.sum([self.regression.term(name, inputs[name]) for name in sorted(used)], axis=0)
         score = np.clip(self.mean + self.slope * lead.astype(float), 0, 10)
@@ -41,18 +38,18 @@ class Scorer:
 @dataclass(frozen=True)
 class Estimator:
     name: str
-    plain: Scorer  # on the image features alone, for a photo of which no more is known
+    plain: Scorer  # on the image features alone, for a photo with no other input
     full: Scorer
     familiarity: Familiarity
     frozen: Path | None
     reports: PlacedTopics | None
-    remembered: Mapping[str, np.ndarray]  # "photos", and those inputs of theirs that pixels do not give
+    remembered: Mapping[str, np.ndarray]  # ids of the study's "photos", and their classes or events
     settings: Mapping[str, Any]
 
     def predictions(
         self, image: np.ndarray, positions: np.ndarray, events: np.ndarray | None = None
     ) -> list[Prediction]:
-        """A row a photo: image features, latitude and longitude, and event features; NaN if unknown."""
+        """Score photos from their image features, positions and event features; NaN if unknown."""
         more = {}
         if self.reports:
             more[REPORTS] = intersection_features(self.reports.around(*positions.T))
@@ -115,10 +112,10 @@ def read_estimator(files: Mapping[str, Path]) -> Estimator:
 def score_classes(
     files: Mapping[str, Path], classes: Iterable[str], position: tuple[float, float] | None = None
 ) -> Prediction:
-    """With the files of an `estimator-classes`. Classes that are not listed are absent."""
+    """Score a place from a list of its classes, with no photo (Costa 6.3). Unlisted classes are absent."""
     model = read_estimator(files)
-    names = [_plain(name) for name in model.settings["classes"]]
-    listed = {_plain(name) for name in classes} - {""}
+    names = [_normalised(name) for name in model.settings["classes"]]
+    listed = {_normalised(name) for name in classes} - {""}
     if unknown := sorted(listed - set(names)):
         known = ", ".join(model.settings["classes"])
         raise InputError(f"The model knows no class “{unknown[0][:80]}”. It knows: {known}.")
@@ -126,5 +123,5 @@ def score_classes(
     return model.predictions(present, np.array([position or (np.nan, np.nan)]))[0]
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return " ".join(name.replace("_", " ").replace("-", " ").casefold().split())

@@ -5,7 +5,7 @@ With weights d on the simplex and K = Σ d_m K_m, it solves
     min_d max_α  yᵀα - ε Σ|α_i| - ½ αᵀKα,   |α_i| ≤ C,   Σ α_i = 0
 
 by dual coordinate descent (Ho and Lin, 2012), with the weights updated as by Kloft et al. (2011) and the
-bias as a Lagrange multiplier. A free bias makes the constant in Eq. 11 idle.
+bias as a Lagrange multiplier. A free bias makes the constant in Eq. 11 redundant.
 scikit-learn has no such mix, and its solvers hold a kernel or a 16-byte copy of every feature.
 """
 
@@ -33,7 +33,7 @@ def fit_regression(
     """Fit `target`, one value for each of `rows`.
 
     The first kernel is as the paper defines it, so that C keeps its meaning. The others are scaled to its
-    size, without which the mix would go by size and not by use.
+    size, without which the mix would favour large kernels over useful ones.
     """
     means, scales, sizes = zip(*(block.scaling(rows) for block in blocks.values()), strict=True)
     scales = tuple(s * np.sqrt((sizes[0] or 1) / (size or 1)) for s, size in zip(scales, sizes, strict=True))
@@ -55,7 +55,7 @@ def _bits(values: np.ndarray) -> np.ndarray:
 def _solve(
     features: tuple, rows: np.ndarray, target: np.ndarray, c: float, epsilon: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Σ α_i x_i, and the kernel weights."""
+    """Run the coordinate descent. Return Σ α_i x_i and the kernel weights."""
     rng, (tables, edges, centre, scale) = np.random.default_rng(seed), features
     alpha, direction = np.zeros(len(rows)), np.zeros(edges[-1], np.float32)
     mix = np.full(len(edges) - 1, 1 / (len(edges) - 1))

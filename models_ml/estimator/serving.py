@@ -1,4 +1,4 @@
-"""Scoring photos with a trained estimator."""
+"""Score photos with a trained estimator."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ _NO_POSITION = (np.nan, np.nan)
 
 
 class EstimatorPredictor:
-    """A new photo's position is that in its EXIF data. No score has an explanation by regions."""
+    """The estimators' `Predictor`. It reads a new photo's position from EXIF, and gives no explanations."""
 
     def __init__(self, files: Mapping[str, Path], workspace: Workspace) -> None:
         model = read_estimator(files)
@@ -36,7 +36,7 @@ class EstimatorPredictor:
         return [self._predict_one(content) for content in contents]
 
     def predict_stored(self, photos: Sequence[Photo]) -> list[Prediction]:
-        """The score is NaN where a photo's classes are unknown and cannot be found."""
+        """Score a study's own photos. The score is NaN where a photo's classes cannot be found."""
         require_photos(photos)
         predictions: list[Prediction] = []
         for some in batches(photos, 128):
@@ -86,6 +86,7 @@ class EstimatorPredictor:
         return found if found and list(found.names) == settings["classes"] else None
 
     def _remembered(self, name: str, photos: Sequence[Photo]) -> np.ndarray | None:
+        """Look up the classes or event features stored with the model; NaN for a photo that it never saw."""
         if (table := self._model.remembered.get(name)) is None:
             return None
         rows = np.array([self._rows.get(key, -1) for key in photo_ids(photos).tolist()])

@@ -1,4 +1,4 @@
-"""What the estimator learns, on the 0-10 scale. A fit's targets owe nothing to what it is tested on."""
+"""The values that an estimator learns, on the 0-10 scale. A fit's targets never use its test photos."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,12 +14,12 @@ from scoring.votes import Votes
 
 class Targets(Protocol):
     def among(self, photos: np.ndarray) -> np.ndarray:
-        """A value for each photo from what is known of the marked ones alone; NaN where that gives none."""
+        """Compute targets from the marked photos alone. A photo that gets none has NaN."""
 
 
 @dataclass(frozen=True)
 class RatingTargets:
-    """Ratings come on any scale. Ten times the share of photos that one beats is the scale of scores."""
+    """Imported ratings, mapped to the scale of scores: ten times the share of photos that one beats."""
 
     ratings: np.ndarray
 
@@ -30,7 +30,7 @@ class RatingTargets:
 
 @dataclass(frozen=True)
 class ScoreTargets:
-    """The study's method, but with no prior from the photos, which would have features predict themselves."""
+    """Scores by the study's method. The photo prior is off, or the features would predict themselves."""
 
     votes: Votes
     places: Places

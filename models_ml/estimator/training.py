@@ -1,4 +1,4 @@
-"""Training and evaluating an estimator, with what `frame` reports of any model where there are votes."""
+"""Train and evaluate estimators. Given votes, they also report the pipeline's held-out figures."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from models_ml.contract import TrainedModel, TrainingSet, TrainOptions, Workspace
 from models_ml.estimator import validation
-from models_ml.estimator.examples import Examples, event_features, gather, left_out
+from models_ml.estimator.examples import Examples, event_features, gather_examples, left_out
 from models_ml.estimator.image_features import has_describer
 from models_ml.estimator.kernels import EVENTS, REPORTS
 from models_ml.estimator.model import Estimator, Scorer, write_estimator
@@ -27,15 +27,15 @@ from scoring.base.errors import InputError
 from scoring.base.progress import Progress
 
 _MANY_PHOTOS = 3000  # from here on, three held-out fits judge enough votes
-_LEAST_SLOPE = 0.05  # keeps the order of a model that foretells nothing
-_ALIKE = 0.02  # a cosine distance that is never unfamiliar, though many photos have the same classes
+_LEAST_SLOPE = 0.05  # so that even a model with no skill keeps its order
+_LEAST_FAMILIAR_LIMIT = 0.02  # needed where many photos have identical classes
 
 
 @dataclass(frozen=True)
-class Checked:
-    """What one way of splitting the photos shows."""
+class SplitResult:
+    """An estimator's test results under one way of splitting the photos."""
 
-    tested: validation.Tested
+    tested: validation.CrossValidated
     rows: list[dict[str, Any]]
     on_votes: HeldOutFit | None
 
@@ -48,22 +48,23 @@ class Checked:
 def train_estimator(
     spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
 ) -> TrainedModel:
+    """Cross-validate, refit on every photo that has a target, and write the files to `out_dir`."""
     with threadpool_limits(workspace.threads):
-        examples = gather(spec, data, options, workspace)
+        examples = gather_examples(spec, data, options, workspace)
         truth = examples.targets.among(np.ones(len(examples.chosen), bool))
-        checks = _check_splits(examples, truth, data, workspace.progress, votes_in=["photo"])
-        if isinstance(check := checks["photo"], InputError):
-            raise check
+        results = _test_splits(examples, truth, data, workspace.progress, votes_in=["photo"])
+        if isinstance(result := results["photo"], InputError):
+            raise result
         workspace.progress("Fitting all photos", 0.0)
-        estimator = _refit(spec, examples, truth, check.tested, data)
+        estimator = _refit(spec, examples, truth, result.tested, data)
     files, comparison = write_estimator(estimator, out_dir), None
-    if check.on_votes:
-        comparison = comparison_with(check.on_votes, options.previous)
-        files[HELD_OUT_FILE] = write_held_out(out_dir / HELD_OUT_FILE, check.on_votes)
-    figures = check.figures(list(examples.blocks)) | {
+    if result.on_votes:
+        comparison = comparison_with(result.on_votes, options.previous)
+        files[HELD_OUT_FILE] = write_held_out(out_dir / HELD_OUT_FILE, result.on_votes)
+    figures = result.figures(list(examples.blocks)) | {
         "target": examples.target,
         "chosen": _settings(examples) | {"kernel_weights": dict(estimator.full.regression.kernel_weights)},
-        "cross_validation": {"rows": [row for each in checks.values() for row in getattr(each, "rows", [])]},
+        "cross_validation": {"rows": [row for each in results.values() for row in getattr(each, "rows", [])]},
         "trained_on": {"photos": len(truth), "seed": options.seed},
         "against_previous": comparison,
         "classes": estimator.settings.get("classes"),
@@ -73,7 +74,7 @@ def train_estimator(
     summary = (
         f"Its Spearman correlation with the {examples.target} of unseen photos is {figures['spearman']:.2f}."
     )
-    figures |= {"summary": summary, "note": FIGURES_NOTE if check.on_votes else summary}
+    figures |= {"summary": summary, "note": FIGURES_NOTE if result.on_votes else summary}
     return TrainedModel(
         spec.name, files, figures, clearly_worse=bool(comparison and comparison["clearly_worse"])
     )
@@ -82,37 +83,37 @@ def train_estimator(
 def evaluate_estimator(
     spec: EstimatorSpec, data: TrainingSet, options: TrainOptions, workspace: Workspace
 ) -> list[dict[str, Any]]:
-    """Rows as `frame.evaluation` gives them, with `target`, `spearman` and `cross_validation` too."""
+    """Return rows like those of `pipeline.training.evaluate`, plus `spearman` and `cross_validation`."""
     with threadpool_limits(workspace.threads):
         try:
-            examples = gather(spec, data, options, workspace)
+            examples = gather_examples(spec, data, options, workspace)
         except InputError as error:
             return [{"model": spec.name, "split": split, "error": str(error)} for split in ("photo", "area")]
         truth = examples.targets.among(np.ones(len(examples.chosen), bool))
-        checks = _check_splits(examples, truth, data, workspace.progress, votes_in=["photo", "area"])
+        results = _test_splits(examples, truth, data, workspace.progress, votes_in=["photo", "area"])
 
-    def figures(check: Checked | InputError) -> dict[str, Any]:
-        if isinstance(check, InputError):
-            return {"error": str(check)}
+    def figures(result: SplitResult | InputError) -> dict[str, Any]:
+        if isinstance(result, InputError):
+            return {"error": str(result)}
         own = {
             "target": examples.target,
-            "cross_validation": {"rows": check.rows},
+            "cross_validation": {"rows": result.rows},
             "left_out": left_out(examples, data),
         }
-        return {"error": None, **check.figures(list(examples.blocks)), **own}
+        return {"error": None, **result.figures(list(examples.blocks)), **own}
 
-    return [{"model": spec.name, "split": split, **figures(check)} for split, check in checks.items()]
+    return [{"model": spec.name, "split": split, **figures(result)} for split, result in results.items()]
 
 
-def _check_splits(
+def _test_splits(
     examples: Examples, truth: np.ndarray, data: TrainingSet, progress: Progress, *, votes_in: Sequence[str]
-) -> dict[str, Checked | InputError]:
+) -> dict[str, SplitResult | InputError]:
     splits: dict[str, Callable[[], np.ndarray]] = {
         "photo": lambda: photo_folds(data.fingerprints),
         "area": lambda: area_folds(data.places, data.fingerprints),
     }
 
-    def check(split: str) -> Checked | InputError:
+    def test(split: str) -> SplitResult | InputError:
         try:
             folds = splits[split]()[examples.chosen]
         except InputError as error:
@@ -122,17 +123,17 @@ def _check_splits(
         )
         if not (rows := validation.figures(tested, split)):
             return InputError(f"Too few of the photos with {examples.target} can be split by {split}.")
-        return Checked(
+        return SplitResult(
             tested, rows, _hold_out(examples, data, folds, progress) if split in votes_in else None
         )
 
-    return {split: check(split) for split in splits}
+    return {split: test(split) for split in splits}
 
 
 def _hold_out(
     examples: Examples, data: TrainingSet, folds: np.ndarray, progress: Progress
 ) -> HeldOutFit | None:
-    """The frame's rotations, each with scores fitted to its training votes alone."""
+    """Run the pipeline's rotations, each with targets fitted to its own training votes. None for ratings."""
     if not isinstance(targets := examples.targets, ScoreTargets):
         return None
     kernels, everyone, raw = list(examples.blocks), np.arange(len(folds)), []
@@ -143,7 +144,7 @@ def _hold_out(
         lead = plain = examples.fit(kernels[:1], values).lead(examples.blocks, everyone)
         if len(kernels) > 1:
             lead = examples.fit(kernels, values).lead(examples.blocks, everyone)
-        raw.append(np.where(examples.has_more(kernels), lead, plain))
+        raw.append(np.where(examples.has_extra_inputs(kernels), lead, plain))
     voted = VotedPhotos([data.photos[index] for index in examples.chosen], folds, targets.votes)
     return HeldOutFit(voted, rotations, Choice(_settings(examples), np.array(raw)))
 
@@ -155,7 +156,11 @@ def _settings(examples: Examples) -> dict[str, Any]:
 
 
 def _refit(
-    spec: EstimatorSpec, examples: Examples, truth: np.ndarray, tested: validation.Tested, data: TrainingSet
+    spec: EstimatorSpec,
+    examples: Examples,
+    truth: np.ndarray,
+    tested: validation.CrossValidated,
+    data: TrainingSet,
 ) -> Estimator:
     def scorer(kernels: tuple[str, ...]) -> Scorer:
         lead, wanted = tested.leads[kernels], tested.truth - tested.truth.mean()
@@ -186,4 +191,4 @@ def _familiarity(examples: Examples) -> Familiarity:
     image = next(iter(examples.blocks.values()))
     sample = np.random.default_rng(0).permutation(np.flatnonzero(image.known))[:REFERENCE_PHOTOS]
     fitted = fit_familiarity(image.values[sample])
-    return Familiarity(fitted.reference, max(fitted.limit, _ALIKE))
+    return Familiarity(fitted.reference, max(fitted.limit, _LEAST_FAMILIAR_LIMIT))

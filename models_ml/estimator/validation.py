@@ -1,4 +1,4 @@
-"""Five-fold cross-validation, with and without each further kernel (Costa 6.3)."""
+"""Five-fold cross-validation of an estimator, with and without each extra kernel (Costa 6.3)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,8 +22,8 @@ Kernels = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Tested:
-    """The photos that have a fold and a target."""
+class CrossValidated:
+    """Cross-validated predictions for the photos that have a fold and a target."""
 
     truth: np.ndarray
     folds: np.ndarray
@@ -31,8 +31,10 @@ class Tested:
     leads: Mapping[Kernels, np.ndarray]  # each from a fit that did not see the photo
 
 
-def cross_validate(examples: Examples, truth: np.ndarray, folds: np.ndarray, progress: Progress) -> Tested:
-    """`folds` are the frame's 16. Neighbouring numbers are neighbouring areas, and stay together."""
+def cross_validate(
+    examples: Examples, truth: np.ndarray, folds: np.ndarray, progress: Progress
+) -> CrossValidated:
+    """Cross-validate in five parts, each a run of the 16 `folds`, so that adjacent areas stay together."""
     names = tuple(examples.blocks)
     usable = (folds != NO_FOLD) & np.isfinite(truth) & examples.blocks[names[0]].known
     variants = [names[:count] for count in range(1, len(names) + 1)] + [(REPORTS,)] * (REPORTS in names)
@@ -44,15 +46,15 @@ def cross_validate(examples: Examples, truth: np.ndarray, folds: np.ndarray, pro
         for kernels, lead in leads.items():
             lead[rows] = examples.fit(kernels, values).lead(examples.blocks, rows)
     for kernels in variants[1 : len(names)]:  # as the served model does
-        leads[kernels] = np.where(examples.has_more(kernels), leads[kernels], leads[names[:1]])
+        leads[kernels] = np.where(examples.has_extra_inputs(kernels), leads[kernels], leads[names[:1]])
     near = examples.blocks[REPORTS].known if REPORTS in names else np.zeros(len(truth), bool)
-    return Tested(
+    return CrossValidated(
         truth[usable], folds[usable], near[usable], {key: lead[usable] for key, lead in leads.items()}
     )
 
 
-def figures(tested: Tested, split: str) -> list[dict[str, Any]]:
-    """A row for each set of kernels. Rank errors are shares of the number of photos."""
+def figures(tested: CrossValidated, split: str) -> list[dict[str, Any]]:
+    """Return a row of figures for each set of kernels. Rank errors are shares of the number of photos."""
     if len(tested.truth) < _LEAST_TESTED:
         return []
     near, rows = tested.near_reports, []
@@ -77,8 +79,8 @@ def figures(tested: Tested, split: str) -> list[dict[str, Any]]:
     return rows
 
 
-def _margin(lead: np.ndarray, tested: Tested) -> float:
-    """Half a 90% interval, by leaving out one fold at a time: photos of one area err together."""
+def _margin(lead: np.ndarray, tested: CrossValidated) -> float:
+    """Return half a 90% interval for Spearman's ρ. A fold's photos err together, so jackknife by fold."""
     others = [tested.folds != fold for fold in np.unique(tested.folds)]
     without = [spearman(lead[kept], tested.truth[kept]) for kept in others]
     return float(_T_90 * np.sqrt((len(without) - 1) * np.var(without))) if len(without) > 1 else 2.0

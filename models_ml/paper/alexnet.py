@@ -37,7 +37,7 @@ LAYOUTS = {
 
 
 class AlexNet(nn.Module):
-    """uint8 photos (photos, side, side, 3) to the output of layer `depth`. Its weights start unset."""
+    """Maps uint8 photos (photos, side, side, 3) to the output of layer `depth`. Its weights start unset."""
 
     def __init__(self, layout: str, depth: int, side: int = SIDE) -> None:
         super().__init__()
@@ -51,7 +51,7 @@ class AlexNet(nn.Module):
         self.to_empty(device="cpu")
 
     def start_from(self, tensors: Mapping[str, Tensor] | None, seed: int) -> "AlexNet":
-        """Take the weights from `tensors`, or draw them."""
+        """Load the weights from `tensors`, or initialise them at random."""
         if tensors is not None:
             self.load_state_dict(tensors)
             return self
@@ -68,7 +68,7 @@ class AlexNet(nn.Module):
         return self.fc6(maps) if self.depth == FC6 else maps
 
     def maps(self, pixels: Tensor) -> Tensor:
-        """(photos, channels, rows, columns), from the last convolution."""
+        """Return the last convolution's output, as (photos, channels, rows, columns)."""
         pixels, layout = pixels.float(), self.layout
         centred = (pixels - pixels.new_tensor(layout.mean)) / pixels.new_tensor(layout.spread)
         maps = centred[..., list(layout.colours)].contiguous().permute(0, 3, 1, 2)  # channels last: faster
@@ -84,7 +84,7 @@ class AlexNet(nn.Module):
         return functional.relu(self.layers[FC6 - 1](maps.flatten(1)))
 
     def geometry(self) -> tuple[int, int, int]:
-        """Of `maps`: the cells a side, the pixels that one cell sees, and the pixels from cell to cell."""
+        """Return the size of `maps` in cells, and one cell's receptive field and stride in pixels."""
         cells, window, step = self.side, 1, 1
         for index in range(min(self.depth, FC6 - 1)):
             for kernel, stride, padding in [self._window(index), *[(3, 2, 0)] * (index + 1 in _POOLED)]:
@@ -102,7 +102,7 @@ class AlexNet(nn.Module):
 
 
 def normalise_responses(maps: Tensor) -> Tensor:
-    """`nn.LocalResponseNorm(5)`, as a product with a band matrix, which is much faster on a CPU."""
+    """Apply `nn.LocalResponseNorm(5)` as a product with a band matrix, which is much faster on a CPU."""
     channel = torch.arange(maps.shape[1], device=maps.device)
     band = ((channel[:, None] - channel).abs() <= 2) * (1e-4 / 5)
     root = functional.conv2d(maps * maps, band[:, :, None, None], maps.new_ones(len(channel))).rsqrt()
@@ -110,7 +110,7 @@ def normalise_responses(maps: Tensor) -> Tensor:
 
 
 def square_pixels(pictures: Sequence[Image.Image], side: int) -> np.ndarray:
-    """The whole of each photo, squeezed rather than cropped, since voters saw all of it."""
+    """Stretch each photo to a square. It is not cropped, since voters saw all of it."""
     return np.stack([np.asarray(each.resize((side, side), Image.Resampling.BILINEAR)) for each in pictures])
 
 

@@ -1,4 +1,4 @@
-"""The output of a frozen AlexNet's sixth layer, as a feature map."""
+"""A frozen AlexNet's sixth layer (fc6), as features for the linear models."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ from models_ml.pipeline.interface import Task
 
 
 def freeze_alexnet(task: Task) -> tuple[FeatureMap, str]:
-    """The feature map for a training run, and where its weights came from."""
+    """Return the feature map for a training run, and a description of where its weights came from."""
     start = starting_network(task.options.alexnet_weights, FC6, task.options.seed)
     path = task.checkpoints.folder / "alexnet.safetensors"
     write_tensors(path, as_arrays(start.network.state_dict()), {"layout": start.layout})

@@ -1,4 +1,4 @@
-"""The rCNNs and the AlexNet ranker as models of the catalogue."""
+"""The paper's rCNNs and AlexNet ranker, as models of the pipeline."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -15,7 +15,7 @@ from models_ml.contract import Photo, Workspace
 from models_ml.paper.alexnet import SIDE, AlexNet, as_arrays, as_tensors, square_pixels
 from models_ml.paper.pretrained import starting_network
 from models_ml.paper.rankers import RCNN, AlexNetRanker, Ranker
-from models_ml.paper.sgd import Descent, Schedule
+from models_ml.paper.sgd import Schedule, SgdRun
 from models_ml.paper.validation import photos_in, validation_loss, without_ties
 from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
 from scoring.base.errors import InputError
@@ -45,7 +45,7 @@ class ConvolutionalModel:
 
 
 class ConvolutionalLearner:
-    trials = 1  # as in the paper, for the same reason
+    trials = 1  # as in the paper, since each fit takes hours
 
     def __init__(self, model: ConvolutionalModel, task: Task) -> None:
         self._model, self._task, self._device = model, task, torch_device(task.workspace)
@@ -57,39 +57,39 @@ class ConvolutionalLearner:
 
     def choose(self, trials: Sequence[Trial]) -> Choice:
         (trial,) = trials
-        descent = self._descent("held-out")
+        run = self._new_run("held-out")
 
-        def judge() -> float:
-            return validation_loss(self._raw(descent.ranker, photos_in(trial.validation)), trials)
+        def validate() -> float:
+            return validation_loss(self._raw(run.ranker, photos_in(trial.validation)), trials)
 
-        epochs = descent.run(_decided(trial.train), self._model.schedule.epochs, "Training", judge)
-        raw = self._raw(descent.ranker, np.arange(len(self._task.photos)), "Scoring held-out photos")
+        epochs = run.train(_decided(trial.train), self._model.schedule.epochs, "Training", validate)
+        raw = self._raw(run.ranker, np.arange(len(self._task.photos)), "Scoring held-out photos")
         spread = float(raw[0, self._sample].std())
         return Choice({"epochs": epochs, "alexnet_weights": self._start.source, "raw_spread": spread}, raw)
 
     def refit(self, votes: Votes, settings: Settings) -> Weights:
-        descent = self._descent("refit")
-        descent.run(_decided(votes), settings["epochs"], "Training on all votes")
-        # More votes make more steps and larger values, but the calibration is that of the held-out fit.
-        if spread := self._raw(descent.ranker, self._sample)[0, self._sample].std():
-            descent.ranker.last_layer().weight.data *= settings["raw_spread"] / float(spread)
+        run = self._new_run("refit")
+        run.train(_decided(votes), settings["epochs"], "Training on all votes")
+        # More votes give larger raw values. Scale them back, since the held-out fit sets the calibration.
+        if spread := self._raw(run.ranker, self._sample)[0, self._sample].std():
+            run.ranker.last_layer().weight.data *= settings["raw_spread"] / float(spread)
         shape = {"layout": self._start.layout, "side": self._model.side}
-        return Weights({**settings, **shape}, as_arrays(descent.ranker.state_dict()))
+        return Weights({**settings, **shape}, as_arrays(run.ranker.state_dict()))
 
-    def _descent(self, stage: str) -> Descent:
+    def _new_run(self, stage: str) -> SgdRun:
         ranker = self._model.ranker(deepcopy(self._start.network)).to(self._device)
         pretrained, name = self._start.layout != "untrained", f"{stage}-{self._start.digest}"
-        return Descent(ranker, self._model.schedule, pretrained, self._pixels, self._task, name)
+        return SgdRun(ranker, self._model.schedule, pretrained, self._pixels, self._task, name)
 
     def _pixels(self, indices: np.ndarray) -> Tensor:
-        """From the disk cache, so that a photo is decoded once and memory does not grow with the study."""
+        """Load photos from the disk cache, so that each is decoded once and memory use stays flat."""
         photos, side = [self._task.photos[index] for index in indices], self._model.side
         rows = self._cache.stream(photos, lambda some: square_pixels(_decoded(some, side), side))
         return torch.from_numpy(np.stack(list(rows))).to(self._device)
 
     @torch.no_grad()
     def _raw(self, ranker: Ranker, indices: np.ndarray, label: str | None = None) -> np.ndarray:
-        """(1, photos), filled in at `indices`."""
+        """Return raw values as (1, photos), filled in only at `indices`."""
         raw = np.zeros((1, len(self._task.photos)), np.float32)
         for done in range(0, len(indices), _PHOTOS_AT_ONCE):
             some = indices[done : done + _PHOTOS_AT_ONCE]

@@ -15,11 +15,13 @@ from models_ml.descriptors.words import PYRAMID, pyramid_histograms
 
 @dataclass(frozen=True)
 class FeatureMap:
-    recipe: str  # names it in the cache
+    """One way to turn a photo into the vector that a linear model reads."""
+
+    recipe: str  # its cache key
     side: int
     describe: Callable[[Sequence[Image.Image]], Iterable[np.ndarray]]
-    levels: tuple[int, ...]  # the square grids that the vector runs through, in cells a side
-    # From what `describe` gives to the grid of descriptors that become visual words, if it has words.
+    levels: tuple[int, ...]  # the sides, in cells, of the square grids that make up the vector
+    # For features with visual words: turns the output of `describe` into a grid of local descriptors.
     local: Callable[[np.ndarray], np.ndarray] | None = None
     frozen: Path | None = None
 
@@ -37,7 +39,7 @@ class FeatureMap:
         return np.sqrt(pyramid_histograms(self.local(described), vocabulary)).ravel()
 
     def regions(self, shares: np.ndarray) -> np.ndarray:
-        """(photos, features) shares of the raw values, gathered on the finest grid."""
+        """Sum (photos, features) shares of the raw values onto the finest grid."""
         sizes, finest = np.square(self.levels), max(self.levels)
         cells = np.split(
             shares.reshape(len(shares), sizes.sum(), -1).sum(axis=2), sizes.cumsum()[:-1], axis=1

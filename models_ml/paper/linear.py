@@ -1,4 +1,4 @@
-"""RankingSVM and SVR as models of the catalogue. Only those over AlexNet's features import torch."""
+"""RankingSVM and SVR, as models of the pipeline. Only those on AlexNet's features import torch."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from scoring.baselines import trueskill
 from scoring.votes import Votes
 
 PENALTIES = 10 ** np.arange(0, -5.1, -0.5)  # λ, for features of unit mean square length
-_PATIENCE = 3  # weaker penalties that are tried past the best one
+_PATIENCE = 3  # how many weaker penalties are tried after the best one
 _VOCABULARY_PHOTOS = 300
 
 
@@ -27,7 +27,7 @@ def vote_margins(votes: Votes, photos: int) -> Margins:
 
 
 def score_margins(votes: Votes, photos: int) -> Margins:
-    """TrueSkill scores from these votes alone; the paper's own targets had seen its test votes."""
+    """Regress on TrueSkill scores from these votes alone. The paper's targets had seen its test votes."""
     if not len(scored := photos_in(votes)):
         return regression_margins(scored, np.empty(0), photos)
     scores = trueskill.rate(votes, photos)[0][scored]
@@ -88,7 +88,7 @@ class LinearLearner:
         )
 
     def _prepare(self, training: np.ndarray) -> tuple[Solver, dict[str, np.ndarray], float]:
-        """Every photo's features, with the words, centre and length learned from `training` photos."""
+        """Compute every photo's features, with the vocabulary and scaling learned from `training` alone."""
         photos, workspace, learned = self.task.photos, self.task.workspace, self._vocabulary(training)
         described = self.features.stored(photos, workspace)
         vectors = (self.features.vector(each, learned.get("vocabulary")) for each in described)

@@ -1,4 +1,4 @@
-"""AlexNet weights from a user's file. Converters name layers as they please, so shapes identify them."""
+"""Load AlexNet weights from a user's file. Layers are found by shape, since their names vary."""
 
 import hashlib
 import warnings
@@ -13,14 +13,14 @@ from torch import Tensor
 from models_ml.paper.alexnet import SIDE, AlexNet
 from scoring.base.errors import InputError
 
-_WANTED = (
+_REMEDY = (
     "Give torchvision's AlexNet, the Places365 PyTorch AlexNet or a converted Caffe AlexNet, "
     "as a .safetensors file or a state dict saved with torch.save."
 )
 
 
 @dataclass(frozen=True)
-class Start:
+class StartingNetwork:
     """The network that training starts from."""
 
     network: AlexNet
@@ -29,10 +29,11 @@ class Start:
     digest: str
 
 
-def starting_network(path: Path | None, depth: int, seed: int, side: int = SIDE) -> Start:
+def starting_network(path: Path | None, depth: int, seed: int, side: int = SIDE) -> StartingNetwork:
+    """Build AlexNet up to layer `depth` from the file at `path`, or with random weights if None."""
     if path is None:
         network = AlexNet("untrained", depth, side).start_from(None, seed)
-        return Start(network, "untrained", "untrained", "untrained")
+        return StartingNetwork(network, "untrained", "untrained", "untrained")
     path = Path(path)
     tensors = _read(path)
     layout = _layout(tensors, path)
@@ -40,18 +41,18 @@ def starting_network(path: Path | None, depth: int, seed: int, side: int = SIDE)
     network.start_from(_layers(network, tensors, path), seed)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return Start(network, layout, f"{path.name} ({layout} layout)", digest)
+    return StartingNetwork(network, layout, f"{path.name} ({layout} layout)", digest)
 
 
 def _read(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
-        raise InputError(f"There is no file of AlexNet weights at {path}. {_WANTED}")
+        raise InputError(f"There is no file of AlexNet weights at {path}. {_REMEDY}")
     try:
         saved = load_file(path) if path.suffix.lower() == ".safetensors" else _load_torch(path)
     except Exception as error:  # the unpickler raises many kinds
         raise InputError(
             f"{path.name} cannot be read as weights. It is damaged, in another format such as .caffemodel, "
-            f"or a whole pickled model, which could run code and is never opened. {_WANTED}"
+            f"or a whole pickled model, which could run code and is never opened. {_REMEDY}"
         ) from error
     return _named_tensors(saved)
 
@@ -63,7 +64,7 @@ def _load_torch(path: Path) -> object:
 
 
 def _named_tensors(saved: object, prefix: str = "") -> dict[str, Tensor]:
-    """Weights and the like, however deep in a checkpoint. An optimiser's state is left out."""
+    """Collect the tensors of a checkpoint, however deeply nested. An optimiser's state is left out."""
     if isinstance(saved, Tensor):
         return {prefix: saved}
     entries = saved.items() if isinstance(saved, Mapping) else []
@@ -73,11 +74,11 @@ def _named_tensors(saved: object, prefix: str = "") -> dict[str, Tensor]:
 
 def _layout(tensors: Mapping[str, Tensor], path: Path) -> str:
     if any("running_mean" in name for name in tensors):
-        raise InputError(f"{path.name} holds a network with batch normalisation, unlike AlexNet. {_WANTED}")
+        raise InputError(f"{path.name} holds a network with batch normalisation, unlike AlexNet. {_REMEDY}")
     for layout in ("torchvision", "caffe"):
         if _weights_shaped(tensors, AlexNet(layout, 1).state_dict()["layers.0.weight"].shape):
             return layout
-    raise InputError(f"{path.name} holds no AlexNet: no layer has 64 or 96 filters of 11 x 11. {_WANTED}")
+    raise InputError(f"{path.name} holds no AlexNet: no layer has 64 or 96 filters of 11 x 11. {_REMEDY}")
 
 
 def _layers(network: AlexNet, tensors: Mapping[str, Tensor], path: Path) -> dict[str, Tensor]:
@@ -89,12 +90,12 @@ def _layers(network: AlexNet, tensors: Mapping[str, Tensor], path: Path) -> dict
         if bias is None or bias.numel() != shape[0]:
             raise InputError(
                 f"{path.name} needs one weight of shape {tuple(shape)} with its bias, for AlexNet's "
-                f"layer {index + 1}. {_WANTED}"
+                f"layer {index + 1}. {_REMEDY}"
             )
         found[f"layers.{index}.weight"] = tensors[names[0]].reshape(shape)
         found[f"layers.{index}.bias"] = bias.flatten()
     if not all(tensor.is_floating_point() and tensor.float().isfinite().all() for tensor in found.values()):
-        raise InputError(f"{path.name} has weights that are not finite floating-point numbers. {_WANTED}")
+        raise InputError(f"{path.name} has weights that are not finite floating-point numbers. {_REMEDY}")
     return found
 
 

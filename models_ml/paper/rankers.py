@@ -16,7 +16,7 @@ _NEW_WEIGHT_SPREAD = 0.01  # Caffe's, for layers learned from scratch
 
 
 class Ranker(nn.Module, ABC):
-    """uint8 photos to raw values: AlexNet's first layers, then a head that is learned from scratch."""
+    """Maps uint8 photos to raw values: AlexNet's first layers, then a head learned from scratch."""
 
     head: nn.Module
     gain: Tensor
@@ -29,7 +29,7 @@ class Ranker(nn.Module, ABC):
 
     @torch.no_grad()
     def start_head(self, pixels: Tensor) -> None:
-        """Draw the head, and bring its input to unit size on these photos.
+        """Initialise the head at random, and scale its input to unit size on these photos.
 
         Caffe's activations are far larger than torchvision's, and one learning rate must suit both.
         """
@@ -71,7 +71,7 @@ class RCNN(Ranker):
         if not explain:
             return Outputs(raw, embedding)
         responses = self.head.responses(maps)
-        # No detector is centred on the photo's rim, so a rim of zeros puts the rest over what they saw.
+        # No detector is centred on the photo's border. Padding with zeros aligns the grid with the photo.
         grids = (functional.pad(each, (1, 1, 1, 1)) for each in (self.head.regions(responses), responses))
         return Outputs(raw, embedding, *map(_array, grids))
 
@@ -97,7 +97,7 @@ class AlexNetRanker(Ranker):
         return Outputs(_array(self.head(units)[:, 0]), _array(units), regions)
 
     def _regions(self, maps: Tensor, units: Tensor) -> Tensor:
-        """Once it is known which units fire, the output is linear in the cells of the fifth layer."""
+        """Split the output among the fifth layer's cells. Given the active units, it is linear in them."""
         fc6 = self.extractor.get_parameter(f"layers.{FC6 - 1}.weight")
         slopes = ((units > 0) * self.head.weight * self.gain) @ fc6
         return (slopes.view(maps.shape) * maps).sum(dim=1)

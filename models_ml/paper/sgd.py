@@ -1,6 +1,6 @@
-"""The paper's SGD schedule (section 3.2.2), and the order that votes are visited in.
+"""Train a CNN on votes with the paper's SGD schedule (section 3.2.2).
 
-One run of SGD on votes. After a crash it goes on from its checkpoint to the very same weights.
+After a crash, a run resumes from its checkpoint and reaches exactly the same weights.
 """
 
 import math
@@ -21,6 +21,8 @@ from models_ml.pipeline.torch_layers import vote_loss
 from scoring.base.errors import InputError
 from scoring.votes import Votes
 
+STEPS_PER_CHECKPOINT = 200  # and at the end of each epoch
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -35,15 +37,15 @@ class Schedule:
     largest_gradient: float = 2.0
 
     def rates(self, epoch: int, *, pretrained: bool) -> tuple[float, float]:
-        """For the extractor and for the head, in an epoch counted from 0."""
+        """Return the learning rates of the extractor and of the head, for an epoch counted from 0."""
         drop = 10 ** (epoch // self.epochs_per_rate)
         return (self.fine_tuning_rate if pretrained else self.rate) / drop, self.rate / drop
 
 
 def chained_order(votes: Votes, rng: np.random.Generator) -> np.ndarray:
-    """Every vote once, along random trails on which each vote shares a photo with the one before.
+    """Order the votes along random trails, on which each vote shares a photo with the one before.
 
-    A step runs each of its photos once, so this takes little over one pass a vote instead of two.
+    A step runs each of its photos once, so a vote then costs little over one forward pass instead of two.
     """
     shuffled, left, right = rng.permutation(len(votes)).tolist(), votes.left.tolist(), votes.right.tolist()
     waiting: dict[int, list[int]] = defaultdict(list)
@@ -61,22 +63,21 @@ def chained_order(votes: Votes, rng: np.random.Generator) -> np.ndarray:
     return np.array(list(visited), dtype=int)
 
 
-STEPS_PER_CHECKPOINT = 200  # and at the end of each epoch
-
-
 @dataclass
 class Position:
+    """How far a run has come. It is saved with each checkpoint."""
+
     epoch: int = 0
     step: int = 0
     best_loss: float | None = None
 
 
 @dataclass
-class Descent:
+class SgdRun:
     ranker: Ranker
     schedule: Schedule
     pretrained: bool
-    pixels: Callable[[np.ndarray], Tensor]  # of photos by index
+    pixels: Callable[[np.ndarray], Tensor]  # loads photos by index
     task: Task
     name: str  # of its checkpoint
 
@@ -85,19 +86,21 @@ class Descent:
         self._optimiser = torch.optim.SGD(
             groups, momentum=self.schedule.momentum, weight_decay=self.schedule.weight_decay
         )
-        self._at = Position()
+        self._position = Position()
 
-    def run(self, votes: Votes, epochs: int, label: str, judge: Callable[[], float] | None = None) -> int:
-        """Leave the ranker as it was after the epoch that `judge` gave the least loss, and say which."""
+    def train(
+        self, votes: Votes, epochs: int, label: str, validate: Callable[[], float] | None = None
+    ) -> int:
+        """Train for `epochs`, keep the weights of the epoch with the least `validate()`, and return it."""
         if not self._resume():
             with self._seeded():
                 self.ranker.start_head(self.pixels(photos_in(votes)[:32]))
-        while self._at.epoch < epochs:
+        while self._position.epoch < epochs:
             for share in self._epoch(votes):
-                self.task.workspace.progress(label, (self._at.epoch + share) / epochs)
-            self._at.epoch, self._at.step = self._at.epoch + 1, 0
-            if judge:
-                self._keep_if_best(judge())
+                self.task.workspace.progress(label, (self._position.epoch + share) / epochs)
+            self._position.epoch, self._position.step = self._position.epoch + 1, 0
+            if validate:
+                self._keep_if_best(validate())
             self._save()
         if best := self.task.checkpoints.load(f"{self.name}-best"):
             self.ranker.load_state_dict(as_tensors(best[0]))
@@ -105,21 +108,21 @@ class Descent:
         return epochs
 
     def _epoch(self, votes: Votes) -> Iterator[float]:
-        rates = self.schedule.rates(self._at.epoch, pretrained=self.pretrained)
+        rates = self.schedule.rates(self._position.epoch, pretrained=self.pretrained)
         for group, rate in zip(self._optimiser.param_groups, rates, strict=True):
             group["lr"] = rate
-        rng = np.random.default_rng([self.task.options.seed, self._at.epoch])
+        rng = np.random.default_rng([self.task.options.seed, self._position.epoch])
         steps = np.array_split(
             chained_order(votes, rng), math.ceil(len(votes) / self.schedule.votes_per_step)
         )
         self.ranker.train()
-        for step in rng.permutation(len(steps))[self._at.step :]:
+        for step in rng.permutation(len(steps))[self._position.step :]:
             with self._seeded():
                 self._step(votes.take(steps[step]))
-            self._at.step += 1
-            if self._at.step % STEPS_PER_CHECKPOINT == 0:
+            self._position.step += 1
+            if self._position.step % STEPS_PER_CHECKPOINT == 0:
                 self._save()
-            yield self._at.step / len(steps)
+            yield self._position.step / len(steps)
 
     def _step(self, votes: Votes) -> None:
         photos, sides = np.unique(np.r_[votes.left, votes.right], return_inverse=True)
@@ -136,27 +139,29 @@ class Descent:
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        """Chance depends on the seed and the position alone, and the caller's generator is left alone."""
-        seed = np.random.SeedSequence([self.task.options.seed, self._at.epoch, self._at.step])
+        """Seed torch from the run's seed and position alone, leaving the caller's generator untouched."""
+        seed = np.random.SeedSequence([self.task.options.seed, self._position.epoch, self._position.step])
         with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
             torch.manual_seed(int(seed.generate_state(1)[0]))
             yield
 
     def _keep_if_best(self, loss: float) -> None:
-        if self._at.best_loss is None or loss <= self._at.best_loss:
-            self._at.best_loss = loss
+        if self._position.best_loss is None or loss <= self._position.best_loss:
+            self._position.best_loss = loss
             weights = as_arrays(self.ranker.state_dict())
-            self.task.checkpoints.save(f"{self.name}-best", weights, {"epochs": self._at.epoch})
+            self.task.checkpoints.save(f"{self.name}-best", weights, {"epochs": self._position.epoch})
 
     def _save(self) -> None:
         state, parameters = self._optimiser.state, self.ranker.named_parameters()
         momenta = {f"momentum.{name}": state[each]["momentum_buffer"] for name, each in parameters}
-        self.task.checkpoints.save(self.name, as_arrays(self.ranker.state_dict() | momenta), vars(self._at))
+        self.task.checkpoints.save(
+            self.name, as_arrays(self.ranker.state_dict() | momenta), vars(self._position)
+        )
 
     def _resume(self) -> bool:
         if (saved := self.task.checkpoints.load(self.name)) is None:
             return False
-        tensors, self._at = as_tensors(saved[0]), Position(**saved[1])
+        tensors, self._position = as_tensors(saved[0]), Position(**saved[1])
         for name, each in self.ranker.named_parameters():
             self._optimiser.state[each]["momentum_buffer"] = tensors.pop(f"momentum.{name}").to(each.device)
         self.ranker.load_state_dict(tensors)

@@ -1,4 +1,4 @@
-"""Which votes the paper's rankers learn from, and how their settings are compared."""
+"""Select votes for the paper's rankers, and compare their settings by validation loss."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def photos_in(*votes: Votes) -> np.ndarray:
 
 
 def validation_loss(raw: np.ndarray, trials: Sequence[Trial]) -> float:
-    """The calibrated log loss of (trials, photos) raw values: blind to scale, and steadier than accuracy."""
+    """Return the calibrated log loss of (trials, photos) raw values. It is steadier than accuracy."""
     held_out = [trial.validation for trial in trials]
     difference = np.concatenate([z[v.left] - z[v.right] for z, v in zip(raw, held_out, strict=True)])
     outcome, difference = np.concatenate([votes.outcome for votes in held_out]), difference.astype(float)

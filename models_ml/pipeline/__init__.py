@@ -1,1 +1,1 @@
-"""What all models share: splits, held-out figures, calibration, files and serving."""
+"""The steps that all models share: splits, held-out figures, calibration, model files and serving."""

@@ -1,4 +1,4 @@
-"""Work that a training run keeps, so that the same run picks up there after a crash."""
+"""Checkpoints, from which a training run resumes after a crash."""
 
 import shutil
 from collections.abc import Mapping
@@ -19,6 +19,7 @@ class Checkpoints:
         write_tensors(self.folder / f"{name}.safetensors", tensors, {"state": state})
 
     def load(self, name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]] | None:
+        """Return the saved tensors and state, or None if the checkpoint is missing or damaged."""
         try:
             tensors, header = read_tensors(self.folder / f"{name}.safetensors")
         except ModelFileError:

@@ -1,4 +1,4 @@
-"""Whether a photo is like any that a model was trained on."""
+"""Detect out-of-distribution photos: those unlike any that a model was trained on."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ class Familiarity:
     limit: float  # the cosine distance beyond which a photo is unfamiliar
 
     def unfamiliar(self, embedding: np.ndarray) -> np.ndarray:
+        """Mark the photos that lie beyond the limit from their nearest reference photos."""
         return _distance(_unit(embedding) @ self.reference.T) > self.limit
 
 

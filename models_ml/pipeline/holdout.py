@@ -23,7 +23,7 @@ MIN_PHOTOS = 20
 
 @dataclass(frozen=True)
 class VotedPhotos:
-    """The photos that have a vote, their folds, and the votes, which index them."""
+    """The photos that have a vote, with their folds. The votes index these photos."""
 
     photos: Sequence[Photo]
     folds: np.ndarray
@@ -32,20 +32,23 @@ class VotedPhotos:
 
 @dataclass(frozen=True)
 class HeldOutFit:
+    """A model's held-out fits: the votes that each rotation used, and the raw values that it gave."""
+
     voted: VotedPhotos
     rotations: Sequence[Rotation]
     choice: Choice
 
     def validation(self, raw: np.ndarray | None = None) -> HeldOutVotes:
-        """The validation votes, judged by this fit or by another's (rotations, photos) raw values."""
-        return self._judge([r.validation for r in self.rotations], self.choice.raw if raw is None else raw)
+        """Return the validation votes with this fit's predictions, or with `raw` (rotations, photos)."""
+        return self._held_out([r.validation for r in self.rotations], self.choice.raw if raw is None else raw)
 
     def calibration(self, centre: float = 0.0) -> Calibration:
         validation = self.validation()
         return fit_calibration(validation.difference, validation.votes.outcome, centre=centre)
 
     def figures(self) -> dict[str, Any]:
-        test = self._judge([rotation.test for rotation in self.rotations], self.choice.raw)
+        """Return the test figures and the chosen settings, as JSON values."""
+        test = self._held_out([rotation.test for rotation in self.rotations], self.choice.raw)
         calibration = self.calibration()
         return {
             **accuracy_figures(test, calibration),
@@ -55,7 +58,7 @@ class HeldOutFit:
             "chosen": dict(self.choice.settings),
         }
 
-    def _judge(self, rows: Sequence[np.ndarray], raw: np.ndarray) -> HeldOutVotes:
+    def _held_out(self, rows: Sequence[np.ndarray], raw: np.ndarray) -> HeldOutVotes:
         votes = self.voted.votes.take(np.concatenate(rows))
         fit = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
         return HeldOutVotes(votes, raw[fit, votes.left] - raw[fit, votes.right])
@@ -82,6 +85,7 @@ def voted_photos(data: TrainingSet, folds: np.ndarray) -> VotedPhotos:
 
 
 def make_task(name: str, voted: VotedPhotos, options: TrainOptions, workspace: Workspace) -> Task:
+    """Bundle a learner's inputs, with a checkpoint folder that only an identical run will find."""
     chosen = [name, options.extractor, str(options.alexnet_weights), options.fine_tune, options.seed]
     digest = hashlib.sha256(json.dumps([chosen, [photo.key for photo in voted.photos]]).encode())
     for column in (voted.folds, voted.votes.left, voted.votes.right, voted.votes.outcome):
@@ -92,6 +96,7 @@ def make_task(name: str, voted: VotedPhotos, options: TrainOptions, workspace: W
 
 
 def hold_out(learner: Learner, voted: VotedPhotos, checkpoints: Checkpoints) -> HeldOutFit:
+    """Let the learner choose its settings on the validation votes, unless a checkpoint has the choice."""
     rotations = rotate(voted.folds, voted.votes, learner.trials)
     if saved := checkpoints.load("choice"):
         return HeldOutFit(voted, rotations, Choice(saved[1], saved[0]["raw"]))

@@ -1,4 +1,4 @@
-"""What a model supplies to plug into the frame. It deals in raw values: higher is safer, on any scale."""
+"""The protocols that a model implements. Models output raw values: higher is safer, on any scale."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ Settings = Mapping[str, Any]  # JSON
 
 @dataclass(frozen=True)
 class Trial:
-    """Votes to fit, and votes to judge that fit by. No photo is in both, and no test photo is in either."""
+    """The training and validation votes of one held-out fit. They share no photo, and have no test photo."""
 
     train: Votes
     validation: Votes
@@ -25,13 +25,15 @@ class Trial:
 
 @dataclass(frozen=True)
 class Choice:
+    """The outcome of validation."""
+
     settings: Settings  # what validation chose; passed back to `Learner.refit`, and shown to users
     raw: np.ndarray  # (trials, photos): every photo's raw value under each trial's fit
 
 
 @dataclass(frozen=True)
 class Weights:
-    """All that a network needs to be built again with no other file."""
+    """Everything needed to rebuild a network."""
 
     settings: Settings
     tensors: Mapping[str, np.ndarray]
@@ -40,9 +42,11 @@ class Weights:
 
 @dataclass(frozen=True)
 class Outputs:
+    """What a network computes for a batch of photos."""
+
     raw: np.ndarray  # (photos,)
     embedding: np.ndarray  # (photos, width): close for photos that look alike, by cosine
-    # The rest only with `explain`. Grids cover the whole photo; a model with no regions gives one cell.
+    # The rest is set only with `explain`. Grids cover the whole photo; a model with no regions has one cell.
     regions: np.ndarray | None = None  # (photos, rows, columns): shares of raw; what is left is the base
     responses: np.ndarray | None = None  # (photos, detectors, rows, columns), before pooling
 
@@ -52,7 +56,7 @@ class Network(Protocol):
 
     @property
     def input_size(self) -> tuple[int, int]:
-        """Width and height: photos are decoded no smaller than this, and the network resizes them."""
+        """The least width and height to decode photos at. The network resizes them itself."""
 
     @property
     def detector_weights(self) -> np.ndarray:
@@ -62,21 +66,22 @@ class Network(Protocol):
     def patch_size(self) -> tuple[float, float]:
         """The width and height that one detector response sees, as fractions of the photo."""
 
-    def run(self, pictures: Sequence[Image.Image], *, explain: bool) -> Outputs: ...
+    def run(self, pictures: Sequence[Image.Image], *, explain: bool) -> Outputs:
+        """Compute the outputs for decoded photos."""
 
     def run_stored(self, photos: Sequence[Photo], *, explain: bool) -> Outputs:
-        """The same for a study's own photos, through the feature cache if the model uses it."""
+        """Compute the outputs for a study's own photos, through the feature cache if the model uses it."""
 
 
 class Learner(Protocol):
-    """A model bound to a study's voted photos, which all votes index."""
+    """Fits a model to one study's voted photos. All votes index `Task.photos`."""
 
     @property
     def trials(self) -> int:
         """How many held-out fits it can afford: 1 for a slow model, up to `splits.ROTATIONS`."""
 
     def choose(self, trials: Sequence[Trial]) -> Choice:
-        """Fit each trial's training votes, with the one set of settings that validates best over all."""
+        """Find the settings that validate best over all the trials, fitting each trial's training votes."""
 
     def refit(self, votes: Votes, settings: Settings) -> Weights:
         """Fit the model to serve. After a crash this may be called without `choose`."""
@@ -84,6 +89,8 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Task:
+    """The inputs of one training run, other than the votes."""
+
     photos: Sequence[Photo]
     options: TrainOptions
     workspace: Workspace
@@ -93,7 +100,7 @@ class Task:
 
 
 class Model(Protocol):
-    """What a name in `catalogue.MODELS` points to. One that cannot run raises `InputError`."""
+    """What a `registry.ModelSpec` builds. A model that cannot run raises `InputError`."""
 
     def learner(self, task: Task) -> Learner: ...
 

@@ -1,4 +1,4 @@
-"""Figures from votes that a fit never saw."""
+"""Accuracy, calibration and uncertainty, measured on held-out votes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,12 +20,12 @@ class HeldOutVotes:
     difference: np.ndarray  # raw left minus raw right
 
     def correct(self) -> np.ndarray:
-        """1 for each vote that the model gets right, 0 for wrong, and a half where it has no opinion."""
+        """Score each vote: 1 if the model predicts it, 0 if not, and a half if either sees a tie."""
         return (np.sign(self.difference) * self.votes.outcome + 1) / 2
 
 
 def standard_error(values: np.ndarray, votes: Votes) -> float:
-    """Of the mean of one value per vote, allowing for votes that share a photo."""
+    """Return the standard error of the mean of one value per vote, clustered by photo."""
     centred = values - values.mean()
     by_photo = np.bincount(np.r_[votes.left, votes.right], np.r_[centred, centred])
     independent = centred @ centred
@@ -33,7 +33,7 @@ def standard_error(values: np.ndarray, votes: Votes) -> float:
 
 
 def accuracy_figures(held_out: HeldOutVotes, calibration: Calibration) -> dict[str, Any]:
-    """Two-way accuracy with ties left out, as papers give it, its 90% interval, and calibration."""
+    """Measure accuracy with its 90% interval, log loss and calibration. Accuracy omits ties, as in papers."""
     decided = np.flatnonzero(held_out.votes.outcome != EQUAL)
     figures = {"votes": len(held_out.votes), "decided_votes": len(decided)}
     if not len(decided):
@@ -41,7 +41,7 @@ def accuracy_figures(held_out: HeldOutVotes, calibration: Calibration) -> dict[s
         return {**figures, **unknown, "calibration": []}
     correct = held_out.correct()[decided]
     low, high = _accuracy_interval(correct, held_out.votes.take(decided))
-    bins = _reliability(np.abs(calibration.slope * held_out.difference[decided]), correct, calibration)
+    bins = _calibration_bins(np.abs(calibration.slope * held_out.difference[decided]), correct, calibration)
     return {
         **figures,
         "accuracy": float(correct.mean()),
@@ -55,20 +55,20 @@ def accuracy_figures(held_out: HeldOutVotes, calibration: Calibration) -> dict[s
 
 
 def unexplained_spread(held_out: HeldOutVotes, calibration: Calibration) -> float:
-    """The standard deviation, in log-odds, of what voters see in a photo and the model does not.
+    """Estimate the standard deviation, in log-odds, of what voters see in a photo and the model misses.
 
-    Voters' noise is independent from vote to vote, so it cancels out of the products of two surprises
-    about the same photo, and the model's error about that photo remains.
+    Voters' noise is independent from vote to vote. So it cancels out of the product of two residuals for the
+    same photo, which leaves the model's error about that photo.
     """
     votes, lead = held_out.votes, calibration.slope * held_out.difference
     win, loss = expit(lead - calibration.tie_threshold), expit(-lead - calibration.tie_threshold)
-    surprise, slope = votes.outcome - (win - loss), win * (1 - win) + loss * (1 - loss)
+    residual, slope = votes.outcome - (win - loss), win * (1 - win) + loss * (1 - loss)
 
     def products_by_photo(as_left: np.ndarray, as_right: np.ndarray) -> float:
         sums = np.bincount(np.r_[votes.left, votes.right], np.r_[as_left, as_right])
         return float(sums @ sums - 2 * as_left @ as_left)
 
-    shared = products_by_photo(surprise, -surprise) + _PRIOR_WEIGHT * _PRIOR_SPREAD**2
+    shared = products_by_photo(residual, -residual) + _PRIOR_WEIGHT * _PRIOR_SPREAD**2
     variance = np.clip(shared / (products_by_photo(slope, slope) + _PRIOR_WEIGHT), 0.04, 0.9)
     # The errors of both photos flatten the fitted curve, and with it this estimate (MacKay's correction).
     return float(np.sqrt(variance / (1 - np.pi * variance / 4)))
@@ -81,8 +81,10 @@ def _accuracy_interval(correct: np.ndarray, votes: Votes) -> tuple[float, float]
     return float(low), float(high)
 
 
-def _reliability(lead: np.ndarray, correct: np.ndarray, calibration: Calibration) -> list[dict[str, Any]]:
-    """How often the favourite should win and does, in up to five equal bins of confidence."""
+def _calibration_bins(
+    lead: np.ndarray, correct: np.ndarray, calibration: Calibration
+) -> list[dict[str, Any]]:
+    """Compare how often the favourite should win with how often it does, in up to five equal bins."""
     win, loss = expit(lead - calibration.tie_threshold), expit(-lead - calibration.tie_threshold)
     expected = win / (win + loss)
     return [

@@ -1,4 +1,4 @@
-"""A trained model as files."""
+"""Write a trained model to its files, and read it back."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -23,7 +23,7 @@ class StoredModel:
     name: str
     weights: Weights
     calibration: Calibration
-    spread: float  # of a photo's true log-odds around its prediction
+    spread: float  # the standard deviation of a photo's true log-odds around its prediction
     familiarity: Familiarity
 
 
@@ -56,6 +56,7 @@ def read_model(files: Mapping[str, Path]) -> StoredModel:
 
 
 def matching_extractor(files: Mapping[str, Path], checksum: str | None) -> Path | None:
+    """Return the model's extractor file, if it has one, after checking that the two belong together."""
     frozen = part(files, EXTRACTOR_FILE) if checksum else None
     if frozen and read_header(frozen)["checksum"] != checksum:
         raise ModelFileError(f"{EXTRACTOR_FILE} belongs to another model. Train the model again.")

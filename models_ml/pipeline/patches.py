@@ -1,4 +1,4 @@
-"""The patches that a model's strongest detectors respond to most (Porzi et al., Figures 5-8)."""
+"""Find the patches that a model's strongest detectors respond to most (Porzi et al., Figures 5-8)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,7 +41,7 @@ def strongest_detectors(
 
 
 def _peaks(network: Network, photos: Sequence[Photo], workspace: Workspace) -> tuple[np.ndarray, np.ndarray]:
-    """Each detector's highest response in each photo, and where it is, as fractions (x, y)."""
+    """Return each detector's highest response in each photo, and its position as fractions (x, y)."""
     peaks, centres = [], []
     for done, some in enumerate(batches(photos, 32)):
         workspace.progress("Finding patches", 32 * done / len(photos))
@@ -55,6 +55,6 @@ def _peaks(network: Network, photos: Sequence[Photo], workspace: Workspace) -> t
 
 
 def _box(centre: np.ndarray, size: np.ndarray) -> list[float]:
-    """Left, top, right and bottom, moved to lie inside the photo."""
+    """Return a patch's left, top, right and bottom, shifted to lie inside the photo."""
     corner = np.clip(centre - size / 2, 0, 1 - size)
     return np.r_[corner, corner + size].round(4).tolist()

@@ -6,14 +6,14 @@ import numpy as np
 
 
 def rank_weights(etas: Sequence[float], cells: int) -> np.ndarray:
-    """(detectors, cells): the weight of a detector's largest response, its second largest, and so on."""
+    """Return (detectors, cells) weights: for a detector's largest response, its second, and so on."""
     # Rounded first, or 0.1 * 30 would have a ceiling of 4.
     counts = 1 + np.ceil(np.round(np.asarray(etas, dtype=float) * (cells - 1), 9))[:, None]
     return ((np.arange(cells) < counts) / counts).astype(np.float32)
 
 
 def pooled_shares(responses: np.ndarray, etas: Sequence[float]) -> np.ndarray:
-    """Each cell's part in its detector's pooled value, for responses of shape (..., detectors, cells)."""
+    """Return each cell's share of its detector's pooled value. `responses` is (..., detectors, cells)."""
     shares = np.empty_like(responses)
     np.put_along_axis(shares, np.argsort(-responses), rank_weights(etas, responses.shape[-1]), axis=-1)
     return shares * responses

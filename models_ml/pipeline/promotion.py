@@ -1,7 +1,7 @@
-"""Whether a new model is clearly worse than the live one.
+"""Decide whether a new model is clearly worse than the live one.
 
-The live model was refitted on validation votes, so it cannot be asked about them. Its held-out fits could,
-and their raw values are kept with it: the two are compared on the votes that both hold out.
+The live model was refitted on all votes, so it cannot be tested on validation votes. Its held-out fits can,
+and their raw values are stored with it. The two models are compared on the votes that both held out.
 """
 
 import hashlib
@@ -19,22 +19,24 @@ from models_ml.pipeline.splits import validation_folds
 from scoring.votes import EQUAL
 
 _MIN_VOTES = 20
-_CLEAR_ERRORS = 2.33  # one-sided 1%: a study retrains many times, and a false alarm keeps a stale model
+_Z_CLEARLY_WORSE = 2.33  # one-sided 1%: a study retrains often, and a false alarm keeps a stale model
 
 
 def write_held_out(path: Path, fit: HeldOutFit) -> Path:
+    """Store each held-out fit's raw values for its validation photos, to compare the next model with."""
     unseen = [np.isin(fit.voted.folds, validation_folds(index)) for index in range(len(fit.rotations))]
     raw = np.where(unseen, fit.choice.raw, np.nan).astype(np.float32)
     return write_tensors(path, {"photos": photo_ids(fit.voted.photos), "raw": raw}, {})
 
 
 def compare_with_previous(fit: HeldOutFit, previous: Path) -> dict[str, Any]:
+    """Measure the change in validation accuracy since the model whose held-out file is `previous`."""
     new, old = fit.validation(), fit.validation(_previous_raw(fit, previous))
     shared = np.flatnonzero(np.isfinite(old.difference) & (new.votes.outcome != EQUAL))
     if len(shared) < _MIN_VOTES:
         return {"votes": len(shared), "accuracy_change": None, "clearly_worse": False}
     change = (new.correct() - old.correct())[shared]
-    worse = change.mean() < -max(_CLEAR_ERRORS * standard_error(change, new.votes.take(shared)), 0.01)
+    worse = change.mean() < -max(_Z_CLEARLY_WORSE * standard_error(change, new.votes.take(shared)), 0.01)
     return {"votes": len(shared), "accuracy_change": float(change.mean()), "clearly_worse": bool(worse)}
 
 
@@ -48,4 +50,5 @@ def _previous_raw(fit: HeldOutFit, path: Path) -> np.ndarray:
 
 
 def photo_ids(photos: Sequence[Photo]) -> np.ndarray:
+    """Hash each photo's key to a 64-bit id, by which model files refer to it."""
     return np.frombuffer(b"".join(hashlib.sha256(photo.key.encode()).digest()[:8] for photo in photos), "<i8")

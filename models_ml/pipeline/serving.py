@@ -19,6 +19,8 @@ _DECODED_AT_ONCE = 16  # bounds the memory that large PNG or HEIC photos take
 
 @dataclass(frozen=True)
 class CalibratedPredictor:
+    """The `Predictor` of every model but the estimators."""
+
     model: StoredModel
     network: Network
     workspace: Workspace

@@ -1,4 +1,4 @@
-"""Which photos train, validate and test.
+"""Split photos and votes into training, validation and test sets.
 
 A permanent hash puts each group of near-duplicates in one of 16 folds. Three are the test set, which no
 held-out fit sees. A rotation sets aside four of the other 13 for validation and fits on the remaining nine.
@@ -26,7 +26,7 @@ _SET_ASIDE = np.array([0, 1, 3, 9])
 
 @dataclass(frozen=True)
 class Rotation:
-    """Row numbers of votes. No row validates or tests in two rotations."""
+    """The row numbers of one held-out fit's votes. No vote is held out in two rotations."""
 
     train: np.ndarray
     validation: np.ndarray
@@ -34,13 +34,13 @@ class Rotation:
 
 
 def photo_folds(fingerprints: Sequence[bytes]) -> np.ndarray:
-    """Each photo's fold, which photos imported later cannot change."""
+    """Assign each photo a fold by its hash. Photos imported later cannot change it."""
     hashes = [int.from_bytes(hashlib.sha256(mark).digest()[:4]) % FOLDS for mark in fingerprints]
     return _keep_duplicates_together(np.array(hashes, dtype=int), fingerprints)
 
 
 def area_folds(places: Places, fingerprints: Sequence[bytes]) -> np.ndarray:
-    """Folds that are compact areas with equal numbers of photos. The test folds lie together."""
+    """Assign folds that are compact areas with equal numbers of photos. The test folds are adjacent."""
     placed = np.flatnonzero(places.has_position)
     if len(placed) < FOLDS:
         raise InputError(f"A split by area needs at least {FOLDS} photos with a position.")
@@ -59,6 +59,8 @@ def validation_folds(rotation: int) -> np.ndarray:
 
 
 def rotate(folds: np.ndarray, votes: Votes, count: int) -> list[Rotation]:
+    """Split the votes for the first `count` rotations."""
+
     def both(photos: np.ndarray) -> np.ndarray:
         return photos[votes.left] & photos[votes.right]
 
@@ -82,7 +84,7 @@ def _halves(area: np.ndarray, points: np.ndarray) -> list[np.ndarray]:
 
 
 def _keep_duplicates_together(folds: np.ndarray, fingerprints: Sequence[bytes]) -> np.ndarray:
-    """A photo joins the fold of its earlier near-duplicates. One that would link two folds gets none."""
+    """Move each photo to the fold of its earlier near-duplicates. One that would link two gets none."""
     words = np.frombuffer(b"".join(fingerprints), np.uint64).reshape(len(folds), 4).T.copy()
     for photo in range(1, len(folds)):
         bits = np.bitwise_count(words[0, :photo] ^ words[0, photo])

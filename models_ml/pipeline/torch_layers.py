@@ -1,4 +1,4 @@
-"""The parts of an rCNN that torch trains: latent detectors, η-pooling, the output and the vote loss."""
+"""The torch layers that rCNNs share: latent detectors, η-pooling and the output, and the vote loss."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from models_ml.pipeline.pooling import rank_weights
 
 
 class EtaPool(nn.Module):
-    """(photos, detectors, rows, columns) to (photos, detectors), with one η for each detector."""
+    """Pools (photos, detectors, rows, columns) to (photos, detectors), with one η for each detector."""
 
     def __init__(self, etas: Sequence[float]) -> None:
         super().__init__()
@@ -21,7 +21,7 @@ class EtaPool(nn.Module):
         return self._largest(responses)[0].sum(dim=2)
 
     def shares(self, responses: Tensor) -> Tensor:
-        """Each cell's part in its detector's pooled value, in the shape of `responses`."""
+        """Return each cell's share of its detector's pooled value, in the shape of `responses`."""
         weighted, cells = self._largest(responses)
         return (
             weighted.new_zeros(responses.flatten(2).shape).scatter(2, cells, weighted).view(responses.shape)
@@ -54,10 +54,10 @@ class DetectorHead(nn.Module):
         return self.output(self.pool(self.responses(features))).squeeze(1)
 
     def regions(self, responses: Tensor) -> Tensor:
-        """(photos, rows, columns), adding up to the output."""
+        """Return each cell's share of the output, as (photos, rows, columns)."""
         return torch.einsum("pdrc,d->prc", self.pool.shares(responses), self.output.weight[0])
 
 
 def vote_loss(difference: Tensor, outcome: Tensor) -> Tensor:
-    """The mean pairwise logistic loss, log(1 + exp(-y (z_I - z_J))). A tie is half a win for each side."""
+    """Return the mean logistic loss, log(1 + exp(-y (z_I - z_J))). A tie is half a win for each side."""
     return functional.binary_cross_entropy_with_logits(difference, (outcome.to(difference.dtype) + 1) / 2)

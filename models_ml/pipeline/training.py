@@ -1,7 +1,4 @@
-"""Train any model: choose on validation photos, report on test photos, then refit on every vote.
-
-Compare models on a study's own votes (Porzi et al., Table 2).
-"""
+"""Train and compare models that implement `interface.Model`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -33,6 +30,7 @@ FIGURES_NOTE = (
 def train(
     name: str, model: Model, data: TrainingSet, options: TrainOptions, workspace: Workspace, out_dir: Path
 ) -> TrainedModel:
+    """Choose settings on validation photos, measure on test photos, then refit on every vote."""
     require_enough_votes(data.votes)
     voted = voted_photos(data, photo_folds(data.fingerprints))
     task = make_task(name, voted, options, workspace)
@@ -45,7 +43,7 @@ def train(
     comparison = comparison_with(fit, options.previous)
     files[HELD_OUT_FILE] = write_held_out(out_dir / HELD_OUT_FILE, fit)
     task.checkpoints.clear()
-    keep_newest(task.checkpoints.folder.parent)  # of runs that crashed and never came back
+    keep_newest(task.checkpoints.folder.parent)  # drops those of old runs that crashed and were never resumed
     workspace.progress("Calibrating", 1.0)
     trained_on = {"votes": len(voted.votes), "photos": len(voted.photos), "seed": options.seed}
     figures = {
@@ -66,11 +64,12 @@ def _calibrated(name: str, weights: Weights, network: Network, fit: HeldOutFit) 
 
 
 def _sample(photos: Sequence[Photo]) -> list[Photo]:
-    """Distinct photos at random, since keys are hashes, and much the same ones at each retraining."""
+    """Pick distinct photos by key. Keys are hashes, so the sample is random but stable across runs."""
     return sorted({photo.key: photo for photo in photos}.values(), key=lambda p: p.key)[:REFERENCE_PHOTOS]
 
 
 def comparison_with(fit: HeldOutFit, previous: Mapping[str, Path] | None) -> dict[str, Any] | None:
+    """Compare the fit with the live model's, or return None if there is no readable one."""
     try:
         return compare_with_previous(fit, part(previous or {}, HELD_OUT_FILE))
     except ModelFileError:  # a damaged live model must not block its replacement
@@ -80,6 +79,7 @@ def comparison_with(fit: HeldOutFit, previous: Mapping[str, Path] | None) -> dic
 def evaluate(
     models: Mapping[str, Model], data: TrainingSet, options: TrainOptions, workspace: Workspace
 ) -> list[dict[str, Any]]:
+    """Measure each model on test photos, split by photo and by area (Porzi et al., Table 2)."""
     require_enough_votes(data.votes)
     splits: dict[str, Callable[[], np.ndarray]] = {
         "photo": cache(lambda: photo_folds(data.fingerprints)),

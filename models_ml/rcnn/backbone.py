@@ -1,4 +1,4 @@
-"""A Hugging Face ViT or ResNet in torch: for CUDA, for fine-tuning, and to derive the CPU graph from."""
+"""Hugging Face ViTs and ResNets in torch: used on CUDA, for fine-tuning, and to export the ONNX graph."""
 
 import inspect
 import json
@@ -26,7 +26,7 @@ _MOST_COLUMNS = 9  # finer grids are averaged two by two, which keeps a photo's 
 
 
 class Backbone(nn.Module):
-    """(photos, height, width, 3) bytes to rows of features, as `Layout` describes them."""
+    """Maps (photos, height, width, 3) bytes to rows of features, arranged as `Layout` describes."""
 
     mean: Tensor
     deviation: Tensor
@@ -40,7 +40,7 @@ class Backbone(nn.Module):
         width, height = (max(1, round(side / (2 * self._patch))) * 2 * self._patch for side in size)
         resizable = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
         self._arguments = {"interpolate_pos_encoding": True} if resizable else {}
-        self.eval()  # for good: fine-tuning keeps the batch statistics and uses no dropout
+        self.eval()  # permanently: fine-tuning keeps the batch statistics and uses no dropout
         with torch.no_grad():
             _, cells = self._parts(torch.zeros(1, height, width, 3, dtype=torch.uint8))
         self.layout = Layout((width, height), *cells.shape[1:])
@@ -66,6 +66,8 @@ class Backbone(nn.Module):
 
 
 class TorchEngine:
+    """Runs a frozen extractor in torch, on the GPU if there is one."""
+
     batch = 64
 
     def __init__(self, path: Path, size: Size, workspace: Workspace) -> None:
@@ -80,11 +82,12 @@ class TorchEngine:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """float16 runs fast on every CUDA card, and is more exact than bfloat16."""
+    """Autocast to float16 on CUDA. It is fast on every card, and more exact than bfloat16."""
     return torch.autocast("cuda", torch.float16, enabled=device.type == "cuda")
 
 
 def import_folder(folder: Path, path: Path) -> None:
+    """Convert a Hugging Face model folder to one extractor file at `path`."""
     try:
         preprocessing = folder / "preprocessor_config.json"
         given = json.loads(preprocessing.read_bytes()) if preprocessing.exists() else {}
@@ -99,7 +102,7 @@ def import_folder(folder: Path, path: Path) -> None:
 
 
 def save_backbone(backbone: Backbone, path: Path) -> Path:
-    """In the hub's layout, which later versions of transformers keep reading; its own names change."""
+    """Save the weights in the hub's layout, which stays readable when transformers renames its layers."""
     with TemporaryDirectory() as name:
         backbone.model.save_pretrained(name)
         config = json.loads(Path(name, "config.json").read_bytes())

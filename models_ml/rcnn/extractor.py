@@ -1,4 +1,4 @@
-"""The first block: photos to features, frozen, and cached for a study's own photos."""
+"""The rCNN's first block: a frozen extractor that turns photos into features."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ Size = tuple[int, int]  # width, height
 
 @dataclass(frozen=True)
 class Layout:
-    """A photo's features are one row: its embedding, then a grid of cells.
+    """How a photo's features are arranged in one row: its embedding, then a grid of cells.
 
     The embedding is the class token and the mean patch token. An extractor with no class token gives each
     channel's maximum in its place.
@@ -39,16 +39,20 @@ class Layout:
 
 
 class Engine(Protocol):
+    """Runs an extractor's network: in ONNX Runtime, in torch, or in NumPy for the tiny one."""
+
     layout: Layout
-    recipe: str  # differs whenever the features would
+    recipe: str  # the cache key: it changes whenever the features would
     batch: int
 
     def __call__(self, pixels: np.ndarray, *, alone: bool) -> np.ndarray:
-        """Features of (photos, height, width, 3) bytes. A call that runs `alone` may use every thread."""
+        """Compute features of (photos, height, width, 3) bytes. If `alone`, it may use all threads."""
 
 
 @dataclass(frozen=True)
 class Extractor:
+    """Feeds an engine with batches of photos. The features of a study's own photos are cached."""
+
     engine: Engine
     workspace: Workspace
 
@@ -76,5 +80,5 @@ class Extractor:
 
 
 def resized(picture: Image.Image, size: Size) -> np.ndarray:
-    """Stretched, not cropped: voters saw the whole photo, and explanations cover it."""
+    """Stretch a photo to `size`. It is not cropped, since voters saw all of it."""
     return np.asarray(picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3))

@@ -1,7 +1,4 @@
-"""Gradient descent through extractor and head together, fed so that a GPU never waits.
-
-Fine-tune the extractor from the frozen model, for as many epochs as validation supports.
-"""
+"""Fine-tune the extractor and the head together, for as many epochs as validation supports."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,13 +21,14 @@ from models_ml.rcnn.validation import PROBE_VOTES, clear_winner, validation_loss
 from scoring.base.threads import prefetch_map
 from scoring.votes import Votes
 
+MOST_EPOCHS = 4
 BATCH_VOTES = 32
 LEARNING_RATE = 5e-6
 _WARM_UP_STEPS = 20
 
 
 class WholeNetwork(nn.Module):
-    """All three blocks in torch, starting as the frozen model."""
+    """The extractor, detectors and output as one torch module, initialised from the frozen model."""
 
     def __init__(self, backbone: Backbone, head: Head) -> None:
         super().__init__()
@@ -62,10 +60,11 @@ class WholeNetwork(nn.Module):
         )
 
 
-class Descent:
-    """Photos are decoded once into the cache, and threads load them as bytes into pinned memory.
+class Trainer:
+    """Trains a `WholeNetwork` with AdamW.
 
-    Threads, because a Celery worker may not start the processes that a DataLoader uses.
+    Photos are decoded once into the cache, and threads prefetch them into pinned memory so that the GPU never
+    waits. A DataLoader would use processes, which a Celery worker may not start.
     """
 
     def __init__(self, network: WholeNetwork, photos: Sequence[Photo], workspace: Workspace) -> None:
@@ -134,18 +133,17 @@ class Descent:
         return tensor.pin_memory() if self._cuda else tensor
 
 
-MOST_EPOCHS = 4
-
-
 @dataclass(frozen=True)
 class FineTuner:
+    """Chooses the number of epochs, and runs the final fit. Every epoch is checkpointed."""
+
     task: Task
     frozen: FrozenLearner
     extractor: Path
     size: Size
 
     def choose(self, trials: Sequence[Trial], frozen: Choice) -> Choice:
-        """Unless fine-tuning was asked for, it is dropped as soon as it shows no promise."""
+        """Choose the number of epochs. Unless fine-tuning was asked for, give up if it gains nothing."""
         by_epochs = []
         for index, trial in enumerate(trials):
             raw, _ = self._run(f"trial {index}", trial.train, frozen.settings, MOST_EPOCHS, held_out=True)
@@ -158,28 +156,30 @@ class FineTuner:
         return Choice({**frozen.settings, "fine_tune_epochs": epochs}, np.array(by_epochs)[:, :, epochs])
 
     def refit(self, votes: Votes, settings: Settings) -> tuple[Head, Path]:
-        _, descent = self._run("all votes", votes, settings, settings["fine_tune_epochs"], held_out=False)
-        network = descent.network.cpu()
+        _, trainer = self._run("all votes", votes, settings, settings["fine_tune_epochs"], held_out=False)
+        network = trainer.network.cpu()
         return network.head(), save_backbone(network.backbone, self.task.checkpoints.folder / "tuned")
 
     def _run(
         self, name: str, votes: Votes, settings: Settings, epochs: int, *, held_out: bool
-    ) -> tuple[list[np.ndarray], Descent]:
-        """Returns, for a held-out fit, every photo's raw value after each epoch."""
+    ) -> tuple[list[np.ndarray], Trainer]:
+        """Train for `epochs`. For a held-out fit, also return every photo's raw value after each epoch."""
         task = self.task
         head = self.frozen.fit_head(votes, settings, held_out=held_out)
-        descent = Descent(
+        trainer = Trainer(
             WholeNetwork(load_backbone(self.extractor, self.size), head), task.photos, task.workspace
         )
         raw: list[np.ndarray] = []
         if saved := task.checkpoints.load(name):
             raw = list(saved[0].pop("raw"))
             if saved[0]:
-                descent.restore(saved[0])
+                trainer.restore(saved[0])
         for epoch in range(len(raw), epochs):
             task.workspace.progress(f"Fine-tuning ({name})", epoch / epochs)
-            descent.epoch(votes, epoch, task.options.seed)
-            raw.append(descent.raw(range(len(task.photos) if held_out else 0)))
-            spent = held_out and epoch == epochs - 1  # only its raw values are needed again
-            task.checkpoints.save(name, {"raw": np.array(raw), **({} if spent else descent.state())}, {})
-        return raw, descent
+            trainer.epoch(votes, epoch, task.options.seed)
+            raw.append(trainer.raw(range(len(task.photos) if held_out else 0)))
+            is_finished = held_out and epoch == epochs - 1  # only its raw values are needed again
+            task.checkpoints.save(
+                name, {"raw": np.array(raw), **({} if is_finished else trainer.state())}, {}
+            )
+        return raw, trainer

@@ -1,8 +1,8 @@
-"""Fit the head on a frozen extractor.
+"""Fit the rCNN's head on a frozen extractor.
 
-The output reads the photo's embedding as well as the detectors, in one convex fit, so the model contains the
-linear ranker that is so hard to beat from few votes. The detectors start as the patterns that recur in the
-study's photos, and then follow the votes for as many passes as validation supports.
+The output reads the photo's embedding as well as the detectors, in one convex fit. So the model contains a
+linear ranker, which is hard to beat with few votes. The detectors start as the patterns that recur in the
+study's photos, and are then trained on the votes for as many passes as validation supports.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,12 +26,12 @@ from models_ml.rcnn.projections import (
     slopes,
     starting_detectors,
 )
-from models_ml.rcnn.refining import Pooled, refine
+from models_ml.rcnn.refining import DetectorTerm, refine
 from models_ml.rcnn.validation import PROBE_VOTES, clear_winner, validation_losses
 from scoring.votes import NOBODY, Votes
 
-# The prior variance of a photo's log-odds, and the detectors' share of it. The second entry of each pair is
-# a handicap in validation loss, so that a few noisy votes cannot pull the choice far from what usually wins.
+# The prior variance of a photo's log-odds, and the detectors' share of it. Each candidate maps to a penalty
+# on its validation loss, so that a few noisy votes cannot pull the choice far from what usually wins.
 _VARIANCES = {0.1: 1.5, 0.3: 0.0, 1.0: 1.5, 3.0: 4.0, 10.0: 7.0}
 _SHARES = {0.1: 0.0, 0.6: 2.0}
 _PASSES = (0, 2, 4)
@@ -41,9 +41,9 @@ _SAMPLE_CELLS = 12_000
 @dataclass(frozen=True)
 class Fit:
     embedding_weights: np.ndarray
-    pooled: Pooled
+    pooled: DetectorTerm
     linear: np.ndarray  # by photo
-    quirks: np.ndarray  # by photo: what its own votes say beyond its features
+    photo_effects: np.ndarray  # by photo: what its own votes say beyond its features
 
 
 class FrozenLearner:
@@ -56,7 +56,7 @@ class FrozenLearner:
 
     @property
     def trials(self) -> int:
-        """A large study has validation votes enough in a few."""
+        """The number of held-out fits. A large study has enough validation votes in a few."""
         return min(max(130_000 // len(self._task.photos), 2), ROTATIONS)
 
     def choose(self, trials: Sequence[Trial]) -> Choice:
@@ -64,13 +64,14 @@ class FrozenLearner:
         grid = list(product(_VARIANCES, _SHARES))
         basis = embedding_basis(self._embeddings[self._seen])
         fits, raw = self._fit(basis, self._seen, [trial.train for trial in trials], grid)
-        handicaps = [_VARIANCES[variance] + _SHARES[share] for variance, share in grid]
-        best = int(np.argmin(validation_losses(raw, trials).sum(axis=0) + handicaps))
+        penalties = [_VARIANCES[variance] + _SHARES[share] for variance, share in grid]
+        best = int(np.argmin(validation_losses(raw, trials).sum(axis=0) + penalties))
         passes, chosen_raw = self._choose_passes([each[best] for each in fits], trials, raw[:, :, best])
         variance, share = grid[best]
         return Choice({"prior_variance": variance, "detector_share": share, "passes": passes}, chosen_raw)
 
     def fit_head(self, votes: Votes, settings: Settings, *, held_out: bool = False) -> Head:
+        """Fit the head with the chosen settings. If `held_out`, test photos play no part in it."""
         seen = self._seen if held_out else np.ones_like(self._seen)
         basis = embedding_basis(self._embeddings[seen])
         [[fit]], _ = self._fit(
@@ -93,7 +94,7 @@ class FrozenLearner:
         )
 
     def _read(self, extractor: Extractor) -> None:
-        """Keep only embeddings and projected cells, a fifth of the features, so that large studies fit."""
+        """Read the photos, keeping only embeddings and projected cells: a fifth of the memory."""
         photos, layout = self._task.photos, self._layout
         step = max(1, self._seen.sum() * layout.rows * layout.columns // _SAMPLE_CELLS)
         sampled = np.flatnonzero(self._seen)[::step]
@@ -114,7 +115,7 @@ class FrozenLearner:
     def _fit(
         self, basis: Basis, seen: np.ndarray, vote_sets: Sequence[Votes], grid: Sequence[tuple[float, float]]
     ) -> tuple[list[list[Fit]], np.ndarray]:
-        """A fit for each set of votes and each setting, and the raw values as (sets, photos, settings)."""
+        """Fit each set of votes with each setting. Also return raw values as (sets, photos, settings)."""
         width, detectors = basis.axes.shape[1], self._pooled.shape[1]
         scale = self._pooled[seen].std(axis=0) * detectors**0.5 + 1e-3
         features = np.hstack(
@@ -122,12 +123,17 @@ class FrozenLearner:
         )
         prior = np.array([[v * (1 - s)] * width + [v * s] * detectors for v, s in grid], np.float32).T
         votes, used = _merged(vote_sets)
-        weights, quirks = fit_votes(
+        weights, photo_effects = fit_votes(
             features, votes, np.tile(prior, len(vote_sets)), used.repeat(len(grid), axis=1)
         )
         linear, output = features[:, :width] @ weights[:width], weights[width:] / scale[:, None]
         fits = [
-            Fit(weights[:width, i], Pooled(self._detectors, output[:, i]), linear[:, i], quirks[:, i])
+            Fit(
+                weights[:width, i],
+                DetectorTerm(self._detectors, output[:, i]),
+                linear[:, i],
+                photo_effects[:, i],
+            )
             for i in range(weights.shape[1])
         ]
         raw = (linear + self._pooled @ output).reshape(-1, len(vote_sets), len(grid)).swapaxes(0, 1)
@@ -136,7 +142,7 @@ class FrozenLearner:
     def _choose_passes(
         self, fits: Sequence[Fit], trials: Sequence[Trial], raw: np.ndarray
     ) -> tuple[int, np.ndarray]:
-        """Refining costs more than all the rest, so it is dropped as soon as it shows no promise."""
+        """Choose how many passes refine the detectors. That is slow, so stop early if it gains nothing."""
         by_passes = []
         for done, (fit, trial) in enumerate(zip(fits, trials, strict=True), 1):
             self._task.workspace.progress("Choosing settings", done / len(trials))
@@ -149,16 +155,16 @@ class FrozenLearner:
                 return 0, raw
         return _PASSES[best], np.array(by_passes)[:, :, best]
 
-    def _refined(self, fit: Fit, votes: Votes) -> Iterator[Pooled]:
+    def _refined(self, fit: Fit, votes: Votes) -> Iterator[DetectorTerm]:
         yield fit.pooled
-        yield from refine(fit.pooled, self._cells, fit.linear + fit.quirks, votes, self._random())
+        yield from refine(fit.pooled, self._cells, fit.linear + fit.photo_effects, votes, self._random())
 
     def _random(self) -> np.random.Generator:
         return np.random.default_rng(self._task.options.seed)
 
 
 def _merged(vote_sets: Sequence[Votes]) -> tuple[Votes, np.ndarray]:
-    """The distinct votes, and how often each is in each set: (votes, sets)."""
+    """Return the distinct votes, and how often each is in each set, as (votes, sets)."""
     rows = np.concatenate([np.column_stack([each.left, each.right, each.outcome]) for each in vote_sets])
     keys = (rows[:, 0].astype(np.int64) * (rows[:, 1].max(initial=0) + 1) + rows[:, 1]) * 3 + rows[:, 2]
     _, first, vote = np.unique(keys, return_index=True, return_inverse=True)

@@ -1,4 +1,4 @@
-"""The second and third blocks: latent detectors with η-pooling, and the linear output."""
+"""The rCNN's second and third blocks in NumPy: latent detectors with η-pooling, and the linear output."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ class Detectors:
     etas: np.ndarray
 
     def responses(self, cells: np.ndarray) -> np.ndarray:
-        """(photos, cells, channels) to (photos, detectors, cells)."""
+        """Map (photos, cells, channels) features to (photos, detectors, cells) responses."""
         linear = (
             cells.reshape(-1, cells.shape[2]).astype(np.float32, copy=False) @ self.filters.T + self.biases
         )
@@ -38,8 +38,8 @@ class Head:
     output: np.ndarray
     linear: np.ndarray
     offset: np.ndarray
-    local: np.ndarray  # (channels,): the linear term as closely as the mean cell can give it
-    effects: np.ndarray  # how raw rises with each detector across photos, counting what the linear term takes
+    local: np.ndarray  # (channels,): approximates the linear term cell by cell, for explanations
+    effects: np.ndarray  # the slope of raw against each detector across photos, linear term included
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, np.ndarray]) -> "Head":
@@ -54,7 +54,7 @@ class Head:
         if not explain:
             return Outputs(raw, embedding)
         regions = cells @ self.local / cells.shape[1] + self.output @ pooled_shares(responses, etas)
-        regions += ((raw - regions.sum(axis=1)) / cells.shape[1])[:, None]  # what belongs to no one place
+        regions += ((raw - regions.sum(axis=1)) / cells.shape[1])[:, None]  # the rest is spread evenly
         grid = (layout.rows, layout.columns)
         return Outputs(
             raw, embedding, regions.reshape(-1, *grid), responses.reshape(*responses.shape[:2], *grid)

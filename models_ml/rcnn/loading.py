@@ -1,4 +1,4 @@
-"""Find an extractor by name or folder, keep it as one file, and start the engine that suits this machine."""
+"""Fetch an extractor by name or folder, cache it as one file, and open it with the best engine here."""
 
 import hashlib
 from pathlib import Path
@@ -17,7 +17,7 @@ _PARTS = ["preprocessor_config.json", "model*.safetensors", "model.safetensors.i
 
 
 def extractor_file(source: str, workspace: Workspace) -> Path:
-    """The weights of "tiny", a folder or a Hugging Face name. Only the first call needs torch or the hub."""
+    """Return the weights of "tiny", a folder or a hub name. Only the first call needs torch or the hub."""
     if source == TINY:
         return tiny_file(workspace)
     folder = Path(source).expanduser()
@@ -50,9 +50,9 @@ def _engine(path: Path, size: Size, workspace: Workspace) -> Engine:
         from models_ml.rcnn.backbone import TorchEngine
 
         return TorchEngine(path, size, workspace)
-    from models_ml.rcnn.onnx_engine import GraphEngine
+    from models_ml.rcnn.onnx_engine import OnnxEngine
 
-    return GraphEngine(path, size, workspace)
+    return OnnxEngine(path, size, workspace)
 
 
 def _download(name: str) -> Path:

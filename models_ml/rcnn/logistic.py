@@ -1,4 +1,4 @@
-"""Many penalised pairwise logistic fits at once, so that they share each pass over the features."""
+"""Fit many penalised pairwise logistic regressions at once, sharing each pass over the features."""
 
 import numpy as np
 from scipy import sparse
@@ -6,7 +6,7 @@ from scipy import sparse
 from scoring.votes import Votes
 
 # What voters see in a photo and its features miss, in squared log-odds. Without a term for it,
-# a photo with many votes would pull the weights toward its own quirks.
+# a photo with many votes would pull the weights toward whatever is peculiar to it.
 PHOTO_VARIANCE = 0.3
 _TOLERANCE, _MOST_STEPS = 1e-4, 100
 
@@ -42,9 +42,11 @@ def fit_votes(
             break
         direction = np.maximum(size - _dot(last, scaled), 0) / last_size * direction - scaled
         change = pairs @ (features @ direction[:width] + direction[width:])
-        bend = np.maximum(chance * (1 - chance), 0.03) * used  # the floor keeps the step from overshooting
+        curvature = (
+            np.maximum(chance * (1 - chance), 0.03) * used
+        )  # the floor keeps the step from overshooting
         length = -_dot(gradient, direction) / (
-            _dot(change * bend, change) + _dot(direction * precision, direction) + 1e-20
+            _dot(change * curvature, change) + _dot(direction * precision, direction) + 1e-20
         )
         values += length * direction
         lead += length * change
@@ -53,7 +55,7 @@ def fit_votes(
 
 
 def pair_matrix(votes: Votes, photos: int) -> sparse.csr_array:
-    """(votes, photos): +1 for the left photo and -1 for the right."""
+    """Return a (votes, photos) matrix with +1 for the left photo and -1 for the right."""
     signs, rows = np.repeat(np.array([1, -1], np.float32), len(votes)), np.tile(np.arange(len(votes)), 2)
     return sparse.csr_array((signs, (rows, np.r_[votes.left, votes.right])), shape=(len(votes), photos))
 

@@ -1,4 +1,4 @@
-"""`rcnn`, `rcnn-fast` and `rcnn-tiny`: one model, with different extractors and input sizes."""
+"""The model behind `rcnn`, `rcnn-fast` and `rcnn-tiny`, which differ in extractor and input size."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -70,7 +70,7 @@ class RankingModel:
 
 
 class RankingLearner:
-    """Fits the head on the frozen extractor, and from there fine-tunes both if that is asked for or helps."""
+    """Fits the head on the frozen extractor, then fine-tunes both if that is asked for or helps."""
 
     def __init__(self, task: Task, source: str, size: Size) -> None:
         self._task, self._source, self._size = task, source, size
@@ -104,6 +104,7 @@ class RankingLearner:
 
 
 def embed(photos: Sequence[Photo], source: str, workspace: Workspace) -> np.ndarray:
+    """Return the photos' embeddings from the extractor `source`, as (photos, width)."""
     extractor = open_extractor(extractor_file(source, workspace), RCNN_SIZE, workspace)
     rows = (extractor.layout.embedding(each).astype(np.float32) for each in extractor.of_stored(photos))
     with one_blas_thread():
@@ -111,7 +112,7 @@ def embed(photos: Sequence[Photo], source: str, workspace: Workspace) -> np.ndar
 
 
 def _previous_extractor(task: Task, source: str) -> Path | None:
-    """The live model's copy of a hub model, so that a restored backup retrains with no network."""
+    """Return the live model's copy of a hub extractor, so that a restored backup can retrain offline."""
     files = task.options.previous
     if not files or source == TINY or Path(source).expanduser().is_dir():
         return None

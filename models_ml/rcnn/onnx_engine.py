@@ -1,4 +1,4 @@
-"""Run a frozen extractor on CPU with ONNX Runtime. With the graph cached, this needs no torch."""
+"""Run a frozen extractor on the CPU with ONNX Runtime. Once its graph is cached, this needs no torch."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from scoring.base.eviction import keep_newest
 _RECIPE = 1  # raise it when the graph or the preprocessing changes, so that nothing stale is reused
 
 
-class GraphEngine:
+class OnnxEngine:
     # Activations are quantised by their range, so in a batch a photo's score would depend on the others.
     batch = 1
 
@@ -27,7 +27,7 @@ class GraphEngine:
         self._path, self._threads = workspace.cache_dir / "graphs" / f"{name}.onnx", workspace.threads
         try:
             os.utime(self._path)
-            self._narrow = start(self._path, 1)
+            self._single_threaded = start(self._path, 1)
         except Exception:  # absent or damaged; ONNX Runtime's errors share no base class
             from models_ml.rcnn.onnx_export import export_graph
 
@@ -35,12 +35,12 @@ class GraphEngine:
             with replacing(self._path) as partial:
                 export_graph(weights, size, partial, workspace)
             keep_newest(self._path.parent)
-            self._narrow = start(self._path, 1)
-        self._wide = start(self._path, self._threads) if self._threads > 1 else self._narrow
-        notes = self._narrow.get_modelmeta().custom_metadata_map
+            self._single_threaded = start(self._path, 1)
+        self._multithreaded = start(self._path, self._threads) if self._threads > 1 else self._single_threaded
+        notes = self._single_threaded.get_modelmeta().custom_metadata_map
         self.recipe, described = f"graph {name} {notes['precision']}", json.loads(notes["layout"])
         self.layout = Layout(**{**described, "size": tuple(described["size"])})
 
     def __call__(self, pixels: np.ndarray, *, alone: bool) -> np.ndarray:
-        """Many photos go fastest one to a thread; a single one is split across them all."""
-        return run(self._wide if alone else self._narrow, pixels)
+        """Compute features. A lone photo is split across all threads; many are fastest at one a thread."""
+        return run(self._multithreaded if alone else self._single_threaded, pixels)

@@ -1,4 +1,4 @@
-"""Derive an extractor's CPU graph from its weights."""
+"""Export an extractor's weights as an ONNX graph for the CPU."""
 
 import json
 import logging
@@ -19,11 +19,12 @@ from models_ml.rcnn.backbone import load_backbone
 from models_ml.rcnn.extractor import Layout, Size, resized
 from models_ml.rcnn.onnx_sessions import run, start
 
-_MOST_ROUNDING_ERROR = 0.5  # of how much the test cards differ; DINOv2-small has 0.3 on them, 0.2 on streets
+# Relative to how much the test cards differ. DINOv2-small has 0.3 on them, and 0.2 on streets.
+_MOST_ROUNDING_ERROR = 0.5
 
 
 def export_graph(weights: Path, size: Size, path: Path, workspace: Workspace) -> None:
-    """With 8-bit matrix products, unless they distort this extractor's embeddings."""
+    """Write the graph, quantised to 8-bit matrix products unless that distorts the embeddings."""
     torch_device(workspace)
     backbone = load_backbone(weights, size)
     cards = _test_cards(backbone.layout.size)
@@ -40,7 +41,7 @@ def export_graph(weights: Path, size: Size, path: Path, workspace: Workspace) ->
 
 
 def _quantise(exact: Path, rounded: Path) -> None:
-    logging.disable(logging.WARNING)  # it advises, on the root logger, a step that gains nothing here
+    logging.disable(logging.WARNING)  # it advises, on the root logger, a needless preprocessing step
     try:
         # The reduced range keeps processors without VNNI from overflowing.
         quantize_dynamic(exact, rounded, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
@@ -54,7 +55,7 @@ def _rounding_error(exact: Path, rounded: Path, cards: np.ndarray, layout: Layou
 
 
 def _test_cards(size: Size) -> np.ndarray:
-    """Overlapping shapes of every size, whose statistics are close to those of photos."""
+    """Draw pictures of overlapping shapes, whose statistics are close to those of photos."""
     random, cards = np.random.default_rng(0), []
     for shape in ("ellipse", "rectangle") * 3:
         card, tint = Image.new("RGB", (600, 400), "grey"), random.normal(0, 20, 3)

@@ -1,4 +1,4 @@
-"""ONNX Runtime sessions on the CPU."""
+"""Start and run ONNX Runtime sessions on the CPU."""
 
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -10,7 +10,7 @@ _RUNNING: WeakValueDictionary[tuple[Path, int], onnxruntime.InferenceSession] = 
 
 
 def start(path: Path, threads: int) -> onnxruntime.InferenceSession:
-    """Versions of a model share their extractor, so a swap loads only the new head."""
+    """Return a session for the graph, reusing a running one: versions of a model share their extractor."""
     if running := _RUNNING.get((path, threads)):
         return running
     options = onnxruntime.SessionOptions()

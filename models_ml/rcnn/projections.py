@@ -1,4 +1,4 @@
-"""The statistics of a study's features: where they vary, which patterns recur, and what goes with what."""
+"""Statistics that the head is built from: principal axes, starting detectors and regression weights."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,14 @@ from models_ml.rcnn.head import Detectors
 ETAS = np.repeat([0, 0.1, 0.25, 0.5], 8)  # Porzi's m = 32 with η_B
 CELL_WIDTH = 64
 _MOST_ROWS = 5000
-# Votes follow the main ways in which streets differ, so the prior leans further toward those than ridge does.
-_LEAN = 0.2
+# Votes follow the main ways in which streets differ, so the prior favours those axes more than ridge does.
+_MAIN_AXES_POWER = 0.2
 
 
 @dataclass(frozen=True)
 class Basis:
+    """A linear projection of centred rows."""
+
     centre: np.ndarray
     axes: np.ndarray  # (width, axes)
 
@@ -23,29 +25,29 @@ class Basis:
         return np.concatenate([(part - self.centre) @ self.axes for part in parts])
 
     def fold(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Weights (..., axes) as weights and offsets for the rows before projection."""
+        """Convert weights (..., axes) on projected rows to weights and offsets on the original rows."""
         unprojected = weights @ self.axes.T
         return unprojected, -unprojected @ self.centre
 
 
 def embedding_basis(embeddings: np.ndarray) -> Basis:
-    """Uncorrelated axes with a total variance of one."""
+    """Find uncorrelated axes of the embeddings, with a total variance of one."""
     rows = embeddings[:: len(embeddings) // _MOST_ROWS + 1].astype(np.float32)
     centre, scale = rows.mean(axis=0), _scale(rows)
     variance, axes = _principal_axes((rows - centre) / scale)
-    gain = variance**_LEAN
+    gain = variance**_MAIN_AXES_POWER
     return Basis(centre, axes * gain / np.sqrt(variance @ gain**2) / scale[:, None])
 
 
 def cell_basis(cells: np.ndarray) -> Basis:
-    """The main axes of (cells, channels), with a total variance of one."""
+    """Find the main axes of (cells, channels), with a total variance of one."""
     centre, scale = cells.mean(axis=0), _scale(cells)
     variance, axes = _principal_axes((cells - centre) / scale)
     return Basis(centre, axes[:, :CELL_WIDTH] / np.sqrt(variance[:CELL_WIDTH].sum()) / scale[:, None])
 
 
 def starting_detectors(cells: np.ndarray, random: np.random.Generator) -> Detectors:
-    """One for each cluster of projected cells (spherical k-means), firing on the tenth most like it."""
+    """Make a detector for each spherical k-means cluster of cells, firing on the nearest tenth of them."""
     filters = cells[random.choice(len(cells), len(ETAS))]
     for _ in range(10):
         filters = filters / (np.linalg.norm(filters, axis=1, keepdims=True) + 1e-9)
@@ -56,7 +58,7 @@ def starting_detectors(cells: np.ndarray, random: np.random.Generator) -> Detect
 
 
 def local_weights(mean_cells: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Ridge regression, strong enough to carry over from a photo's mean cell to its single cells."""
+    """Regress the values on photos' mean cells, with enough ridge penalty to apply to single cells."""
     rows = mean_cells.astype(np.float32)
     scale = _scale(rows)
     rows = (rows - rows.mean(axis=0)) / scale
@@ -68,13 +70,13 @@ def local_weights(mean_cells: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def slopes(columns: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Of the values against each column alone."""
+    """Return the slope of the values against each column alone."""
     centred = columns - columns.mean(axis=0)
     return values @ centred / ((centred**2).sum(axis=0) + 1e-9)
 
 
 def _scale(rows: np.ndarray) -> np.ndarray:
-    """Standard deviations, with a floor, so that a channel that is nearly always silent is not blown up."""
+    """Return standard deviations, with a floor so that a nearly silent channel is not amplified."""
     deviation = rows.std(axis=0)
     return np.maximum(deviation, 0.1 * deviation.mean() + 1e-9)
 

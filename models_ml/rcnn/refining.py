@@ -1,4 +1,4 @@
-"""Move the detectors toward what the votes reward, with the rest of the model held still."""
+"""Train the detectors on the votes, with the rest of the model fixed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _RATE = 0.01
 
 
 @dataclass(frozen=True)
-class Pooled:
+class DetectorTerm:
     """The detectors' term in the raw value."""
 
     detectors: Detectors
@@ -26,8 +26,8 @@ class Pooled:
 
 
 def refine(
-    start: Pooled, cells: np.ndarray, rest: np.ndarray, votes: Votes, random: np.random.Generator
-) -> Iterator[Pooled]:
+    start: DetectorTerm, cells: np.ndarray, rest: np.ndarray, votes: Votes, random: np.random.Generator
+) -> Iterator[DetectorTerm]:
     """Yield the detectors after each pass of Adam over the votes. `rest` is each photo's other terms."""
     values = np.column_stack([start.detectors.filters, start.detectors.biases])
     mean, square, steps = np.zeros_like(values), np.zeros_like(values), 0
@@ -41,12 +41,14 @@ def refine(
             values = values - _RATE * mean / (1 - 0.9**steps) / (
                 np.sqrt(square.mean() / (1 - 0.99**steps)) + 1e-12
             )
-            current = Pooled(Detectors(values[:, :-1], values[:, -1], start.detectors.etas), start.output)
+            current = DetectorTerm(
+                Detectors(values[:, :-1], values[:, -1], start.detectors.etas), start.output
+            )
         yield current
 
 
-def gradient(pooled: Pooled, cells: np.ndarray, rest: np.ndarray, votes: Votes) -> np.ndarray:
-    """Of the mean vote loss: a row for each detector, holding its filter's and then its bias's."""
+def gradient(pooled: DetectorTerm, cells: np.ndarray, rest: np.ndarray, votes: Votes) -> np.ndarray:
+    """Return the mean vote loss's gradient: a row for each detector, its filter's and then its bias's."""
     photos, sides = np.unique(np.r_[votes.left, votes.right], return_inverse=True)
     seen = cells[photos].astype(np.float32, copy=False)
     responses = pooled.detectors.responses(seen)

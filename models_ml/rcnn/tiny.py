@@ -39,21 +39,21 @@ class TinyEngine:
 
 
 def tiny_file(workspace: Workspace) -> Path:
-    """The filters go in a file like any extractor's, so that stored models outlive changes to them."""
+    """Write the filters to a file like any extractor's, so that stored models survive changes to them."""
     filters = np.array([*_colour_filters(), *_edge_filters()], np.float32).T
     path = workspace.cache_dir / "extractors" / "tiny.safetensors"
     return write_tensors(path, {"filters": filters}, {"kind": TINY})
 
 
 def _colour_filters() -> list[np.ndarray]:
-    """1 - |colour - c|² / radius² for a grid of colours c, which is linear given the squared length."""
+    """Make filters for 1 - |colour - c|² / radius² over a grid of colours c: linear, given |colour|²."""
     radius, middle = 0.22, np.eye(9)[4]
     grid = map(np.array, product(np.linspace(0.08, 0.92, 5), repeat=3))
     return [np.r_[2 * np.kron(c, middle), -1, radius**2 - c @ c] / radius**2 for c in grid]
 
 
 def _edge_filters() -> list[np.ndarray]:
-    """Edges, lines and spots of either sign, in brightness, red against green and blue against yellow."""
+    """Make filters for edges, lines and spots of either sign, in brightness and two opponent colours."""
     edge, line, flat = np.array([-1, 0, 1]), np.array([-1, 2, -1]), np.ones(3)
     shapes = [
         np.outer(a, b) for a, b in [(edge, flat), (flat, edge), (line, flat), (flat, line), (edge, edge)]

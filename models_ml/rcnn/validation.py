@@ -1,4 +1,4 @@
-"""Judge candidates by their loss on validation votes."""
+"""Compare candidate fits by their loss on validation votes."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ PROBE_VOTES = 100  # validation votes that show whether a costly step is worth t
 
 
 def validation_losses(raw: np.ndarray, trials: Sequence[Trial]) -> np.ndarray:
-    """From raw values (trials, photos, candidates) to (votes, candidates), each at its best scale."""
+    """Turn (trials, photos, candidates) raw values into (votes, candidates) losses, each best scaled."""
     votes = [trial.validation for trial in trials]
     lead = np.concatenate([values[v.left] - values[v.right] for values, v in zip(raw, votes, strict=True)])
     target = (np.concatenate([each.outcome for each in votes])[:, None] + 1) / 2
@@ -25,7 +25,7 @@ def validation_losses(raw: np.ndarray, trials: Sequence[Trial]) -> np.ndarray:
 
 
 def clear_winner(losses: np.ndarray) -> int:
-    """The best candidate if it beats the first by a standard error and more than rounding, else the first."""
+    """Return the best candidate if it beats the first by a standard error and over rounding, else 0."""
     gains = losses[:, :1] - losses
     best = int(gains.sum(axis=0).argmax())
     return best if gains[:, best].sum() > max(np.linalg.norm(gains[:, best]), 0.5) else 0

@@ -1,1 +1,1 @@
-"""What is in each photo (Costa, section 4.1; Porzi et al., section 4.2.2)."""
+"""Recognise what a photo shows: its classes, and whether it is fit to vote on."""

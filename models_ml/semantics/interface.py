@@ -1,4 +1,4 @@
-"""What every source of classes gives, and the paper's rule for when a class counts."""
+"""The protocol for sources of classes, and the rule for when a class counts (Costa, section 4.1)."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -12,20 +12,22 @@ LEAST_PIXELS, PAPER_PIXELS = 1000, 600 * 300
 
 
 class Describer(Protocol):
-    source: str  # in words
+    """Finds which classes each photo shows."""
+
+    source: str  # how messages name it
     names: tuple[str, ...]
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
-        """(photos, names) bool."""
+        """Return (photos, names) booleans."""
 
 
 def is_large_enough(pixels: np.ndarray, total: np.ndarray | float) -> np.ndarray:
-    """More than 1,000 pixels of 600 x 300, at any size (Costa, section 4.1)."""
+    """Tell whether a class covers over 1,000 pixels in 600 x 300, scaled to the photo's size."""
     return np.asarray(pixels, float) * PAPER_PIXELS > LEAST_PIXELS * total
 
 
 def merge_namesakes(names: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
-    """The distinct names, in lower case, and which of them each given one is."""
+    """Merge names that differ only in case or spacing. Also return where each given name went."""
     plain = [" ".join(normalize("NFKC", name).replace("_", " ").lower().split()) for name in names]
     places = {name: at for at, name in enumerate(dict.fromkeys(plain))}
     return tuple(places), np.array([places[name] for name in plain], int)

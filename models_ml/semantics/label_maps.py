@@ -1,4 +1,4 @@
-"""Classes from label maps: pictures in which each pixel's value, or colour, names a class."""
+"""Read classes from label maps: pictures in which each pixel's value, or colour, names a class."""
 
 import io
 from collections import Counter
@@ -14,11 +14,11 @@ from scoring.base.errors import InputError
 
 Code = int | tuple[int, ...]  # a pixel's value, or its red, green and blue
 FORMATS = ("PNG", "TIFF", "BMP")  # lossless ones
-LEAST_NAMED = 0.5  # of a map, which may well have a void label that the legend leaves out
+LEAST_NAMED = 0.5  # the share of a map that the legend must name; the rest may be a void label
 
 
 class LabelMaps:
-    """Each "photo" is a label map, and its key is what messages call it."""
+    """A `Describer` for label maps. Each is passed as a `Photo`, whose key names it in messages."""
 
     source = "imported label maps"
 

@@ -1,4 +1,4 @@
-"""Finding photos that are unfit to vote on. docs/imagery.md says how the thresholds were chosen."""
+"""Find photos that are unfit to vote on. docs/imagery.md says how the thresholds were chosen."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -41,32 +41,32 @@ SCENES = {
 
 
 def lightness(photo: Image.Image) -> float:
-    """The mean of CIELab's L, from 0 to 100 (Costa, section 3.1)."""
+    """Return the mean of CIELab's L, from 0 to 100 (Costa, section 3.1)."""
     return float(np.asarray(_to_lab().apply(photo).getchannel(0)).mean() / 2.55)
 
 
 def sharpness(photo: Image.Image) -> float:
-    """Second differences against first ones, down or across, whichever is less. Contrast cancels out."""
+    """Return the ratio of second to first differences, in the blurrier direction. It ignores contrast."""
     grey = np.asarray(photo.convert("L"), np.float32)
     slopes = (np.diff(pixels, axis=0) for pixels in (grey, grey.T))
     return min(float(np.sqrt((np.diff(s, axis=0) ** 2).mean() / ((s**2).mean() + 1e-6))) for s in slopes)
 
 
 class Screen:
-    """Remembers the photos that pass, so that later ones can be their duplicates."""
+    """Checks photos in turn. It remembers those that pass, to catch later duplicates of them."""
 
     def __init__(
         self, workspace: Workspace, kept: Mapping[str, bytes] = {}, tagger: str | None = DEFAULT_TAGGER
     ) -> None:
-        """`kept` has the fingerprints of photos in use, by name. With no `tagger`, indoor photos pass."""
+        """`kept` maps the names of photos in use to fingerprints. With no `tagger`, indoor photos pass."""
         self._workspace, self._tagger_source = workspace, tagger
         self._tagger: Tagger | None = None
         self._names = list(kept)
-        self._words = np.frombuffer(b"".join(kept.values()), np.uint64).reshape(-1, 4).T.copy()
-        self.indoor_check_skipped = ""  # why
+        self._fingerprints = np.frombuffer(b"".join(kept.values()), np.uint64).reshape(-1, 4).T.copy()
+        self.indoor_check_skipped = ""  # the reason, if it was
 
     def reasons(self, names: Sequence[str], photos: Sequence[Photo]) -> list[str]:
-        """Why each photo is to be set aside, with any details in brackets; or "" if it passes."""
+        """Return why each photo is unfit, with any details in brackets, or "" if it passes."""
         measured = list(prefetch_map(_measure, photos, self._workspace.threads))
         reasons = [reason for reason, _ in measured]
         clear = [at for at, reason in enumerate(reasons) if not reason]
@@ -87,12 +87,12 @@ class Screen:
 
     def _keep_unless_duplicate(self, name: str, mark: bytes) -> str:
         words, count = np.frombuffer(mark, np.uint64)[:, None], len(self._names)
-        bits = np.bitwise_count(self._words[:, :count] ^ words).sum(axis=0, dtype=np.uint16)
+        bits = np.bitwise_count(self._fingerprints[:, :count] ^ words).sum(axis=0, dtype=np.uint16)
         if count and bits.min() <= NEAR_DUPLICATE_BITS:
             return f"{DUPLICATE} (of {self._names[bits.argmin()][:150]})"
-        if count == self._words.shape[1]:
-            self._words = np.pad(self._words, ((0, 0), (0, count + 1)))
-        self._words[:, [count]] = words
+        if count == self._fingerprints.shape[1]:
+            self._fingerprints = np.pad(self._fingerprints, ((0, 0), (0, count + 1)))
+        self._fingerprints[:, [count]] = words
         self._names.append(name)
         return ""
 

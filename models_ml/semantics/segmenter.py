@@ -1,4 +1,4 @@
-"""Classes from a Hugging Face segmentation checkpoint: per-pixel (SegFormer) or per-mask (Mask2Former)."""
+"""Find classes with a Hugging Face segmenter, either per-pixel (SegFormer) or per-mask (Mask2Former)."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ DECODED_SIZE = (1024, 1024)
 
 
 class Segmenter:
-    """`checkpoint` is a Hugging Face name or a folder. No code that comes with it is run."""
+    """A `Describer` that loads `checkpoint`, a hub name or a folder. No code that comes with it is run."""
 
     def __init__(self, workspace: Workspace, checkpoint: str) -> None:
         from models_ml.base.device import torch_device
@@ -61,7 +61,7 @@ def _on_hub(name: str) -> str:
     return name
 
 
-def _load(source: str, called: str) -> tuple[Any, Any]:
+def _load(source: str, shown_name: str) -> tuple[Any, Any]:
     import transformers
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
@@ -76,13 +76,13 @@ def _load(source: str, called: str) -> tuple[Any, Any]:
         processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
     except Exception as error:  # transformers and safetensors raise many kinds
         raise InputError(
-            f"{called} is damaged, or is no segmentation checkpoint that transformers can load "
+            f"{shown_name} is damaged, or is no segmentation checkpoint that transformers can load "
             f"({type(error).__name__}). It needs config.json, preprocessor_config.json and its weights."
         ) from error
     if loading["missing_keys"]:  # they would be filled at random
-        raise InputError(f"{called} lacks some weights. Choose a checkpoint that was trained to segment.")
+        raise InputError(f"{shown_name} lacks some weights. Choose a checkpoint that was trained to segment.")
     if config.model_type in ("oneformer", "eomt", "eomt_dinov3", "detr"):
         raise InputError(
-            f"{called} needs more than a photo to label it. Choose a SegFormer or a Mask2Former."
+            f"{shown_name} needs more than a photo to label it. Choose a SegFormer or a Mask2Former."
         )
     return processor, model

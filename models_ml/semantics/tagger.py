@@ -1,4 +1,4 @@
-"""Open-vocabulary tagging with SigLIP (Zhai et al., 2023): photos and prompts in, scores out."""
+"""Score photos against text prompts with SigLIP (Zhai et al., 2023)."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -19,11 +19,11 @@ _PROMPT_TOKENS = 64  # SigLIP was trained on prompts padded to this length
 
 
 class TaggerUnavailableError(InputError):
-    """The model is neither on this machine nor to be had."""
+    """The model is not on this machine and cannot be downloaded, or it is damaged."""
 
 
 class Tagger:
-    """`source` is a Hugging Face name or a folder. Embeddings are cached, so new prompts cost little."""
+    """SigLIP from `source`, a hub name or a folder. Embeddings are cached, so new prompts are cheap."""
 
     def __init__(self, workspace: Workspace, source: str = DEFAULT_TAGGER) -> None:
         self._source, self._workspace = source, workspace
@@ -32,18 +32,18 @@ class Tagger:
         self._prompts: dict[str, np.ndarray] = {}
 
     def scores(self, photos: Sequence[Photo], prompts: Sequence[str]) -> np.ndarray:
-        """(photos, prompts) log-odds that the prompt is the photo's caption."""
+        """Return (photos, prompts) log-odds that the prompt is the photo's caption."""
         if not photos:
             return np.empty((0, len(prompts)))
         if new := [prompt for prompt in prompts if prompt not in self._prompts]:
             self._prompts.update(zip(new, self._cached_prompts(new), strict=True))
-        likeness = (
+        similarity = (
             self._cache.stack(photos, self._embed_photos) @ np.stack([self._prompts[p] for p in prompts]).T
         )
-        return likeness * self._model.logit_scale.exp().item() + self._model.logit_bias.item()
+        return similarity * self._model.logit_scale.exp().item() + self._model.logit_bias.item()
 
     def classify(self, photos: Sequence[Photo], classes: Mapping[str, Sequence[str]]) -> np.ndarray:
-        """(photos, classes) shares that sum to 1. A class is as likely as the best of its prompts."""
+        """Return (photos, classes) shares that sum to 1. A class is as likely as its best prompt."""
         scores = self.scores(photos, [prompt for prompts in classes.values() for prompt in prompts])
         starts = np.cumsum([0, *map(len, classes.values())])[:-1]
         best = np.maximum.reduceat(scores, starts, axis=1)
@@ -66,10 +66,12 @@ class Tagger:
     def _embed_photos(self, photos: Sequence[Photo]) -> np.ndarray:
         size = (self._model.config.vision_config.image_size,) * 2
         pixels = np.array([decode_stored(p, size).resize(size, Image.Resampling.BICUBIC) for p in photos])
-        return self._through(self._model.vision_model, pixels.transpose(0, 3, 1, 2) / np.float32(127.5) - 1)
+        return self._unit_embeddings(
+            self._model.vision_model, pixels.transpose(0, 3, 1, 2) / np.float32(127.5) - 1
+        )
 
     def _cached_prompts(self, prompts: Sequence[str]) -> Iterator[np.ndarray]:
-        """Prompts are slow to embed too, so each is cached like a photo, under its own text."""
+        """Embed prompts through the feature cache, each keyed by its own text."""
         cache = FeatureCache(self._workspace, f"siglip prompts {self._folder}")
         texts = [Photo(prompt, prompt.encode) for prompt in prompts]
         return cache.stream(texts, lambda some: self._embed_prompts([text.key for text in some]))
@@ -80,9 +82,11 @@ class Tagger:
         tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         tokenizer.enable_truncation(_PROMPT_TOKENS)
         tokenizer.enable_padding(length=_PROMPT_TOKENS, pad_id=tokenizer.token_to_id("</s>"))
-        return self._through(self._model.text_model, np.array([tokenizer.encode(p).ids for p in prompts]))
+        return self._unit_embeddings(
+            self._model.text_model, np.array([tokenizer.encode(p).ids for p in prompts])
+        )
 
-    def _through(self, tower: Any, inputs: np.ndarray) -> np.ndarray:
+    def _unit_embeddings(self, tower: Any, inputs: np.ndarray) -> np.ndarray:
         import torch
 
         vectors = tower(torch.from_numpy(inputs).to(self._model.device)).pooler_output.cpu().numpy()

@@ -1,6 +1,6 @@
-"""What the tagger is asked. docs/analysis.md says how the margins were set.
+"""Find street classes and scene attributes by prompting the tagger.
 
-Street classes and scene attributes from the open-vocabulary tagger.
+docs/analysis.md says how the margins were set.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,11 @@ import numpy as np
 from models_ml.contract import Photo
 from models_ml.semantics.tagger import Tagger
 
+ATTRIBUTES_PER_PHOTO = 10
+
 
 class Rule(NamedTuple):
-    """A class is present where its prompts' mean log-odds pass those of its foils by the margin."""
+    """A class is present where its prompts' mean log-odds exceed those of its foils by the margin."""
 
     margin: float
     prompts: tuple[str, ...]
@@ -74,11 +76,8 @@ SCENE_ATTRIBUTES = {
 }
 
 
-ATTRIBUTES_OF_A_PHOTO = 10
-
-
 class StreetTags:
-    """A photo's classes depend on that photo alone, never on the rest of its study."""
+    """A `Describer` of street classes. A photo's classes never depend on the other photos."""
 
     source = "the SigLIP tagger"
     names = tuple(STREET_CLASSES)
@@ -98,7 +97,7 @@ class StreetTags:
 
 
 class SceneAttributes:
-    """A photo has the ten attributes that fit it best."""
+    """A `Describer` that gives each photo the ten scene attributes that fit it best."""
 
     source = StreetTags.source
     names = tuple(SCENE_ATTRIBUTES)
@@ -108,4 +107,4 @@ class SceneAttributes:
 
     def describe(self, photos: Sequence[Photo]) -> np.ndarray:
         scores = self._tagger.scores(photos, list(SCENE_ATTRIBUTES.values()))
-        return (-scores).argsort(axis=1).argsort(axis=1) < ATTRIBUTES_OF_A_PHOTO
+        return (-scores).argsort(axis=1).argsort(axis=1) < ATTRIBUTES_PER_PHOTO

@@ -1,1 +1,1 @@
-"""Topics of citizen reports (Costa 2019, 6.1)."""
+"""Topic modelling of citizen reports (Costa 2019, 6.1)."""

@@ -1,4 +1,4 @@
-"""The topics of the reports around a place."""
+"""Average the topics of the reports around a place."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,17 +11,16 @@ NEAREST, RADIUS_M = 10, 200.0
 
 @dataclass(frozen=True)
 class PlacedTopics:
-    """Reports as the estimator sees them: no text."""
+    """The positions and topics of reports, without their text."""
 
     lat: np.ndarray
     lon: np.ndarray
     shares: np.ndarray  # (reports, topics); NaN for a report without topics
 
     def around(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-        """The mean histogram of each place's 10 nearest reports within 200 m; NaN where there is none.
+        """Return the mean topics of each place's 10 nearest reports within 200 m; NaN if there is none.
 
-        Where reports share a position and only some of them are among the nearest, those count with the
-        mean of them all, so that the order of a file decides nothing.
+        Reports that share a position count with their common mean, so that their order in a file has no effect.
         """
         from scoring.distances.straight import cartesian_m
 
@@ -36,7 +35,7 @@ class PlacedTopics:
 
     @cached_property
     def _sites(self) -> tuple[Any, np.ndarray, np.ndarray]:
-        """Distinct positions, their reports and mean topics; and last an empty one, for "none found"."""
+        """Index the distinct positions, with counts and mean topics. An empty last one means no match."""
         from scipy.spatial import KDTree
 
         from scoring.distances.straight import cartesian_m

@@ -1,4 +1,4 @@
-"""A report's text as a bag of words, which is all that is kept of it."""
+"""Reduce a report's text to a bag of words, which is all that is stored of it."""
 
 import re
 import unicodedata
@@ -10,20 +10,20 @@ _WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
 
 
 def bag_of_words(text: str) -> str:
-    """In lower case and in order of the alphabet; less links, addresses, numbers and function words."""
+    """Return the words in lower case and sorted, without links, addresses, numbers or function words."""
     words = _WORD.findall(_CONTACT.sub(" ", unicodedata.normalize("NFC", text).lower()))
-    return " ".join(sorted(word for word in words if plain(word) not in _listed("function-words")))
+    return " ".join(sorted(word for word in words if without_accents(word) not in _listed("function-words")))
 
 
 def is_street_word(word: str) -> bool:
-    """Whether it is on the list of everyday words for what people report, which holds no names."""
-    word, listed = plain(word), _listed("street-words")
+    """Tell whether a word is on the list of everyday words for what people report, which has no names."""
+    word, listed = without_accents(word), _listed("street-words")
     return not listed.isdisjoint((word, word.removesuffix("s"), word.removesuffix("es")))
 
 
 @lru_cache(maxsize=100_000)
-def plain(word: str) -> str:
-    """Without accents, which many people leave out."""
+def without_accents(word: str) -> str:
+    """Strip a word's accents, which many people leave out."""
     return "".join(each for each in unicodedata.normalize("NFKD", word) if not unicodedata.combining(each))
 
 

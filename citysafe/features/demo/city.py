@@ -1,4 +1,4 @@
-"""The demo study: a synthetic city with simulated voters, through the same code as a real one."""
+"""Build the demo study: a synthetic city with simulated voters, through the same code as a real one."""
 
 import csv
 import shlex
@@ -33,7 +33,7 @@ VOTES, VOTERS = 3000, 60
 
 
 def ensure_demo(progress: Progress) -> Study:
-    """Votes cast in the demo are kept. A demo that was interrupted while it was built starts again."""
+    """Return the demo study with any votes cast in it, or build it if it is missing or half built."""
     if study := Study.objects.filter(slug=SLUG).exclude(state=Study.State.DRAFT).first():
         return study
     Study.objects.filter(slug=SLUG).delete()
@@ -50,7 +50,7 @@ def ensure_demo(progress: Progress) -> Study:
             lon[number],
             licence="Synthetic",
         )
-        for number in _reporting("Drawing streets", len(safety), progress)
+        for number in _with_progress("Drawing streets", len(safety), progress)
     ]
     add_images(study, records, source="the demo", progress=progress)
     _simulate_voters(study, [record.name for record in records], 10 * safety, rng)
@@ -63,6 +63,7 @@ def ensure_demo(progress: Progress) -> Study:
 
 
 def demo_links(study: Study, address: str, folder: Path) -> str:
+    """Return the welcome text, with a new token and a new photo to try the API on."""
     photo = folder / "new-street.jpg"
     photo.write_bytes(draw_street(0.85, np.random.default_rng(1)))
     study.tokens.filter(name="demo").delete()
@@ -80,7 +81,7 @@ def demo_links(study: Study, address: str, folder: Path) -> str:
 
 
 def _plant_city(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Positions, and a safety from 0 to 1: good and bad quarters, with the odd street out."""
+    """Return the streets' positions and true safety from 0 to 1: good and bad quarters, plus noise."""
     grid = np.indices((ROWS, COLUMNS)).reshape(2, -1).T + rng.normal(0, 0.15, (ROWS * COLUMNS, 2))
     quarters = {(4, 4): 1.0, (11, 14): 1.0, (3, 15): -1.0, (11, 5): -0.8}
     field = sum(
@@ -108,7 +109,7 @@ def _simulate_voters(study: Study, names: list[str], truth: np.ndarray, rng: np.
         import_votes(study, path)
 
 
-def _reporting(step: str, count: int, progress: Progress) -> Iterator[int]:
+def _with_progress(step: str, count: int, progress: Progress) -> Iterator[int]:
     for number in range(count):
         progress(step, number / count)
         yield number

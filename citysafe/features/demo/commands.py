@@ -1,4 +1,4 @@
-"""The command that serves the demo."""
+"""The `demo` command."""
 
 import os
 from pathlib import Path
@@ -24,6 +24,7 @@ def demo(port: int) -> None:
 
 
 def _use_demo_settings() -> Path:
+    """Replace the user's settings with the demo's own, and return its data folder."""
     from citysafe.config import environment
 
     folder = environment.data_dir() / "demo"

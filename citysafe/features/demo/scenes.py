@@ -1,4 +1,4 @@
-"""Drawn streets in which safety shows: light, trees, shops and people against boards, tags and litter."""
+"""Draw streets whose safety shows: light, trees, shops and people, or boards, graffiti and litter."""
 
 import io
 
@@ -22,7 +22,7 @@ BRIGHTS = [(205, 62, 58), (36, 122, 168), (236, 170, 40), (48, 140, 104), (140, 
 
 
 def draw_street(safety: float, rng: np.random.Generator) -> bytes:
-    """A JPEG, for a safety from 0 to 1."""
+    """Draw a street with a safety from 0 to 1, as a JPEG."""
     return Scene(safety, rng).jpeg()
 
 
@@ -70,11 +70,11 @@ class Scene:
         for floor in range(floors):
             for column in range(columns):
                 self.window(left + (column + 0.5) * width / columns - 11, top + 19 + 48 * floor)
-        (self.shop if self.is_kept() else self.shutter)(left + 12, width - 24)
+        (self.shop if self.is_well_kept() else self.shutter)(left + 12, width - 24)
         return width
 
     def window(self, left: float, top: float) -> None:
-        if not self.is_kept():
+        if not self.is_well_kept():
             self.box(left, top, 22, 30, (34, 34, 38))
             if self.rng.random() > self.safety + 0.2:
                 self.line([(left - 2, top + 5), (left + 24, top + 13)], (134, 104, 72), 5)
@@ -140,7 +140,7 @@ class Scene:
 
     def lamp(self, x: float) -> None:
         self.box(x - 2, KERB - 136, 4, 132, (40, 46, 52))
-        self.disc(x, KERB - 141, 9, (255, 240, 170) if self.is_kept() else (58, 60, 64))
+        self.disc(x, KERB - 141, 9, (255, 240, 170) if self.is_well_kept() else (58, 60, 64))
 
     def litter(self, x: float) -> None:
         y = self.rng.uniform(PAVEMENT + 6, KERB - 6)
@@ -162,7 +162,8 @@ class Scene:
         self.box(x - 7, feet - 44, 14, 23, self.any_of(BRIGHTS))
         self.disc(x, feet - 50, 6, mix((104, 68, 46), (240, 204, 172), self.rng.random()))
 
-    def is_kept(self) -> bool:
+    def is_well_kept(self) -> bool:
+        """Decide at random whether one detail is well kept, which is likelier in a safer street."""
         return self.rng.random() < 1.2 * self.safety - 0.05
 
     def any_of(self, colours: list[tuple[int, int, int]]) -> Colour:

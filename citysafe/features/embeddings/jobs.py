@@ -1,4 +1,4 @@
-"""Embedding follows the photos by itself, in parts that idle workers take over."""
+"""Jobs that embed new photos automatically, in parts that several workers can share."""
 
 import logging
 from collections.abc import Iterator
@@ -23,11 +23,15 @@ KIND = "photos.embed"
 
 @job(KIND, queue="gpu", title="Look at new photos")
 def embed(*, study_id: int, progress: Progress) -> dict[str, int]:
-    """After a part has failed it works alone, so that a lasting fault shows here, and is given up."""
+    """Embed a study's new photos.
+
+    After a part has failed, this job does all the work itself. A lasting fault then shows on this job, and
+    stops at its retry limit.
+    """
     study = Study.objects.get(pk=study_id)
     failed = _parts(study).filter(state=Job.State.FAILED)
     if settings.BROKER_URL and not failed.exists():
-        return {"photos": _embed_with_others(study, progress)}
+        return {"photos": _embed_in_parallel(study, progress)}
     count = stored.embed_missing(study, progress)
     failed.delete()
     return {"photos": count}
@@ -41,6 +45,7 @@ def embed_part(*, study_id: int, progress: Progress, **part: Any) -> None:
 
 @finds_due_work
 def due_embeddings() -> Iterator[JobRequest]:
+    """Request a job for each study whose scores need embeddings, and whose photos or extractor changed."""
     voted_on = ScoreRun.objects.filter(published=True, photo_votes__gt=0).values("question__study")
     failed = set(Job.objects.filter(kind=KIND + PART, state=Job.State.FAILED).values_list("study", flat=True))
     latest = Job.objects.filter(kind=KIND).values("study").annotate(last=Max("pk")).values("last")
@@ -51,13 +56,13 @@ def due_embeddings() -> Iterator[JobRequest]:
             yield JobRequest(KIND, study, {"study_id": study.pk}, str(study.pk), stamp)
 
 
-def _embed_with_others(study: Study, progress: Progress) -> int:
-    """It ends when every part is done or in another worker's hands."""
-    count = _offer_missing(study)
+def _embed_in_parallel(study: Study, progress: Progress) -> int:
+    """Queue the parts and work through them, until each is done or taken by another worker."""
+    count = _enqueue_parts(study)
     unfinished = _parts(study).filter(state__in=Job.OPEN)
     total = unfinished.count()
     while part := unfinished.filter(state=Job.State.QUEUED).order_by("pk").last():
-        report = stored.one_of_many(progress, total - unfinished.count(), total)
+        report = stored.part_progress(progress, total - unfinished.count(), total)
         if take_if_waiting(part):
             own = stored.Part(*(part.arguments[name] for name in stored.Part._fields))
             stored.embed_part(study, own, report)
@@ -65,7 +70,7 @@ def _embed_with_others(study: Study, progress: Progress) -> int:
     return count
 
 
-def _offer_missing(study: Study) -> int:
+def _enqueue_parts(study: Study) -> int:
     # Open parts are read first, so that one that ends meanwhile is among the stored.
     under_way = _parts(study).filter(state__in=Job.OPEN, arguments__extractor=extractor_of(study))
     taken = {pk for ids in under_way.values_list("arguments__photo_ids", flat=True) for pk in ids}

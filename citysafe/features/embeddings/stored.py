@@ -1,4 +1,4 @@
-"""Frozen embeddings of a study's photos, stored in parts so that new photos only add to them."""
+"""Compute and store a study's embeddings, in parts so that new photos only add a file."""
 
 from typing import NamedTuple
 
@@ -18,13 +18,15 @@ FEWEST_PHOTOS, MOST_PHOTOS = 100, 1000
 
 
 class Part(NamedTuple):
+    """Some photos to embed, and the file that will hold the result."""
+
     extractor: str
     photo_ids: list[int]
-    name: str  # of the file that will hold it
+    name: str
 
 
 def stored_embeddings(study: Study, photo_ids: np.ndarray) -> np.ndarray | None:
-    """A row for each photo id; NaN where there is none yet."""
+    """Return a row for each photo id, NaN where there is none yet. None if the study has no embeddings."""
     embeddings = None
     for part in _parts(study):
         arrays = files.read_arrays(part.file)
@@ -41,10 +43,11 @@ def missing_photos(study: Study) -> dict[int, str]:
 
 
 def embed_missing(study: Study, progress: Progress) -> int:
+    """Embed the photos that have no embedding yet, and return their number."""
     missing = list(missing_photos(study))
     parts = in_parts(study, missing)
     for done, part in enumerate(parts):
-        embed_part(study, part, one_of_many(progress, done, len(parts)))
+        embed_part(study, part, part_progress(progress, done, len(parts)))
     delete_outdated(study)
     return len(missing)
 
@@ -57,12 +60,13 @@ def in_parts(study: Study, photo_ids: list[int]) -> list[Part]:
     ]
 
 
-def one_of_many(progress: Progress, done: int, total: int) -> Progress:
+def part_progress(progress: Progress, done: int, total: int) -> Progress:
+    """Report one part's progress as a share of all the parts."""
     return lambda _step, share: progress("Looking at photos", min(1, max(0, done + share) / max(1, total)))
 
 
 def embed_part(study: Study, part: Part, progress: Progress) -> None:
-    """Safe to repeat, since the part names its file."""
+    """Embed and store one part. Repeating this is safe, since the part names its file."""
     from models_ml.catalogue import embed_photos
 
     photos = dict(Photo.objects.filter(pk__in=part.photo_ids).order_by("pk").values_list("pk", "key"))
@@ -71,11 +75,12 @@ def embed_part(study: Study, part: Part, progress: Progress) -> None:
     vectors = embed_photos(readable(photos.values()), part.extractor, workspace(progress))
     files.save_arrays(part.name, {"photo": np.array(list(photos)), "vectors": vectors.astype(np.float16)})
     with files.deleted_on_failure(part.name), transaction.atomic():
-        study.mark_changed()  # first, as its lock keeps two attempts from each adding a row
+        study.mark_changed()  # first: its lock stops two attempts from each adding a row
         study.embeddings.get_or_create(file=part.name, extractor=part.extractor, photos=len(photos))
 
 
 def delete_outdated(study: Study) -> None:
+    """Delete embeddings from any extractor but the study's current one."""
     study.refresh_from_db(fields=["model_name"])
     study.embeddings.exclude(extractor=extractor_of(study)).delete()
 

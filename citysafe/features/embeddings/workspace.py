@@ -1,4 +1,4 @@
-"""What the site hands to `models_ml`: a place to work, and a study's photos."""
+"""Connect the site to `models_ml`: its workspace, the configured models, and a study's photos."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -7,6 +7,7 @@ from django.conf import settings
 
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, Workspace, no_progress
 from models_ml.registry import model_spec
+from models_ml.semantics.tagger import DEFAULT_TAGGER
 from scoring.base.progress import Progress
 from survey import models
 from survey.storage import files
@@ -17,7 +18,7 @@ def workspace(progress: Progress = no_progress) -> Workspace:
 
 
 def named_workspace(name: str, progress: Progress) -> Workspace:
-    """For one of several models, whose steps would otherwise look alike."""
+    """Return a workspace that puts a model's name before each progress step."""
     return workspace(lambda step, share: progress(f"{name}: {step}", share))
 
 
@@ -30,16 +31,15 @@ def configured_extractor() -> str:
 
 
 def configured_tagger() -> str | None:
-    """None where the operator has turned it off."""
-    from models_ml.semantics.tagger import DEFAULT_TAGGER
-
+    """Return the tagger's hub name or folder, or None if the operator has turned it off."""
     return None if settings.TAGGER.lower() == "none" else settings.TAGGER or DEFAULT_TAGGER
 
 
 def readable(keys: Iterable[str]) -> list[Photo]:
+    """Wrap the keys of stored photos as `models_ml` photos, which are read on demand."""
     return [Photo(key, partial(files.read, files.photo_name(key))) for key in keys]
 
 
 def active_photos(study: models.Study) -> dict[int, str]:
-    """The key of each photo, by id."""
+    """Map the id of each photo in use to its key."""
     return dict(study.images.showable().order_by("photo").values_list("photo", "photo__key"))

@@ -1,4 +1,4 @@
-"""Comparing estimators, and scoring a place from its classes."""
+"""Cross-validate estimators on a study."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from survey.models import Question
 def evaluate_estimators(
     question: Question, names: Sequence[str], options: TrainOptions, progress: Progress
 ) -> list[dict[str, Any]]:
-    """Rows as for any model. The figures are kept for the console and the study report."""
+    """Return test rows as for any model, and store the figures for the console and the study report."""
     from models_ml.catalogue import evaluate_models
 
     before = record_inputs(question)

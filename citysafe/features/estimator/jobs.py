@@ -1,7 +1,9 @@
-"""Cross-validating the estimator from the console."""
+"""The job that cross-validates an estimator for the console."""
 
 from typing import Any
 
+from citysafe.features.estimator.evaluation import evaluate_estimators
+from citysafe.features.predictor.jobs import job_options
 from citysafe.runtime.registry import job
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
@@ -10,9 +12,6 @@ from survey.models import Question
 
 @job("estimators.evaluate", queue="gpu", title="Cross-validate the estimator")
 def evaluate(*, question_id: int, name: str, estimator: dict[str, Any], progress: Progress) -> dict[str, Any]:
-    from citysafe.features.estimator.evaluation import evaluate_estimators
-    from citysafe.features.predictor.jobs import job_options
-
     question = Question.objects.get(pk=question_id)
     by_photo, _ = evaluate_estimators(question, [name], job_options(question, name, estimator), progress)
     if by_photo["error"]:

@@ -42,7 +42,7 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect(request.get_full_path())
     if form.is_valid():
         with shown_as_message(request):
-            enqueue(_work(question, dict(form.cleaned_data), train="train" in request.POST))
+            enqueue(_job_request(question, dict(form.cleaned_data), train="train" in request.POST))
             return redirect(request.get_full_path())
     spread = []
     with shown_as_message(request):
@@ -60,11 +60,11 @@ def estimator(request: HttpRequest, study: Study) -> HttpResponse:
         figures=figures.estimator_figures(question),
         outdated=figures.outdated_estimators(question),
         spread=spread,
-        **_place(request, question),
+        **_place_context(request, question),
     )
 
 
-def _work(question: Question, chosen: dict[str, Any], *, train: bool) -> JobRequest:
+def _job_request(question: Question, chosen: dict[str, Any], *, train: bool) -> JobRequest:
     name = chosen.pop("name")
     if train:
         return training_work(question, name, estimator=chosen)
@@ -83,7 +83,8 @@ def _last_job(question: Question) -> Job | None:
     )
 
 
-def _place(request: HttpRequest, question: Question) -> dict[str, Any]:
+def _place_context(request: HttpRequest, question: Question) -> dict[str, Any]:
+    """Return the form for scoring a place from its classes, and its result if it was submitted."""
     if (model := places.model_of_classes(question)) is None:
         return {}
     classes = model.figures["classes"]

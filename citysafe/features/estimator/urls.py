@@ -1,3 +1,5 @@
+"""The Estimator page's address and menu entry."""
+
 from django.urls import path
 
 from citysafe.features.estimator import pages

@@ -1,4 +1,4 @@
-"""Predictions as the API, the console and batch jobs all give them."""
+"""Turn predictions into the JSON answers and overlays that the API, the console and jobs return."""
 
 import base64
 import io
@@ -21,7 +21,7 @@ def answer_photos(predictor: Predictor, contents: Sequence[bytes], *, explain: b
 
 
 def draw_overlay(content: bytes, regions: np.ndarray) -> bytes:
-    """The photo as a JPEG, tinted where it raised and lowered the score."""
+    """Return the photo as a JPEG, tinted where it raised and lowered the score."""
     photo = decode_photo(content, at_least=(OVERLAY_SIDE, OVERLAY_SIDE))
     photo.thumbnail((OVERLAY_SIDE, OVERLAY_SIDE))
     strongest = np.quantile(np.abs(regions), 0.98) or 1.0
@@ -38,12 +38,14 @@ def _answer(prediction: Prediction | PhotoError, content: bytes) -> dict[str, An
     if isinstance(prediction, PhotoError):
         return {"error": f"The file {prediction}."}
     answer = {name: getattr(prediction, name) for name in ("score", "low", "high", "unfamiliar")}
-    if why := prediction.explanation:
-        overlay = "data:image/jpeg;base64," + base64.b64encode(draw_overlay(content, why.regions)).decode()
+    if explanation := prediction.explanation:
+        overlay = (
+            "data:image/jpeg;base64," + base64.b64encode(draw_overlay(content, explanation.regions)).decode()
+        )
         answer["explanation"] = {
-            "raw": why.raw,
-            "base": why.base,
-            "regions": why.regions.tolist(),
+            "raw": explanation.raw,
+            "base": explanation.base,
+            "regions": explanation.regions.tolist(),
             "overlay": overlay,
         }
     return answer

@@ -1,4 +1,4 @@
-"""Models, and their scores for new photos."""
+"""REST endpoints that list a study's models and score new photos."""
 
 from typing import Any
 

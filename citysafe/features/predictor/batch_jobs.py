@@ -1,4 +1,4 @@
-"""Thousands of photos, scored as a job. They wait in one stored zip, which goes when the job is done."""
+"""Score thousands of uploaded photos as a job. They are stored as one zip until it ends."""
 
 import tempfile
 import warnings
@@ -75,6 +75,7 @@ def predict_batch(*, model_id: int, every_file: bool, progress: Progress, file: 
 
 @cleanup_task
 def delete_scored_uploads() -> None:
+    """Delete the photos of finished jobs. A failed job keeps them for a day, so that it can be retried."""
     ended = Job.objects.filter(kind="predict.batch", arguments__has_key="file").exclude(state__in=Job.OPEN)
     past_retrying = ended.exclude(state=Job.State.FAILED, finished_at__gt=timezone.now() - KEEP_FAILED)
     for batch in past_retrying.only("arguments"):

@@ -1,4 +1,4 @@
-"""A web process's side of a prediction."""
+"""Send photos from a web process to the inference process, and read its answers."""
 
 import socket
 import threading
@@ -28,15 +28,18 @@ STOPPED = (
 )
 SILENT = f"The inference process gave no answer in {WAIT_SECONDS} seconds. Send fewer photos, or a job."
 
-# At most half of a process's threads wait for predictions. The others are the voters'.
+# At most half of a process's threads wait for predictions. The others stay free for voters.
 _waiting = threading.BoundedSemaphore(settings.WEB_THREADS // 2)
 
 
 def predict_uploads(
     model: Model, uploads: Sequence[UploadedFile], *, explain: bool, or_earlier: bool
 ) -> tuple[Model, list[dict[str, Any]]]:
-    """The model that answered, and its answers. With `or_earlier`, a damaged one is replaced."""
-    reply = _ask_in_turn(model, uploads, explain)
+    """Return the model that answered, and its answers.
+
+    A damaged model is taken down. With `or_earlier`, the version that replaces it is then asked.
+    """
+    reply = _ask_unless_busy(model, uploads, explain)
     if reply.get("fault") == "damaged" and (live := take_down(model)) and or_earlier and live.scores_photos:
         return predict_uploads(live, uploads, explain=explain, or_earlier=True)
     if reply.get("fault") == "storage":
@@ -52,7 +55,8 @@ def predict_uploads(
     return model, [{"file": upload.name, **answer} for upload, answer in answers]
 
 
-def _ask_in_turn(model: Model, uploads: Sequence[UploadedFile], explain: bool) -> dict[str, Any]:
+def _ask_unless_busy(model: Model, uploads: Sequence[UploadedFile], explain: bool) -> dict[str, Any]:
+    """Ask the inference process, unless too many of this process's threads are already waiting for it."""
     if not settings.INFERENCE_SOCKET:
         raise UnavailableError("The inference process is not running. Start the site with: citysafe serve")
     if not _waiting.acquire(blocking=False):

@@ -1,4 +1,4 @@
-"""Training models, choosing the live one, and scoring photos."""
+"""Commands that train models, choose the live one, and score photos."""
 
 import csv
 import json
@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from citysafe.cli.base import json_option, open_question, progress_bar, question_option, seed_option, tell
-from models_ml.contract import EPSILON, C
+from models_ml.contract import EPSILON, C, EstimatorOptions, TrainOptions
+from models_ml.photos import MAX_BYTES, SUFFIXES, PhotoError
 from models_ml.registry import MODELS
 from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
     from citysafe.models import Model
-    from models_ml.contract import TrainOptions
     from survey.models import Question
 
 AT_ONCE = 32
 
 
 def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that `train` and `evaluate` share."""
     weights = click.Path(exists=True, dir_okay=False, path_type=Path)
     for option in (
         click.option("--extractor", metavar="NAME|FOLDER", help="A Hugging Face ViT or ResNet, for rcnn."),
@@ -58,9 +59,9 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def chosen_options(extractor: str | None, **options: Any) -> "TrainOptions":
+def chosen_options(extractor: str | None, **options: Any) -> TrainOptions:
+    """Build `TrainOptions` from the values of `training_options`."""
     from citysafe.features.embeddings.workspace import configured_extractor
-    from models_ml.contract import EstimatorOptions, TrainOptions
 
     estimator = EstimatorOptions(
         **{field.name: options.pop(field.name) for field in fields(EstimatorOptions)}
@@ -134,7 +135,6 @@ def predict(
     from citysafe.features.embeddings.workspace import workspace
     from citysafe.features.predictor.answers import draw_overlay
     from citysafe.features.predictor.versions import find_photo_model, load_model
-    from models_ml.photos import PhotoError
     from survey.tables.table import escape_formula
 
     model, photos = find_photo_model(question, version), list(_photo_files(paths))
@@ -175,8 +175,6 @@ def _predict_places(question: "Question", places: tuple[str, ...], version: str 
 
 
 def _photo_files(paths: tuple[Path, ...]) -> Iterator[Path]:
-    from models_ml.photos import SUFFIXES
-
     for path in paths:
         inside = (
             file for file in sorted(path.rglob("*")) if file.suffix.lower() in SUFFIXES and file.is_file()
@@ -188,8 +186,6 @@ def _photo_files(paths: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _read(photo: Path) -> bytes:
-    from models_ml.photos import MAX_BYTES
-
     with photo.open("rb") as file:
         return file.read(MAX_BYTES + 1)
 

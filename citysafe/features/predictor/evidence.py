@@ -1,4 +1,4 @@
-"""What the site knows of a study's photos beside their votes, gathered for the estimator."""
+"""Gather the estimator's inputs besides votes (ratings, reports, classes, traces), and store its tests."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from survey.models import Question
 def read_evidence(
     question: Question, images: ImageArrays, photo_ids: np.ndarray, options: EstimatorOptions
 ) -> Evidence:
-    """A row for each of `photo_ids`. Images that share a photo share their ratings and classes."""
+    """Read the inputs, with a row for each of `photo_ids`. Images of one photo pool their values."""
     study, photo_of_image = question.study, positions_in(photo_ids, images.photo_ids)
 
     def by_photo(image_ids: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -51,12 +51,12 @@ def read_evidence(
 
 
 def record_inputs(question: Question) -> Versions:
-    """The versions of all that an estimator may be about to read."""
+    """Record the current version of every input that an estimator could read."""
     return Inputs(question).record("votes", "exclusions", "ratings", "reports", "classes", "traces")
 
 
 def used_inputs(recorded: Versions, name: str, target: str | None, options: EstimatorOptions) -> Versions:
-    """Those of the recorded inputs that this estimator was asked to use."""
+    """Keep only the recorded versions of the inputs that this estimator uses."""
     used = {
         "votes": target == "scores",
         "exclusions": target == "scores",
@@ -71,6 +71,7 @@ def used_inputs(recorded: Versions, name: str, target: str | None, options: Esti
 def keep_cross_validation(
     question: Question, name: str, target: str, rows: list[dict], inputs: Versions | None = None
 ) -> None:
+    """Store an estimator's test figures, with charts that compare it to the others of the same target."""
     new = CrossValidation(name=name, target=target, figures={"rows": rows})
     others = question.cross_validations.filter(target=target).exclude(name=name)
     kept = {"figures": new.figures, "pictures": orjson.loads(as_json(draw_estimators([new, *others])))}

@@ -1,4 +1,4 @@
-"""The inference process. It alone loads models, so a burst of predictions leaves the web processes to voters.
+"""The inference process. It loads the models, so that predictions never slow the web processes.
 
 A request is a line of JSON and then the photos' bytes; the reply is a line of JSON.
 """
@@ -15,7 +15,7 @@ import orjson
 
 from citysafe.features.embeddings.workspace import workspace
 from citysafe.features.predictor.answers import answer_photos
-from citysafe.features.predictor.liveness import shown_alive
+from citysafe.features.predictor.liveness import hold_liveness_lock
 from citysafe.features.predictor.versions import DamagedModelError, load_parts
 from models_ml.contract import Predictor
 from scoring.base.errors import InputError
@@ -29,12 +29,13 @@ SILENCE_SECONDS = 30
 
 
 def serve_predictions(listener: socket.socket) -> None:
-    places = threading.BoundedSemaphore(QUEUE_LENGTH)
-    with shown_alive(listener.getsockname()), ThreadPoolExecutor(1) as worker:
+    """Answer requests one at a time, for ever. Beyond `QUEUE_LENGTH` waiting ones, reply "busy"."""
+    slots = threading.BoundedSemaphore(QUEUE_LENGTH)
+    with hold_liveness_lock(listener.getsockname()), ThreadPoolExecutor(1) as worker:
         while True:
             client = listener.accept()[0]
-            if places.acquire(blocking=False):
-                worker.submit(_serve_one, client).add_done_callback(lambda _: places.release())
+            if slots.acquire(blocking=False):
+                worker.submit(_serve_one, client).add_done_callback(lambda _: slots.release())
             else:
                 with client, suppress(OSError):
                     client.sendall(b'{"fault": "busy"}\n')

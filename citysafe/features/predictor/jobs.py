@@ -1,4 +1,4 @@
-"""Models and predictions follow the photos and the votes by themselves."""
+"""Jobs that retrain models as votes arrive, and predict scores for new photos."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def train(
     try:
         model = train_question(question, name, job_options(question, name, estimator), progress)
     except TooFewVotesError:
-        # With nothing to replace it, a model that learned from votes since excluded comes down.
+        # A model that learned from votes since excluded must come down, even with nothing to replace it.
         question.models.filter(refit_revision__lt=question.refit_revision).update(live=False, pinned=False)
         raise
     summary = training_summary(model, for_later=True)
@@ -38,7 +38,7 @@ def train(
 
 
 def job_options(question: Question, name: str, estimator: dict[str, Any] | None) -> TrainOptions:
-    """Unless told otherwise, an estimator is retrained as it was last trained."""
+    """Return a job's training options. By default, an estimator keeps those of its last training."""
     if not is_estimator(name):
         return TrainOptions(extractor=configured_extractor())
     last = question.models.filter(complete=True, name=name).order_by("live", "pk").last()
@@ -80,7 +80,7 @@ def training_work(question: Question, name: str, stamp: str = "", **options: Any
 
 
 def _model_to_train(question: Question, votes: int, models: list[Model]) -> str | None:
-    """`models` are the question's complete ones, oldest first."""
+    """Name the model that is due for training, if any. `models` are the complete ones, oldest first."""
     for model in models:
         if model.live and model.refit_revision < question.refit_revision:
             return model.name
@@ -88,6 +88,6 @@ def _model_to_train(question: Question, votes: int, models: list[Model]) -> str 
     trained = [each for each in models if (each.name, each.refit_revision) == (name, question.refit_revision)]
     last = trained[-1].votes if trained else None
     if [each.set_aside for each in trained if each.votes == last] == [Model.SetAside.DAMAGED]:
-        return name  # once, since a disk that damages everything must not keep the trainer busy
+        return name  # only once, so that a failing disk cannot cause endless retraining
     needed = FIRST_MODEL_VOTES if last is None else max(last * RETRAIN_GROWTH, last + RETRAIN_LEAST_VOTES)
     return name if votes >= needed else None

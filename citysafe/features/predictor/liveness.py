@@ -1,4 +1,4 @@
-"""Whether the inference process is alive.
+"""Tell whether the inference process is alive.
 
 Its socket cannot tell, since the supervisor keeps that open. So the process locks a file beside the socket,
 and the system frees the lock however the process ends.
@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 @contextmanager
-def shown_alive(socket_path: str) -> Iterator[None]:
+def hold_liveness_lock(socket_path: str) -> Iterator[None]:
     with Path(f"{socket_path}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield

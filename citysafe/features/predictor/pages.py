@@ -1,4 +1,4 @@
-"""A study's models: their versions, what they have learned to look for, and a place to try a photo."""
+"""The console's Models page: versions, detector patches, and a photo to try."""
 
 from typing import Any
 
@@ -68,9 +68,9 @@ def change_models(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _detectors(study: Study, model: Model) -> dict[str, list[list[dict[str, Any]]]]:
-    """The patches of each detector, less those of photos that have been retired since."""
+    """List each detector's patches, leaving out photos that have since been retired."""
     keys = {patch["photo"] for side in model.patches.values() for each in side for patch in each["patches"]}
-    # Given the study, SQLite would go through all of its images.
+    # The study is checked in Python: as a filter, it makes SQLite scan all of the study's images.
     images = Image.objects.filter(photo__key__in=keys).active()
     rows = images.values_list("study", "photo__key", "author", "licence")
     credits = {key: credit_line(*rest) for owner, key, *rest in rows if owner == study.pk}

@@ -1,4 +1,4 @@
-"""Scoring a place from a list of what is in it, with no photo."""
+"""Score a place from a list of its classes, with no photo."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from survey.models import Question
 
 
 def model_of_classes(question: Question) -> Model | None:
-    """The pinned one, or else the newest. It may be out of date."""
+    """Return the pinned model that reads classes, or else the newest. It may be out of date."""
     trained = question.models.filter(complete=True, name__in=_class_readers())
     return trained.order_by("pinned", "pk").defer("patches").last()
 

@@ -1,4 +1,4 @@
-"""Training a question's model, and scoring the study's own photos with it."""
+"""Train a question's model, and score the study's own photos with it."""
 
 import tempfile
 from dataclasses import replace
@@ -16,10 +16,10 @@ from citysafe.features.predictor.evidence import (
 )
 from citysafe.features.predictor.versions import (
     NO_PHOTOS,
-    consider,
     live_model,
     load_model,
     local_files,
+    promote_or_set_aside,
     stored_name,
 )
 from citysafe.models import Model
@@ -34,7 +34,7 @@ from survey.storage import files
 
 
 def read_training_set(question: Question, estimator: EstimatorOptions | None = None) -> TrainingSet:
-    """Retired images keep their place in the list, so that no other photo changes its split."""
+    """Read a question's photos and votes. Retired images stay in the list, so that no photo changes fold."""
     images = read_images(question.study)
     votes = read_votes(question, images.ids).votes
     photos = Photo.objects.filter(pk__in=question.study.images.visible().values("photo")).order_by("pk")
@@ -53,6 +53,7 @@ def read_training_set(question: Question, estimator: EstimatorOptions | None = N
 
 
 def train_question(question: Question, name: str, options: TrainOptions, progress: Progress) -> Model:
+    """Train and store a new version, and make it live unless the live one should stay."""
     from models_ml.catalogue import train_model
 
     screen_votes(question)
@@ -74,12 +75,12 @@ def train_question(question: Question, name: str, options: TrainOptions, progres
         raise
     if validated := trained.figures.get("cross_validation"):
         keep_cross_validation(question, name, trained.figures["target"], validated["rows"], used)
-    consider(model, clearly_worse=trained.clearly_worse)
+    promote_or_set_aside(model, clearly_worse=trained.clearly_worse)
     return model
 
 
 def training_summary(model: Model, *, for_later: bool = False) -> Summary:
-    """What came of a training: whether the model is in use, and what it did not learn from or cannot do.
+    """Say whether a new model is in use, which inputs were left out, and what it cannot do.
 
     A summary that is kept `for_later` is in the past tense, since another model may be live by then.
     """

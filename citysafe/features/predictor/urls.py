@@ -1,3 +1,5 @@
+"""The addresses of the Models page and of the prediction API."""
+
 from django.urls import path
 
 from citysafe.features.predictor import api, pages

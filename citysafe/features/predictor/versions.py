@@ -1,4 +1,4 @@
-"""Which of a question's models is live."""
+"""A question's model versions: finding and loading them, and choosing the live one."""
 
 import hashlib
 import logging
@@ -31,7 +31,7 @@ NO_PHOTOS = "cannot score new photos, because its classes were imported, and not
 
 
 class DamagedModelError(ModelFileError):
-    """A file's bytes are not those that it was stored with."""
+    """A model's file no longer matches its checksum."""
 
 
 def live_model(question: Question) -> Model | None:
@@ -39,7 +39,7 @@ def live_model(question: Question) -> Model | None:
 
 
 def find_model(question: Question, version: str | None = None) -> Model:
-    """The model of that version (`rcnn-v7`, or just `7`), or the live one."""
+    """Return the model of that version (`rcnn-v7`, or just `7`), or the live one."""
     if not version:
         if model := live_model(question):
             return model
@@ -57,7 +57,7 @@ def find_model(question: Question, version: str | None = None) -> Model:
 
 
 def find_photo_model(question: Question, version: str | None = None) -> Model:
-    """As `find_model`, but a live model that cannot score photos is as good as none."""
+    """Find a model as `find_model` does, but refuse a live one that cannot score photos."""
     model = find_model(question, version)
     if version or model.scores_photos:
         return model
@@ -69,7 +69,7 @@ def find_photo_model(question: Question, version: str | None = None) -> Model:
 
 
 def stored_name(path: Path) -> str:
-    """A model's files are named by their checksums."""
+    """Name a model's file by its checksum, so that versions share unchanged parts."""
     with path.open("rb") as file:
         return f"models/{hashlib.file_digest(file, 'sha256').hexdigest()[:32]}.safetensors"
 
@@ -79,6 +79,7 @@ def local_files(parts: dict[str, str]) -> dict[str, Path]:
 
 
 def load_model(model: Model, workspace: Workspace) -> Predictor:
+    """Load a model's predictor. If its files are damaged, take the model down."""
     try:
         return load_parts(model.files, workspace)
     except DamagedModelError:
@@ -93,7 +94,7 @@ def load_parts(parts: dict[str, str], workspace: Workspace) -> Predictor:
 
 
 def read_parts(parts: dict[str, str], read: Callable[[dict[str, Path]], Read]) -> Read:
-    """Calls `read` on a model's files. Only a bad checksum is damage; a file out of reach is an outage."""
+    """Call `read` on a model's files. Only a bad checksum is damage; an unreachable file is an outage."""
     with suppress(ModelFileError):
         return read(local_files(parts))
     for name in parts.values():
@@ -122,7 +123,7 @@ def _is_intact(name: str) -> bool:
 
 @transaction.atomic
 def take_down(damaged: Model) -> Model | None:
-    """Note the damage, and go back to the last model that was live. Returns the live one."""
+    """Mark a model as damaged, and fall back on the last one that was live. Return the live one."""
     question = damaged.question
     live = _lock(question)
     question.models.filter(pk=damaged.pk).update(
@@ -140,8 +141,8 @@ def take_down(damaged: Model) -> Model | None:
 
 
 @transaction.atomic
-def consider(model: Model, *, clearly_worse: bool) -> None:
-    """Make a newly trained model live, or note why not."""
+def promote_or_set_aside(model: Model, *, clearly_worse: bool) -> None:
+    """Make a newly trained model live, or set it aside with a note that says why."""
     live = _lock(model.question)
     model.note = _reason_to_keep(live, model, clearly_worse) if live else ""
     if model.note:
@@ -153,7 +154,7 @@ def consider(model: Model, *, clearly_worse: bool) -> None:
 
 @transaction.atomic
 def pin(model: Model) -> None:
-    """Make it live, and keep it so."""
+    """Make a model live, and stop retrained ones from replacing it."""
     _lock(model.question)
     if model.refit_revision < model.question.refit_revision:
         train = command_for(model.question, "train", f"--model {model.name}")
@@ -183,6 +184,7 @@ def roll_back(question: Question) -> Model:
 
 
 def prune_models() -> None:
+    """Delete abandoned trainings, and all but the live and the newest versions of each question."""
     Model.objects.filter(complete=False, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()
     spare = Model.objects.filter(complete=True, live=False)
     for question in list(spare.values_list("question", flat=True).distinct()):
@@ -191,6 +193,7 @@ def prune_models() -> None:
 
 
 def _reason_to_keep(live: Model, model: Model, clearly_worse: bool) -> str:
+    """Return why the live model should stay in place of the new one, or "" if it should not."""
     if live.scores_photos and not model.scores_photos:
         return f"It {NO_PHOTOS}."
     if live.pk > model.pk and live.refit_revision >= model.refit_revision:
@@ -205,6 +208,7 @@ def _reason_to_keep(live: Model, model: Model, clearly_worse: bool) -> str:
 
 
 def _lock(question: Question) -> Model | None:
+    """Lock the question for this transaction, and return its live model."""
     question.refresh_from_db(from_queryset=Question.objects.select_for_update(no_key=True))
     return live_model(question)
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.svm import SVR
 
 from models_ml.estimator import regression
-from models_ml.estimator.kernels import Block, intersection_features, spooled
+from models_ml.estimator.kernels import Block, intersection_features, memory_mapped
 from models_ml.estimator.regression import fit_regression
 
 ROWS, TESTED = np.arange(200), np.arange(200, 300)
@@ -71,7 +71,7 @@ def test_other_rows_change_nothing_and_a_missing_input_counts_as_average(inputs,
     fitted = fit_regression(blocks, ROWS, (looks + reported)[ROWS])
     image, topics = (block.values.copy() for block in blocks.values())
     image[TESTED], topics[TESTED] = 999, np.nan
-    changed = {"image": Block(spooled(image, 300, tmp_path)), "reports": Block(topics, False)}
+    changed = {"image": Block(memory_mapped(image, 300, tmp_path)), "reports": Block(topics, False)}
     again = fit_regression(changed, ROWS, (looks + reported)[ROWS])
     np.testing.assert_allclose(again.lead(blocks, TESTED), fitted.lead(blocks, TESTED), atol=1e-5)
     assert not again.term("reports", topics[TESTED]).any()

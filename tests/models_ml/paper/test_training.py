@@ -126,7 +126,7 @@ def test_sgd_follows_the_schedule_and_decodes_each_photo_once(tmp_path, monkeypa
     reads, taken = Counter(), []
     photos = [Photo(p.key, lambda p=p: reads.update([p.key]) or p.read()) for p in study().photos]
     monkeypatch.setattr(
-        sgd.Descent,
+        sgd.SgdRun,
         "_save",
         lambda run: taken.append([(g["lr"], g["momentum"]) for g in run._optimiser.param_groups]),
     )

@@ -10,7 +10,7 @@ from models_ml.pipeline.pooling import eta_pool, pooled_shares
 from models_ml.pipeline.torch_layers import DetectorHead, EtaPool, vote_loss
 from models_ml.rcnn.head import Detectors
 from models_ml.rcnn.logistic import PHOTO_VARIANCE, fit_votes
-from models_ml.rcnn.refining import Pooled, gradient, refine
+from models_ml.rcnn.refining import DetectorTerm, gradient, refine
 from tests.models_ml.scenes import simulate_votes
 
 ETAS = [0, 0.01, 0.05, 0.07, 0.1, 0.25, 0.5, 1]
@@ -53,7 +53,7 @@ def test_the_detectors_gradient_matches_autograd():
     raw = head(features) + rest
     vote_loss(raw[votes.left] - raw[votes.right], torch.tensor(votes.outcome)).backward()
     filters, biases, output = (value.numpy() for value in head.state_dict().values())
-    pooled = Pooled(Detectors(filters[:, :, 0, 0], biases, np.array(ETAS)), output[0])
+    pooled = DetectorTerm(Detectors(filters[:, :, 0, 0], biases, np.array(ETAS)), output[0])
 
     found = gradient(pooled, features.flatten(2).transpose(1, 2).numpy(), rest.numpy(), votes)
 
@@ -65,7 +65,9 @@ def test_refining_turns_a_detector_toward_the_pattern_that_votes_follow():
     random = np.random.default_rng(0)
     cells, pattern = random.normal(size=(300, 12, 4)).astype(np.float32), np.array([1, 0, 0, 0])
     votes = simulate_votes(3 * (cells @ pattern).max(axis=1), 3000)
-    start = Pooled(Detectors(np.full((1, 4), 0.5, np.float32), np.zeros(1), np.zeros(1)), np.array([2.0]))
+    start = DetectorTerm(
+        Detectors(np.full((1, 4), 0.5, np.float32), np.zeros(1), np.zeros(1)), np.array([2.0])
+    )
 
     *_, last = islice(refine(start, cells, np.zeros(300), votes, random), 8)
 

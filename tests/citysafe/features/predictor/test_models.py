@@ -106,11 +106,11 @@ def test_a_clearly_worse_or_older_model_stays_out_and_rollback_skips_it(study, c
     stalled, first, worse, second = (
         study.question().models.create(name="rcnn", refit_revision=0, complete=True) for _ in range(4)
     )
-    versions.consider(first, clearly_worse=True)
-    versions.consider(worse, clearly_worse=True)
-    versions.consider(stalled, clearly_worse=False)
+    versions.promote_or_set_aside(first, clearly_worse=True)
+    versions.promote_or_set_aside(worse, clearly_worse=True)
+    versions.promote_or_set_aside(stalled, clearly_worse=False)
     assert live(study) == first
-    versions.consider(second, clearly_worse=False)
+    versions.promote_or_set_aside(second, clearly_worse=False)
     assert live(study) == second
     assert cli("models", "rollback", "town").stdout == f"{first} is live and pinned.\n"
 
