@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from models_ml.photos import PhotoError
+from models_ml.registry import EPSILON, C
 from models_ml.topics.nearby import PlacedTopics
 from scoring.base import checks
 from scoring.base.errors import InputError
@@ -18,7 +19,6 @@ from scoring.votes import Votes
 
 DEFAULT_EXTRACTOR = "facebook/dinov2-small"
 FINGERPRINT_BYTES = 32
-C, EPSILON = 0.03, 0.001  # the estimator's regression settings (Costa 6.2), for targets from 0 to 10
 
 
 def require_list_of(name: str, values: Any, kinds: tuple[type, ...], what: str) -> None:

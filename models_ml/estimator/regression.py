@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from models_ml.contract import EPSILON, C
 from models_ml.estimator.kernels import Blocks, Regression
+from models_ml.registry import EPSILON, C
 
 TOLERANCE = 2e-3  # of the duality gap, as a share of the loss of predicting the mean
 _MOST_PASSES, _SHORT_PASSES = 200, 6

@@ -18,9 +18,9 @@ class PlacedTopics:
     shares: np.ndarray  # (reports, topics); NaN for a report without topics
 
     def around(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-        """Return the mean topics of each place's 10 nearest reports within 200 m; NaN if there is none.
+        """Return the mean topics of each place's 10 nearest reports within 200 m, or NaN if none.
 
-        Reports that share a position count with their common mean, so that their order in a file has no effect.
+        Reports that share a position count with their common mean, so their order in a file has no effect.
         """
         from scoring.distances.straight import cartesian_m
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from citysafe.cli.base import json_option, open_question, progress_bar, question_option, seed_option, tell
-from models_ml.contract import EPSILON, C, EstimatorOptions, TrainOptions
-from models_ml.photos import MAX_BYTES, SUFFIXES, PhotoError
-from models_ml.registry import MODELS
+from models_ml.registry import EPSILON, MODELS, C
 from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
     from citysafe.models import Model
+    from models_ml.contract import TrainOptions
     from survey.models import Question
 
 AT_ONCE = 32
@@ -59,9 +58,10 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def chosen_options(extractor: str | None, **options: Any) -> TrainOptions:
+def chosen_options(extractor: str | None, **options: Any) -> "TrainOptions":
     """Build `TrainOptions` from the values of `training_options`."""
     from citysafe.features.embeddings.workspace import configured_extractor
+    from models_ml.contract import EstimatorOptions, TrainOptions
 
     estimator = EstimatorOptions(
         **{field.name: options.pop(field.name) for field in fields(EstimatorOptions)}
@@ -135,6 +135,7 @@ def predict(
     from citysafe.features.embeddings.workspace import workspace
     from citysafe.features.predictor.answers import draw_overlay
     from citysafe.features.predictor.versions import find_photo_model, load_model
+    from models_ml.photos import PhotoError
     from survey.tables.table import escape_formula
 
     model, photos = find_photo_model(question, version), list(_photo_files(paths))
@@ -175,6 +176,8 @@ def _predict_places(question: "Question", places: tuple[str, ...], version: str 
 
 
 def _photo_files(paths: tuple[Path, ...]) -> Iterator[Path]:
+    from models_ml.photos import SUFFIXES
+
     for path in paths:
         inside = (
             file for file in sorted(path.rglob("*")) if file.suffix.lower() in SUFFIXES and file.is_file()
@@ -186,6 +189,8 @@ def _photo_files(paths: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _read(photo: Path) -> bytes:
+    from models_ml.photos import MAX_BYTES
+
     with photo.open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
