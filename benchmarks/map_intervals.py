@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import print_table
-from citysafe.features.maps.estimates import Estimates, Members, average, ordinal_estimates
+from citysafe.features.maps.estimates import Estimates, Members, average, with_posterior
 from scoring.methods import fit_scores
 from scoring.problem import Problem
 from scoring.scale import Calibration
@@ -33,7 +33,7 @@ def fitted_city(roughness: float, votes_each: int, patchy: bool, seed: int) -> t
     votes = Votes(left, right, outcome, np.arange(len(left)) // 40)
     fit = fit_scores(Problem(votes, city.places))
     own = Estimates.of(fit.score, votes.per_image(SIDE**2), fit.low, fit.high)
-    estimates = ordinal_estimates(own, fit.state["variance"], fit.calibration, fit.settings)
+    estimates = with_posterior(own, fit.state["variance"], fit.calibration, fit.settings)
     return estimates, Calibration(tie_threshold=TIE_THRESHOLD).score(raw)
 
 

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -11,18 +11,57 @@ from scoring.base.errors import InputError
 if TYPE_CHECKING:
     from scoring.problem import Fit, Options, Problem
 
-# Each module has `fit(problem, options) -> Fit`. They load on first use, as numba and cvxpy are slow to.
+
+@dataclass(frozen=True)
+class Method:
+    """What a scoring method can do. The site asks this record, and never tests a method's name."""
+
+    # It has `fit(problem, options) -> Fit`, and loads on first use, since numba and cvxpy are slow to import.
+    module: str
+    description: str  # completes "Scores come from ..." in a release's methods paragraph
+    uses_photos: bool = False  # it reads `Problem.embeddings`, so the study's photos get embedded
+    has_solvers: bool = False  # it takes `Options.solver` and `Options.preset`
+    # `Fit.state` has each raw score's "variance", and `Fit.settings` has "spread", "smoothing" and
+    # "unlinked_groups". With these the map can narrow an area's interval, and show images without votes.
+    reports_variance: bool = False
+
+
 METHODS = {
-    "ordinal": "scoring.ordinal.fit",
-    "hinge": "scoring.hinge.fit",
-    "trueskill": "scoring.baselines.trueskill",
-    "wins": "scoring.baselines.wins",
-    "feedback-arc": "scoring.baselines.feedback_arc",
+    "ordinal": Method(
+        "scoring.ordinal.fit",
+        "an ordinal paired-comparison model that allows for ties and for differences between voters",
+        uses_photos=True,
+        reports_variance=True,
+    ),
+    "hinge": Method(
+        "scoring.hinge.fit",
+        "Costa's convex hinge-loss method, smoothed over distance and time",
+        has_solvers=True,
+    ),
+    "trueskill": Method(
+        "scoring.baselines.trueskill",
+        "TrueSkill (Herbrich, Minka and Graepel, 2006), in the order of the released votes",
+    ),
+    "wins": Method("scoring.baselines.wins", "each image's wins less its losses"),
+    "feedback-arc": Method(
+        "scoring.baselines.feedback_arc",
+        "an order that contradicts few votes (an approximate minimum feedback arc set)",
+    ),
 }
 DEFAULT_METHOD = "ordinal"
 
 
+def method_choices() -> dict[str, str]:
+    """The choices of `Study.method`. A migration names this function, so a new method needs no migration."""
+    return {name: name for name in METHODS}
+
+
+def methods_with_solvers() -> list[str]:
+    return [name for name, method in METHODS.items() if method.has_solvers]
+
+
 def fit_scores(problem: "Problem", method: str = DEFAULT_METHOD, options: "Options | None" = None) -> "Fit":
+    # These load NumPy and SciPy, which `citysafe --help` must not wait for.
     from scoring.base.checks import require_type
     from scoring.problem import Options, Problem
 
@@ -31,12 +70,13 @@ def fit_scores(problem: "Problem", method: str = DEFAULT_METHOD, options: "Optio
     require_type("options", options, Options)
     if method not in METHODS:
         raise InputError(f"There is no method “{method}”. Choose one of: {', '.join(METHODS)}.")
-    if method != "hinge" and (options.solver != "fast" or options.preset):
-        raise InputError(f"A solver or a preset applies to the hinge method only, not to {method}.")
+    if options.chooses_solver and not METHODS[method].has_solvers:
+        others = " or ".join(methods_with_solvers())
+        raise InputError(f"A solver or a preset applies to the {others} method only, not to {method}.")
     if problem.images == 0:
         raise InputError("There are no images to score yet. Import some first.")
     _warn_of_binary_codes(problem)
-    fit_method = import_module(METHODS[method]).fit
+    fit_method = import_module(METHODS[method].module).fit
     started = time.perf_counter()
     fit: Fit = fit_method(problem, options)
     if "unlinked_groups" not in fit.settings and (unlinked := _count_unlinked(problem)):

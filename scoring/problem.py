@@ -79,6 +79,11 @@ class Options:
         if not isinstance(self.warm, Mapping | None):
             raise InputError("`warm` must be the `Fit.state` of an earlier fit.")
 
+    @property
+    def chooses_solver(self) -> bool:
+        """Whether a solver or preset is asked for, which only some methods offer."""
+        return self.solver != "fast" or bool(self.preset)
+
 
 @dataclass(frozen=True)
 class Fit:

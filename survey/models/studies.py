@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from scoring.base.errors import InputError
-from scoring.methods import DEFAULT_METHOD, METHODS
+from scoring.methods import DEFAULT_METHOD, method_choices
 
 LANGUAGES = dict(settings.LANGUAGES)
 GRACE_HOURS = 48
@@ -29,7 +29,7 @@ class Study(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.OPEN, help_text=GRACE_NOTICE)
     late_votes_until = models.DateTimeField(null=True, editable=False)  # matters only while it is closed
     results_public = models.BooleanField(default=False, help_text="Let anyone see the map and the scores.")
-    method = models.CharField(max_length=20, choices={name: name for name in METHODS}, default=DEFAULT_METHOD)
+    method = models.CharField(max_length=20, choices=method_choices, default=DEFAULT_METHOD)
     model_name = models.CharField(
         "model", max_length=60, default="rcnn", help_text="What retrains by itself."
     )

@@ -45,7 +45,7 @@ class Members(NamedTuple):
     weight: np.ndarray | None = None
 
 
-def ordinal_estimates(
+def with_posterior(
     own: Estimates, variance: np.ndarray, calibration: Calibration, settings: Mapping[str, Any]
 ) -> Estimates:
     """Adds what a fit of the `ordinal` method knows. `variance` is that of each raw score."""

@@ -11,7 +11,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from citysafe.features.campaigns.screening import screen_votes
-from citysafe.features.maps.estimates import Estimates, ordinal_estimates
+from citysafe.features.maps.estimates import Estimates, with_posterior
 from citysafe.features.maps.group_scores import (
     current_groups,
     earlier_state,
@@ -23,7 +23,7 @@ from citysafe.features.scores.snapshot import read_snapshot
 from citysafe.models import GroupScores
 from citysafe.runtime.registry import JobRequest, cleanup_task, finds_due_work, job
 from scoring.base.progress import Progress
-from scoring.methods import fit_scores
+from scoring.methods import DEFAULT_METHOD, fit_scores
 from scoring.problem import Options, Problem, State
 from scoring.votes import NOBODY
 from survey.db.clock import recent
@@ -71,11 +71,11 @@ def _would_expose_newcomers(earlier: GroupScores, voters: int, study: Study) -> 
 def _fit_group(problem: Problem, voters: set[int], warm: State | None) -> tuple[Estimates, State]:
     """Always by the ordinal method, since groups cannot be compared without intervals."""
     votes = problem.votes.take(np.isin(problem.votes.voter, list(voters)))
-    fit = fit_scores(replace(problem, votes=votes), "ordinal", Options(warm=warm))
+    fit = fit_scores(replace(problem, votes=votes), DEFAULT_METHOD, Options(warm=warm))
     assert fit.low is not None
     assert fit.high is not None
     own = Estimates.of(fit.score, votes.per_image(problem.images), fit.low, fit.high)
-    return ordinal_estimates(own, fit.state["variance"], fit.calibration, fit.settings), fit.state
+    return with_posterior(own, fit.state["variance"], fit.calibration, fit.settings), fit.state
 
 
 @transaction.atomic

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from citysafe.features.maps import group_scores
-from citysafe.features.maps.estimates import Estimates, Members, average, difference, ordinal_estimates
+from citysafe.features.maps.estimates import Estimates, Members, average, difference, with_posterior
 from citysafe.features.scores.runs import STATE
 from citysafe.features.scores.sheet import ScoreSheet, score_sheet
 from scoring.base.caching import VersionedCache
 from scoring.base.errors import InputError
 from scoring.distances.straight import cartesian_m
+from scoring.methods import METHODS
 from scoring.scale import Calibration
 from survey.models import Question
 from survey.storage import files
@@ -109,11 +110,9 @@ def _measures(sheet: ScoreSheet) -> dict[str, Estimates]:
     columns, run = sheet.columns, sheet.run
     votes = columns["votes"]
     own = Estimates.of(columns["score"], votes, columns["low"], columns["high"])
-    if run.method == "ordinal":
+    if METHODS[run.method].reports_variance:
         variance = files.read_arrays(run.file, STATE + "variance")[STATE + "variance"]
-        measures = {
-            "smoothed": ordinal_estimates(own, variance, Calibration(**run.calibration), run.settings)
-        }
+        measures = {"smoothed": with_posterior(own, variance, Calibration(**run.calibration), run.settings)}
     elif run.distances:
         measures = {"smoothed": own.only(_near_votes(columns["lat"], columns["lon"], votes > 0))}
     else:

@@ -2,6 +2,7 @@
 
 from citysafe.features.releases import layout
 from citysafe.features.releases.pseudonyms import CROWD, OTHER_STATUS
+from citysafe.features.scores.columns import COLUMNS, fitted_names
 
 STATUSES = {
     "counted": "the scores were fitted to it",
@@ -16,10 +17,9 @@ STATUSES = {
     OTHER_STATUS: "it was imported with another reason not to count",
 }
 _STATUS = "; ".join(f"{status}: {meaning}" for status, meaning in STATUSES.items()) + "."
-_POSITION = {"lat": "Latitude in degrees (WGS 84).", "lon": "Longitude in degrees (WGS 84)."}
 _IN_ORDER = f"images that are not retired, in the order of {layout.IMAGES}"
 
-COLUMNS = {
+TABLES = {
     layout.VOTES: {
         "left_id": "The id of the image on the left.",
         "right_id": "The id of the image on the right.",
@@ -34,7 +34,8 @@ COLUMNS = {
     },
     layout.IMAGES: {
         "id": "The study's own id.",
-        **_POSITION,
+        "lat": COLUMNS["lat"].meaning,
+        "lon": COLUMNS["lon"].meaning,
         "captured_at": "When the photo was taken.",
         "heading": "The camera's direction, in degrees clockwise from north.",
         "author": "Who took the photo.",
@@ -54,15 +55,8 @@ COLUMNS = {
         "votes": "How many votes have that status.",
         "voters": "How many voters cast them.",
     },
-    layout.scores_file("*"): {
-        "id": "The image's id.",
-        **_POSITION,
-        "score": "10 times the chance of beating an average image of the study, a tie counting half.",
-        "low": "The lower end of the score's 90% interval; empty where the method has none.",
-        "high": "The upper end of that interval.",
-        "votes": "The counted votes in which the image appears.",
-        "unsmoothed": "The score without help from neighbours or photos; empty where the method has none.",
-    },
+}
+INPUTS = {
     layout.EMBEDDINGS: {"": f"The embeddings of the photos of the {_IN_ORDER}; NaN where there is none."},
     layout.neighbours_file("*"): {
         "first, second": f"Pairs of nearby images, numbered from 0 among the {_IN_ORDER}.",
@@ -73,6 +67,7 @@ COLUMNS = {
 
 
 def rows() -> list[tuple[str, str, str]]:
-    return [
-        (file, column, meaning) for file, columns in COLUMNS.items() for column, meaning in columns.items()
-    ]
+    """The codebook's rows: file, column and meaning."""
+    scores = {name: COLUMNS[name].meaning for name in ("id", *fitted_names())}
+    files = {**TABLES, layout.scores_file("*"): scores, **INPUTS}
+    return [(file, name, meaning) for file, columns in files.items() for name, meaning in columns.items()]

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from citysafe.features.releases import layout
+from citysafe.features.scores.columns import fitted_columns
 from scoring.base.errors import InputError
 from scoring.methods import fit_scores
 from scoring.places import NeighbourFinder, Neighbours, Places
@@ -67,13 +68,9 @@ class Data:
 
     def fit(self, question: Mapping[str, Any], neighbours: NeighbourFinder) -> tuple[Fit, pl.DataFrame]:
         """Cold and seeded. `question` is its entry in the settings."""
-        votes, places = self._votes_on(question["key"]), self._places()
-        problem = Problem(votes, places, neighbours, self._embeddings)
+        problem = Problem(self._votes_on(question["key"]), self._places(), neighbours, self._embeddings)
         fit = fit_scores(problem, question["method"], Options(seed=question["seed"]))
-        found = vars(fit) | {"votes": votes.per_image(len(places))}
-        blank = np.full(len(places), np.nan)
-        columns = {name: blank if found[name] is None else found[name] for name in layout.SCORE_COLUMNS}
-        return fit, pl.DataFrame({"lat": places.lat, "lon": places.lon, **columns})
+        return fit, pl.DataFrame(fitted_columns(problem, fit))
 
     def _places(self) -> Places:
         taken = self.images["captured_at"].str.to_datetime("%+", time_unit="us", time_zone="UTC")

@@ -13,7 +13,6 @@ EXCLUSIONS = "exclusions.csv"
 EMBEDDINGS = "inputs/embeddings.npy"
 
 COUNTED = "counted"
-SCORE_COLUMNS = ("score", "low", "high", "votes", "unsmoothed")
 
 
 def scores_file(question_key: str) -> str:

@@ -6,17 +6,11 @@ from typing import Any
 from citysafe.features.releases import layout
 from citysafe.features.releases.pseudonyms import CROWD
 from scoring.base.wording import counted
+from scoring.methods import METHODS
 from scoring.reliability import reliability_of
 
 Entry = dict[str, Any]
 
-METHODS = {
-    "ordinal": "an ordinal paired-comparison model that allows for ties and for differences between voters",
-    "hinge": "Costa's convex hinge-loss method, smoothed over distance and time",
-    "trueskill": "TrueSkill (Herbrich, Minka and Graepel, 2006), in the order of the released votes",
-    "wins": "each image's wins less its losses",
-    "feedback-arc": "an order that contradicts few votes (an approximate minimum feedback arc set)",
-}
 SMOOTHING = {"place": "nearby images", "time": "capture dates", "photos": "similar photos"}
 DISTANCES = {
     "straight": "Distances are straight lines.",
@@ -110,7 +104,8 @@ def _collection(question: Entry, images: int) -> Iterator[str]:
 
 def _fit(question: Entry, settings: Entry) -> Iterator[str]:
     fit, method = question["fit"], question["method"]
-    yield f"Scores come from {METHODS[method]} (CitySAFE {settings['citysafe']}, method {method})."
+    description = METHODS[method].description
+    yield f"Scores come from {description} (CitySAFE {settings['citysafe']}, method {method})."
     if sources := [SMOOTHING[name] for name in fit.get("smoothing", ())]:
         embedded = f" (embeddings: {settings['extractor']})" if "photos" in fit["smoothing"] else ""
         yield f"Each score also draws on {_listed(sources)}{embedded}."

@@ -12,6 +12,7 @@ import polars as pl
 
 from citysafe.features.releases import layout
 from citysafe.features.releases.fitting import Data, RecordedNeighbours, load_arrays, read_csv
+from citysafe.features.scores.columns import fitted_names
 from models_ml.contract import no_progress
 from scoring.base import archives
 from scoring.base.errors import InputError
@@ -106,9 +107,9 @@ def _rebuild_all(folder: zipfile.Path, settings: dict[str, Any], progress: Progr
 def _difference(rebuilt: pl.DataFrame, released: pl.DataFrame) -> float:
     if not rebuilt["id"].equals(released["id"]):
         return np.inf
-    ours, theirs = (
-        frame.select(layout.SCORE_COLUMNS).cast(pl.Float64).to_numpy() for frame in (rebuilt, released)
-    )
+    # A release may be older than a column, but none lacks the score.
+    names = [name for name in fitted_names() if name in released.columns or name == "score"]
+    ours, theirs = (frame.select(names).cast(pl.Float64).to_numpy() for frame in (rebuilt, released))
     if (np.isnan(ours) != np.isnan(theirs)).any():
         return np.inf
     return float(np.nanmax(np.abs(ours - theirs)))

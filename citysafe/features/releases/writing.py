@@ -26,6 +26,7 @@ from citysafe.features.streets.network import neighbour_finder
 from models_ml.contract import no_progress
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from scoring.methods import METHODS
 from survey.db.arrays import NO_PHOTO
 from survey.importing.batches import scratch_folder
 from survey.models import Study, Vote
@@ -99,7 +100,7 @@ def _write_study(folder: Path, study: Study, progress: Progress) -> tuple[dict[s
         {"key": question.key, "text": question.text, **describe_votes(votes.filter(question=question.key))}
         for question in study.questions.all()
     ]
-    if study.method == "ordinal":
+    if METHODS[study.method].uses_photos:
         _write_embeddings(folder / layout.EMBEDDINGS, study, ids)
     return settings, ids
 

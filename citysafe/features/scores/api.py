@@ -14,8 +14,9 @@ from rest_framework.response import Response
 
 from citysafe.api.access import Needs, QuestionQuery, StudyView, checked
 from citysafe.api.errors import ERRORS
+from citysafe.features.scores.columns import COLUMNS
 from citysafe.features.scores.outdated import Inputs
-from citysafe.features.scores.sheet import COLUMNS, ScoreSheet, score_sheet
+from citysafe.features.scores.sheet import ScoreSheet, score_sheet
 from citysafe.models.results import NoScoresError
 from scoring.reliability import State
 from survey.storage import files

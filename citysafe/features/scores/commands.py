@@ -8,7 +8,7 @@ import click
 
 from citysafe.cli.base import json_option, open_question, progress_bar, question_option, seed_option, tell
 from scoring.base.errors import InputError
-from scoring.methods import METHODS
+from scoring.methods import METHODS, methods_with_solvers
 
 if TYPE_CHECKING:
     from survey.models import Question
@@ -37,7 +37,7 @@ def score(
     publish: bool,
     skip_photos: bool,
     as_json: bool,
-    **options: Any,
+    **choices: Any,
 ) -> None:
     """Turn the votes into scores."""
     question = open_question(slug, question_key)
@@ -46,15 +46,13 @@ def score(
     from citysafe.features.scores.runs import score_question
     from scoring.problem import Options
 
-    study = question.study
-    method = method or ("hinge" if options["preset"] or options["solver"] != "fast" else study.method)
+    study, options = question.study, Options(**choices)
+    method = method or (methods_with_solvers()[0] if options.chooses_solver else study.method)
     with progress_bar() as progress:
-        if method == "ordinal" and not skip_photos:
+        if METHODS[method].uses_photos and not skip_photos:
             embed_for_prior(question, progress)
         publish = publish or method == study.method
-        run = score_question(
-            question, method, Options(**options), publish=publish, cold=cold, progress=progress
-        )
+        run = score_question(question, method, options, publish=publish, cold=cold, progress=progress)
     if as_json:
         fields = {name: getattr(run, name) for name in (*RUN_FIELDS, "settings", "calibration")}
         click.echo(json.dumps({"run": run.pk, "question": question.key, **fields}))

@@ -5,18 +5,18 @@ import time
 from dataclasses import asdict, replace
 from datetime import timedelta
 
-import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
 from citysafe.cli.hints import command_for
 from citysafe.features.campaigns.screening import screen_votes
+from citysafe.features.scores.columns import fitted_columns
 from citysafe.features.scores.snapshot import Snapshot, read_snapshot
 from citysafe.models import ScoreRun
 from citysafe.models.results import NoScoresError
 from models_ml.contract import no_progress
 from scoring.base.progress import Progress
-from scoring.methods import fit_scores
+from scoring.methods import METHODS, fit_scores
 from scoring.problem import Fit, Options, State
 from survey.models import Question
 from survey.storage import files
@@ -44,7 +44,7 @@ def score_question(
     run = _begin_run(question, method, options.seed, automatic)
     try:
         progress("Reading votes", 0.0)
-        snapshot = read_snapshot(question, with_embeddings=method == "ordinal")
+        snapshot = read_snapshot(question, with_embeddings=METHODS[method].uses_photos)
         progress("Fitting scores", 0.2)
         warm = None if cold or options.preset else _earlier_state(run)
         fit = fit_scores(snapshot.problem, method, replace(options, warm=warm))
@@ -140,15 +140,10 @@ def _earlier_state(run: ScoreRun) -> State | None:
 
 def _complete(run: ScoreRun, snapshot: Snapshot, fit: Fit, options: Options, seconds: float) -> None:
     problem = snapshot.problem
-    optional = {"low": fit.low, "high": fit.high, "unsmoothed": fit.unsmoothed}
     arrays = {
         "image": snapshot.image_ids,
-        **asdict(problem.places),
-        "score": fit.score,
-        "votes": problem.votes.per_image(problem.images),
-        **{
-            name: np.full(problem.images, np.nan) if part is None else part for name, part in optional.items()
-        },
+        "year": problem.places.year,
+        **fitted_columns(problem, fit),
         **{STATE + name: array for name, array in fit.state.items()},
     }
     files.save_arrays(run.file, arrays)

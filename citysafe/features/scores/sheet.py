@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from citysafe.features.scores.columns import COLUMNS, fitted_names
 from citysafe.features.scores.runs import find_run, stored_state
 from citysafe.models import ScoreRun
 from scoring.base.caching import VersionedCache
@@ -23,8 +24,7 @@ from survey.tables.table import Table
 if TYPE_CHECKING:
     from scoring.surface import Surface
 
-COLUMNS = ("id", "lat", "lon", "score", "low", "high", "votes", "unsmoothed", "predicted", "run")
-RUN_ARRAYS = ("image", "lat", "lon", "year", "score", "low", "high", "votes", "unsmoothed")
+BATCH_ROWS = 10_000
 MOST_FALLBACKS = 4
 UNREADABLE = (files.DamagedFileError, files.MissingFileError)
 
@@ -36,7 +36,7 @@ _images: VersionedCache[list[np.ndarray]] = VersionedCache(8)
 class ScoreSheet:
     run: ScoreRun
     version: str  # changes whenever any value does
-    columns: dict[str, np.ndarray]  # COLUMNS and RUN_ARRAYS; NaN where a value is missing
+    columns: dict[str, np.ndarray]  # COLUMNS, with "image" and "year"; NaN where a value is missing
 
     def within(self, bbox: tuple[float, float, float, float] | None) -> np.ndarray:
         lat, lon = self.columns["lat"], self.columns["lon"]
@@ -85,16 +85,16 @@ def _current_sheet(question: Question, run_id: int | None) -> ScoreSheet:
 
 
 def _read_columns(run: ScoreRun, predictions_file: str) -> dict[str, np.ndarray]:
-    columns = files.read_arrays(run.file, *RUN_ARRAYS)
+    columns = files.read_arrays(run.file, "image", "year", *fitted_names())
     ids, names, photos = _images_of(run.question.study_id)
     at = positions_in(ids, columns["image"])
     columns["id"] = names[at]
     columns["run"] = np.full(len(at), run.pk)
-    columns["predicted"] = np.full(len(at), np.nan)
     if predictions_file:
         predicted = files.read_arrays(predictions_file)
         columns["predicted"] = align(predicted["score"], predicted["photo"], photos[at])
-    return columns
+    # A run may be older than a column.
+    return {name: np.full(len(at), np.nan) for name in COLUMNS} | columns
 
 
 def _images_of(study_id: int) -> list[np.ndarray]:
@@ -104,11 +104,7 @@ def _images_of(study_id: int) -> list[np.ndarray]:
     return _images.get(study_id, study.images_revision, lambda: read_columns(study.images.visible(), columns))
 
 
-BATCH = 10_000
-TYPES: dict[str, type] = {"id": str, "votes": int, "run": int}
-
-
 def scores_table(question: Question, run_id: int | None = None) -> Table:
     sheet = score_sheet(question, run_id)
-    batches = np.split(np.arange(sheet.run.images), range(BATCH, sheet.run.images, BATCH))
-    return Table({name: TYPES.get(name, float) for name in COLUMNS}, map(sheet.rows, batches), "scores")
+    batches = np.split(np.arange(sheet.run.images), range(BATCH_ROWS, sheet.run.images, BATCH_ROWS))
+    return Table({name: column.kind for name, column in COLUMNS.items()}, map(sheet.rows, batches), "scores")

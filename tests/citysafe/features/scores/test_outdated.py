@@ -68,7 +68,7 @@ def test_every_result_is_kept_and_marked(editor, study, cli, change, cause):
 
 def test_a_new_release_asks_before_it_pushes_out_the_oldest(editor, study, monkeypatch):
     for module in ("jobs", "pages"):
-        monkeypatch.setattr(f"citysafe.releases.{module}.KEEP", 1)
+        monkeypatch.setattr(f"citysafe.features.releases.{module}.KEEP", 1)
     asking = editor.post(url(study, "release"))
     assert (is_asking(asking), "with 60 votes" in asking.text) == (True, True)
     assert study.jobs.filter(kind=release_jobs.KIND).count() == 1
