@@ -1,4 +1,4 @@
-"""Groups of images that were compared among themselves, and never or seldom with the rest."""
+"""Finding groups of images that were compared among themselves, and seldom or never with the rest."""
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -19,16 +19,16 @@ REGULARISER = 2.0  # added to each degree, or dangling chains of images would hi
 
 
 def linked_groups(first: np.ndarray, second: np.ndarray, images: int) -> np.ndarray:
-    """A label per image, shared by those that a chain of votes links."""
+    """Label the connected components of the graph of votes."""
     links = coo_array((np.ones(len(first)), (first, second)), shape=(images, images))
     return connected_components(links, directed=False)[1]
 
 
 def unlinked_groups(first: np.ndarray, second: np.ndarray, showings: np.ndarray) -> np.ndarray:
-    """Number the linked groups that have more votes than images. Other images get `NO_GROUP`.
+    """Number the components that have more votes than images. Other images get `NO_GROUP`.
 
-    Random pairs leave small trees unlinked, and a prior places those well. They do not leave two groups
-    that each have more votes than images: those were kept apart, and may differ as wholes.
+    Random pairing leaves small trees unconnected, and the prior places those well. Two well-voted components
+    do not arise by chance: they were kept apart, so their mean scores may differ.
     """
     group = linked_groups(first, second, len(showings))
     is_voted = np.bincount(group, showings) / 2 > np.bincount(group)
@@ -41,13 +41,13 @@ def offset_prior(spread: float) -> float:
 
 
 def unlinked_variance(group: np.ndarray, spread: float) -> np.ndarray:
-    """Per image, the variance of its group's offset about the mean of all groups. No vote reduces it."""
+    """The variance of each image's group offset about the mean of all groups. No vote reduces it."""
     share = np.bincount(group + 1)[1:] / max(int(np.count_nonzero(group != NO_GROUP)), 1)
     return offset_prior(spread) * np.append(1 - 2 * share + share @ share, 0.0)[group]
 
 
 def split_weakly_linked(first: np.ndarray, second: np.ndarray, group: np.ndarray, *, most: int) -> np.ndarray:
-    """Cut groups in two, largest first, wherever few of the distinct pairs cross. At most `most` cuts.
+    """Cut groups in two, largest first, wherever few distinct pairs cross. Make at most `most` cuts.
 
     One part keeps its number, and the other gets the next.
     """
@@ -65,7 +65,7 @@ def split_weakly_linked(first: np.ndarray, second: np.ndarray, group: np.ndarray
 
 
 def _weak_cut(first: np.ndarray, second: np.ndarray, images: int) -> np.ndarray | None:
-    """Spectral bisection: order the images by the slowest mode of the graph, and try each cut along it."""
+    """Find a weak cut by spectral bisection, and return which images lie on one side of it."""
     if images < 2 * FEWEST_IMAGES or len(first) <= images:
         return None
     degree = np.bincount(first, minlength=images) + np.bincount(second, minlength=images)
@@ -107,10 +107,10 @@ def _slowest_mode(links: csr_array, degree: np.ndarray) -> np.ndarray:
 def _evidence(
     crossing: np.ndarray, share: np.ndarray, size: np.ndarray, images: int, pairs: int
 ) -> np.ndarray:
-    """The log likelihood ratio of each cut against random pairing, less the cost of naming its members.
+    """The log likelihood ratio of each cut against random pairing, less a description-length penalty.
 
-    `share` is the first side's share of the pairs' ends. Sparse random graphs have thin cuts by chance,
-    but none that pays that cost.
+    `share` is the first side's share of the pairs' ends. Sparse random graphs have thin cuts by chance, but
+    none that outweighs the penalty.
     """
     across = crossing / pairs
     found = np.array([share - across / 2, 1 - share - across / 2, across]).clip(0)

@@ -1,4 +1,7 @@
-"""Every scoring method, by name."""
+"""The scoring methods, and `fit_scores`, which runs any of them.
+
+To add a method, write a module with `fit(problem, options)` and give it a record in `METHODS`.
+"""
 
 import time
 import warnings
@@ -61,6 +64,7 @@ def methods_with_solvers() -> list[str]:
 
 
 def fit_scores(problem: "Problem", method: str = DEFAULT_METHOD, options: "Options | None" = None) -> "Fit":
+    """Score the problem's images from its votes, by the named method."""
     # These load NumPy and SciPy, which `citysafe --help` must not wait for.
     from scoring.base.checks import require_type
     from scoring.problem import Options, Problem
@@ -93,7 +97,7 @@ def _count_unlinked(problem: "Problem") -> int:
 
 
 def _warn_of_binary_codes(problem: "Problem") -> None:
-    """Only a warning, since a file that lists the winner first and has many ties looks the same."""
+    """Warn if outcomes seem coded as 0 and 1. A winner-first file with many ties looks the same."""
     outcome = problem.votes.outcome
     if len(outcome) >= 50 and outcome.min() == 0 and 0.35 < outcome.mean() < 0.65:
         warnings.warn(

@@ -1,4 +1,4 @@
-"""Which pair to show next. NumPy only, since web workers load it.
+"""Choosing which pair to show next. It imports only NumPy, since web processes load it.
 
 A vote teaches most when both images are little known and their scores are close. Pairs are made in small
 batches from a window that moves over the images, so a draw costs the same in a study of any size.
@@ -19,15 +19,19 @@ MAX_REPEATS = 2  # of a chosen pair, beyond twice the mean over all pairs
 REMEMBERED_PAIRS = 50_000
 # An interval e times as wide as usual is worth this share of the usual number of showings.
 WIDTH_WEIGHT = 1.5
-JITTER = 0.05  # of a score, against its interval's width
-MIN_JITTER = 0.2  # points; the same neighbours must not meet after every run
+JITTER = 0.05  # noise added to a score, as a share of its interval's width
+MIN_JITTER = 0.2  # points; without it, the same images would be paired after every run
 AVERAGE = 5.0
 
 Pair = tuple[int, int, bool]
 
 
 class PairSampler:
-    """Arrays hold one entry per showable image: `score`, `low` and `high` from 0 to 10, or NaN if unknown."""
+    """Draws pairs of little-shown images with close scores, and a share of random pairs.
+
+    The arrays hold one entry per showable image. `score`, `low` and `high` run from 0 to 10, and are NaN
+    where unknown.
+    """
 
     def __init__(
         self,
@@ -52,23 +56,23 @@ class PairSampler:
         self._load = _load(np.asarray(votes, dtype=float), width)
         self._rng, self._tour, self._cursor = rng, rng.permutation(len(votes)), 0
         self._ready: list[Pair] = []
-        self._met: Counter[tuple[int, int]] = Counter()
+        self._times_paired: Counter[tuple[int, int]] = Counter()
         self._chosen, self._lock = 0, Lock()
 
     def draw(self) -> Pair:
-        """Left, right, and whether the pair was drawn uniformly at random."""
+        """Return the left image, the right image, and whether the pair was drawn uniformly at random."""
         with self._lock:
             while not self._ready:
                 self._refill()
             return self._ready.pop()
 
     def _refill(self) -> None:
-        chosen = self._without_repeats(self._match(self._neediest()))
+        chosen = self._without_repeats(self._match(self._least_shown()))
         pairs = chosen + self._random_pairs(len(chosen))
         self._rng.shuffle(pairs)
         self._ready = pairs
 
-    def _neediest(self) -> np.ndarray:
+    def _least_shown(self) -> np.ndarray:
         images = len(self._tour)
         window = self._tour.take(np.arange(self._cursor, self._cursor + min(WINDOW, images)), mode="wrap")
         self._cursor = (self._cursor + len(window)) % images
@@ -77,20 +81,21 @@ class PairSampler:
         return window[np.argpartition(load, count - 1)[:count]]
 
     def _match(self, images: np.ndarray) -> np.ndarray:
+        """Pair images whose jittered scores are adjacent, on random sides."""
         self._load[images] += 1
         guess = self._score[images] + self._jitter[images] * self._rng.standard_normal(len(images))
         return self._rng.permuted(images[np.argsort(guess)].reshape(-1, 2), axis=1)
 
     def _without_repeats(self, pairs: np.ndarray) -> list[Pair]:
-        if len(self._met) > REMEMBERED_PAIRS:
-            self._met, self._chosen = Counter(), 0
+        if len(self._times_paired) > REMEMBERED_PAIRS:
+            self._times_paired, self._chosen = Counter(), 0
         self._chosen += len(pairs)
         images = len(self._tour)
         cap, fresh = MAX_REPEATS + 4 * self._chosen // (images * (images - 1)), []
         for left, right in pairs.tolist():
             key = (left, right) if left < right else (right, left)
-            if self._met[key] < cap:
-                self._met[key] += 1
+            if self._times_paired[key] < cap:
+                self._times_paired[key] += 1
                 fresh.append((left, right, False))
         return fresh
 
@@ -104,9 +109,9 @@ class PairSampler:
 
 
 def _load(votes: np.ndarray, width: np.ndarray) -> np.ndarray:
-    """Showings so far, less a credit for doubt. The lowest go first."""
+    """Each image's showings so far, less a credit for a wide interval. The lowest are shown first."""
     known, usual = width > 0, np.median(votes)
     if known.any():
-        doubt = np.log(np.where(known, width / np.median(width[known]), 1.0))
-        votes = votes - WIDTH_WEIGHT * usual * np.clip(doubt, -1, 0.5)
+        excess_width = np.log(np.where(known, width / np.median(width[known]), 1.0))
+        votes = votes - WIDTH_WEIGHT * usual * np.clip(excess_width, -1, 0.5)
     return votes

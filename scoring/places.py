@@ -1,4 +1,4 @@
-"""Where images are, and which lie near each other."""
+"""The positions and dates of images, and the pairs that lie near each other."""
 
 from __future__ import annotations
 

@@ -54,6 +54,7 @@ class Plan:
 
 
 def votes_needed(images: int, reliability: float = USUAL_TARGET) -> Plan:
+    """Estimate the votes on random pairs with which this many images reach a reliability."""
     if images < 2:
         raise InputError(f"A study needs at least 2 images, not {images}.")
     if not float(images).is_integer():
@@ -67,7 +68,7 @@ def votes_needed(images: int, reliability: float = USUAL_TARGET) -> Plan:
 def further_votes(
     votes: int, *, known: float, unknown: float, own: float, precision: np.ndarray
 ) -> int | None:
-    """More votes like those so far that would reach `USUAL_TARGET`; None where there is no telling.
+    """Estimate how many more votes would reach `USUAL_TARGET`, or return None if that is unknown.
 
     `known` and `unknown` are the variance of a fit's scores and their mean posterior variance, `own` the
     prior variance of an image's own term, and `precision` what each image's votes give.
@@ -79,7 +80,7 @@ def further_votes(
         return 0
 
     def left(growth: float) -> tuple[float, float]:
-        """The own terms' variance, and a figure proportional to the rest."""
+        """The posterior variance of the own terms, and a figure proportional to the remainder."""
         shrink = 1 / (1 + own * (precision + (growth - 1) * usual / UNEVENNESS))
         passed = (1 - shrink.mean()) / own
         return own * shrink.mean(), np.mean(shrink**2) / np.sqrt(passed)
@@ -94,7 +95,10 @@ def further_votes(
 
 
 def _showings(spread: float, reliability: float) -> float:
-    """Each showing adds a vote's Fisher information, less what the opponent's own doubt takes from it."""
+    """The showings that each image needs to reach a reliability.
+
+    Each showing adds one vote's Fisher information, reduced by the uncertainty of the opponent's score.
+    """
     nodes, weights = np.polynomial.hermite_e.hermegauss(40)
     below = expit(np.sqrt(2) * spread * nodes + TIE_THRESHOLD)
     above = expit(np.sqrt(2) * spread * nodes - TIE_THRESHOLD)

@@ -1,4 +1,4 @@
-"""What every scoring method is given, and what it gives back."""
+"""The input (`Problem`, `Options`) and output (`Fit`) of every scoring method."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -87,7 +87,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Fit:
-    """Arrays hold one entry per image. `low`, `high` and `unsmoothed` are on the scale of `score`."""
+    """A method's result, one entry per image. `low`, `high` and `unsmoothed` are on `score`'s scale."""
 
     method: str
     raw: np.ndarray  # the method's own scale; higher is safer

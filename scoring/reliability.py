@@ -1,4 +1,4 @@
-"""What a score run's settings say about its reliability, in words. Every page and command shows these."""
+"""A score run's reliability and warnings, in the words that every page and command shows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,21 +20,21 @@ class Reliability:
 
     @property
     def label(self) -> str:
-        """For a table's cell."""
+        """A short form, for a table cell."""
         if self.value is not None:
             return f"{self.value:.2f}"
         return "–" if self.state is None else "none" if self.state == "chance" else "not known"
 
     @property
     def sentences(self) -> list[str]:
-        said = [] if self.value is None else [f"Reliability so far: {self.value:.2f}."]
+        sentences = [] if self.value is None else [f"Reliability so far: {self.value:.2f}."]
         if self.votes_to_go:
-            said[0] += f" About {self.votes_to_go:,} more votes would bring it to {USUAL_TARGET}."
-        return [*said, *self.warnings]
+            sentences[0] += f" About {self.votes_to_go:,} more votes would bring it to {USUAL_TARGET}."
+        return [*sentences, *self.warnings]
 
 
 def reliability_of(settings: Mapping[str, Any]) -> Reliability:
-    """Read `Fit.settings`, of any method and release."""
+    """Read the reliability from `Fit.settings`, whichever method or CitySAFE version made them."""
     state = _state(settings)
     value = settings["reliability"] if state in ("measured", "weakly_linked") else None
     votes_to_go = settings.get("votes_to_reliability") if state == "measured" else None
@@ -55,22 +55,22 @@ def _state(settings: Mapping[str, Any]) -> State | None:
 def _warnings(state: State | None, settings: Mapping[str, Any]) -> list[str | None]:
     unlinked, weak = settings.get("unlinked_groups"), settings.get("weakly_linked_groups")
     within = settings.get("reliability_within_groups")
-    said = [_NO_SIGNAL.get(state or "")]
+    sentences = [_NO_SIGNAL.get(state or "")]
     if unlinked:
-        said.append(
+        sentences.append(
             f"The images fall into {unlinked + 1:,} groups with no vote between them, so nothing says how "
             "the groups compare. Compare scores only within a group."
         )
     elif weak:
-        said.append(
+        sentences.append(
             f"The images fall into {weak + 1:,} groups with few votes between them, so how the groups "
             "compare is uncertain."
         )
     if within is not None:
-        said.append(f"Within the groups, reliability is {within:.2f}.")
+        sentences.append(f"Within the groups, reliability is {within:.2f}.")
     if unlinked or weak:
-        said.append("It takes votes across the groups to link them, and the voting page asks for those.")
-    return said
+        sentences.append("It takes votes across the groups to link them, and the voting page asks for those.")
+    return sentences
 
 
 _NO_SIGNAL = {

@@ -24,7 +24,7 @@ class Calibration:
         return 5 * (expit(lead - self.tie_threshold) + expit(lead + self.tie_threshold))
 
     def log_likelihood(self, difference: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-        """The log chance of each vote, given raw left minus raw right."""
+        """The log probability of each vote, given raw left minus raw right."""
         lead, threshold = self.slope * difference, max(self.tie_threshold, 1e-9)
         tie = log_expit(threshold - lead) + log_expit(threshold + lead) + np.log(-np.expm1(-2 * threshold))
         return np.where(outcome == EQUAL, tie, log_expit(outcome * lead - threshold))
@@ -33,10 +33,11 @@ class Calibration:
 def fit_calibration(
     difference: np.ndarray, outcome: np.ndarray, *, centre: float, spread: float | None = None
 ) -> Calibration:
-    """Calibrate on votes that the raw values were *not* fitted to; in-sample votes overstate the slope.
+    """Fit the slope and tie threshold to held-out votes. In-sample votes would overstate the slope.
 
-    The slope stays positive, so the order is kept. On a handful of votes a weak prior takes over, by which
-    a typical difference, `spread` (unless given, that of `difference`), is a slight lead.
+    The slope stays positive, so the order is kept. With few votes a weak prior dominates, under which a
+    typical difference is a slight lead. `spread` is that typical difference, by default the root mean square
+    of `difference`.
     """
     from scipy.optimize import minimize  # slow to import, and most users of the scale fit nothing
 

@@ -1,4 +1,4 @@
-"""The score at any place near the images. NumPy and SciPy only, since web workers load it."""
+"""Estimating the score at any place near the images. It avoids numba, since web processes load it."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
 
 
 class Surface:
-    """One run's scores, between its images. All arguments list the images in the order of the fit."""
+    """Interpolates one run's scores. All arguments list the images in the order of the fit."""
 
     def __init__(self, places: Places, fit_state: State, score: np.ndarray, calibration: Calibration) -> None:
         score = checks.numbers("score", score)
@@ -40,7 +40,7 @@ class Surface:
         self._layers = self._field_layers(fit_state) if "field" in fit_state else None
 
     def at(self, lat: float, lon: float) -> Estimate | None:
-        """What a photo taken there would score; None where no image is near."""
+        """Estimate what a photo taken at this point would score, or return None if no image is near."""
         if not (abs(lat) <= 90 and np.isfinite(lon)):
             return None
         point = cartesian_m(np.array([lat]), np.array([lon]))[0]

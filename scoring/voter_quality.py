@@ -1,6 +1,7 @@
-"""How carefully each voter seems to have voted. A flag is a reason to look, never a verdict.
+"""Flagging voters who seem careless. A flag is a reason to look, and excludes nobody.
 
-Close pairs are harder than random ones, so each voter is held to what can be expected of their own pairs.
+Close pairs are harder than random ones, so each voter is compared with what is expected for the pairs that
+they were shown.
 """
 
 from dataclasses import dataclass, replace
@@ -28,19 +29,19 @@ UNKNOWN, RANDOM, ADAPTIVE = range(3)  # how a pair was chosen
 
 @dataclass(frozen=True)
 class Responses:
-    """One entry for each vote, planned repeats included."""
+    """The votes to assess, one entry each, including planned repeats."""
 
     votes: Votes
     response_ms: np.ndarray  # NaN where unknown
     is_repeat: np.ndarray  # of an earlier vote of that voter, with the sides swapped
-    counts: np.ndarray  # whether other voters are held against it
+    counts: np.ndarray  # whether it is used to judge other voters
     pairing: np.ndarray | None = None  # UNKNOWN, RANDOM or ADAPTIVE
     lead: np.ndarray | None = None  # from `leads_among_others`. By default it is fitted without places.
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """One entry for each voter. A share is NaN where there is nothing to take it of."""
+    """Figures and flags, one entry per voter. A share is NaN where its denominator is zero."""
 
     voter: np.ndarray
     votes: np.ndarray
@@ -54,6 +55,7 @@ class Assessment:
 
 
 def assess_voters(responses: Responses) -> Assessment:
+    """Compute each known voter's speed, side bias, agreement and consistency, and flag the outliers."""
     keys, voter = np.unique(responses.votes.voter, return_inverse=True)
     named, outcome = keys != NOBODY, responses.votes.outcome
     pairing = np.full(len(voter), UNKNOWN) if responses.pairing is None else responses.pairing
@@ -102,9 +104,9 @@ def assess_voters(responses: Responses) -> Assessment:
 
 
 def leads_among_others(problem: Problem, judging: np.ndarray) -> np.ndarray:
-    """Left minus right for each vote, in logits, fitted to the `judging` votes of other voters.
+    """Predict left minus right for each vote, in logits, from the `judging` votes of other voters.
 
-    Voters are dealt into folds, and each fold is left out in turn. Unnamed votes are always fitted.
+    Voters are split into folds, and each fold is left out in turn. Votes without a voter are always fitted.
     """
     votes, lead, warm = problem.votes, np.zeros(len(problem.votes)), None
     fold = np.where(votes.voter == NOBODY, FOLDS, np.unique(votes.voter, return_inverse=True)[1] % FOLDS)
@@ -125,7 +127,10 @@ def _lead(responses: Responses, judging: np.ndarray) -> np.ndarray:
 
 
 def _edge(lead: np.ndarray, outcome: np.ndarray, pairing: np.ndarray, judging: np.ndarray) -> np.ndarray:
-    """The usual voter's mean outcome, ties aside. A lead says less where the pair was chosen as close."""
+    """The expected outcome of each vote, ties aside.
+
+    It is calibrated for each kind of pairing, since a lead predicts less where the pair was chosen as close.
+    """
     edge = np.zeros(len(lead))
     for kind in np.unique(pairing):
         alike = pairing == kind
@@ -143,7 +148,7 @@ def _among_others(
     pairing: np.ndarray,
     usual: float | None = None,
 ) -> np.ndarray:
-    """Each `chance`, or the `usual` one, scaled by how often it came true for others on that kind of pair."""
+    """Scale each `chance`, or the `usual` one, by other voters' observed rate on that kind of pair."""
     own = _numbered(voter, pairing)
     seen, expected = (
         np.bincount(pairing, each)[pairing] - np.bincount(own, each)[own] for each in (happened, chance)
@@ -152,7 +157,7 @@ def _among_others(
 
 
 def _earlier_rows(responses: Responses, voter: np.ndarray) -> np.ndarray:
-    """For each repeat, the vote that it mirrors; otherwise -1."""
+    """For each repeat, the row of the vote that it repeats; for other votes, -1."""
     rows = np.flatnonzero(np.isin(voter, voter[responses.is_repeat]))
     votes, is_repeat = responses.votes.take(rows), responses.is_repeat[rows]
     first, second = np.where(is_repeat, [votes.right, votes.left], [votes.left, votes.right])
@@ -164,7 +169,7 @@ def _earlier_rows(responses: Responses, voter: np.ndarray) -> np.ndarray:
 
 
 def _numbered(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The same small number for the same two values."""
+    """Number the distinct pairs of values from 0."""
     both = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
     return np.unique(both, return_inverse=True)[1]
 
@@ -176,7 +181,7 @@ def _medians(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
 
 
 def _lists_winners_first(votes: Votes, pairing: np.ndarray) -> np.ndarray:
-    """Marks imported votes whose sides cannot be those shown, since one side wins for everybody."""
+    """Mark imported votes whose sides carry no meaning, because the file lists the winner first."""
     rows = (pairing == UNKNOWN) & (votes.outcome != EQUAL)
     is_crowd = len(np.unique(votes.voter[rows])) >= LEAST_CROWD
     return rows & (is_crowd and abs(votes.outcome[rows].mean()) >= 2 * WINNER_FIRST - 1)
@@ -200,7 +205,10 @@ def _is_rare(reversals: np.ndarray, decided_twice: np.ndarray, expected: np.ndar
 
 
 def _agrees_by_chance(agreement: np.ndarray, expected: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Each vote is weighed by how clear its pair is. A coin then reaches 0, and a contrary voter less."""
+    """Whether agreement is both near chance and significantly below what is expected.
+
+    Each vote is weighted by how clear its pair is, so a coin scores 0 and a contrary voter less.
+    """
     is_low = expected - agreement > AGREEMENT_DEVIATIONS * np.sqrt(variance)
     return (agreement <= NEAR_CHANCE * expected) & is_low
 

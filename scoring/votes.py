@@ -18,7 +18,7 @@ _VOTERS = "Number the voters from 0, and use -1 where the voter is not known."
 
 @dataclass(frozen=True)
 class Votes:
-    """Counted votes, one array entry each. Skips are not votes here. Lists and series become arrays."""
+    """Counted votes, one array entry each, without skips. Lists and series are converted to arrays."""
 
     left: np.ndarray  # image index
     right: np.ndarray

@@ -1,0 +1,1 @@
+"""How far voters agree, what they prefer, and whether they fall into groups."""

@@ -37,7 +37,7 @@ class Comparisons:
         return np.bincount(self.voter[self.voter != NOBODY], minlength=self.voters)
 
     def turns(self) -> np.ndarray:
-        """How many comparisons its voter had made before each."""
+        """For each comparison, the number that its voter had made before it."""
         order = np.argsort(self.voter, kind="stable")
         turn = np.empty(len(self), np.int64)
         turn[order] = np.arange(len(self)) - np.searchsorted(self.voter[order], self.voter[order])
@@ -64,9 +64,10 @@ def comparisons_of(
     least_appearances: int = LEAST_APPEARANCES,
     least_comparisons: int = LEAST_COMPARISONS,
 ) -> Comparisons:
-    """Drops ties, votes on images that are not `described`, and the paper's rare classes and brief voters.
+    """Build comparisons from votes, dropping ties, rare classes and voters with few votes.
 
-    Votes that belong to nobody stay. They speak of the classes, and of no voter.
+    Votes on images that are not `described` are dropped too. Votes without a voter are kept: they count
+    towards the classes, and towards no voter's profile.
     """
     present = checks.flags("present", present, dimensions=2)
     described = np.ones(len(present), bool) if described is None else checks.flags("described", described)
@@ -83,5 +84,5 @@ def comparisons_of(
 
 
 def directions(vectors: np.ndarray) -> np.ndarray:
-    """Rows of unit length, whose products are cosines. A row of zeros stays."""
+    """Scale rows to unit length, so that their products are cosines. A row of zeros is left as it is."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -9,7 +9,7 @@ from scoring.votes import EQUAL, LEFT, NOBODY, RIGHT, Votes
 
 
 def coin_flips(votes: Votes, rng: np.random.Generator) -> Votes:
-    """The same pairs and ties, with each winner drawn at random."""
+    """Copy the votes with each winner drawn at random. Pairs and ties stay the same."""
     return replace(votes, outcome=(votes.outcome * rng.choice([LEFT, RIGHT], len(votes))).astype(np.int8))
 
 

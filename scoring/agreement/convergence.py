@@ -1,4 +1,4 @@
-"""How each voter's profile nears the general one as they go on voting (Costa, 2019, Figure 4)."""
+"""How each voter's profile approaches the general one as they vote (Costa, 2019, Figure 4)."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class Convergence:
 
 
 def convergence(comparisons: Comparisons) -> Convergence:
-    """The general profile is the centroid of the other voters, so that nobody converges to themselves."""
+    """Measure each voter's distance from the centroid of the other voters, after each of `STEPS`."""
     whole, made, turn = comparisons.profiles(), comparisons.per_voter(), comparisons.turns()
     general = _forms(whole.sum(axis=0) - whole)
     steps = STEPS[: np.searchsorted(STEPS, made.max(initial=0), side="right")]

@@ -30,7 +30,7 @@ class Effects:
 
 
 def class_effects(comparisons: Comparisons) -> Effects:
-    """With shuffled winners, a class that is in one image of a pair wins as a coin does: a sign test."""
+    """Test whether each class wins or loses more than chance, by a sign test with clustered variance."""
     counts = [_count(comparisons, has) for has in comparisons.present.T]
     appears, won, lost, overlap = np.array(counts, float).reshape(-1, 4).T
     fewer, more = np.sort([won, lost], axis=0) / overlap
@@ -49,14 +49,14 @@ def _count(comparisons: Comparisons, has: np.ndarray) -> tuple[int, int, int, fl
 
 
 def _variance_by_image(comparisons: Comparisons, has: np.ndarray) -> float:
-    """Many votes on a few well-liked photos say little about a class that those happen to share."""
+    """The variance clustered by image: many votes on a few photos say little about their class."""
     wins, losses = (np.bincount(side, minlength=len(has)) for side in (comparisons.winner, comparisons.loser))
     usual = (wins + losses) @ has / max(2 * len(comparisons), 1)
     return float((((has - usual) * (wins - losses)) ** 2).sum())
 
 
 def _variance_by_voter(comparisons: Comparisons, lead: np.ndarray) -> float:
-    """Nor do many votes by one keen voter say much about the others."""
+    """The variance clustered by voter: many votes by one voter say little about the others."""
     named = comparisons.voter != NOBODY
     residual = lead - np.abs(lead) * (lead.sum() / max(np.count_nonzero(lead), 1))
     by_voter = np.bincount(comparisons.voter[named], residual[named])

@@ -1,7 +1,7 @@
-"""Groups of voters, by complete linkage on cosine distances (Costa, 2019, section 4.3).
+"""Clustering voters by complete linkage on cosine distances (Costa, 2019, section 4.3).
 
-The paper's raw profiles mostly say which classes are common and how long a voter stayed. Groups are
-therefore sought in departures: winners less losers, less what the general taste would give.
+The paper's raw profiles mostly reflect which classes are common and how long a voter stayed. So this clusters
+departures instead: winners less losers, less what the general taste would give.
 """
 
 from dataclasses import dataclass, replace
@@ -36,7 +36,7 @@ class Grouping:
 def group_voters(
     comparisons: Comparisons, *, seed: int = 0, least_members: int = LEAST_MEMBERS
 ) -> Grouping | None:
-    """None where there are too few voters or classes to look. No group is smaller than `least_members`."""
+    """Cluster voters into groups of `least_members` or more. Return None if there is too little data."""
     if comparisons.voters < 2 * least_members or len(comparisons.classes) < 2:
         return None
     rng = np.random.default_rng(seed)
@@ -68,9 +68,10 @@ def _first_turns(comparisons: Comparisons, chosen: np.ndarray) -> Comparisons:
 def _test(
     leads: np.ndarray, voter: np.ndarray, least_members: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    """The best cut, and its p-value. Each shuffle may choose its best cut too, which allows for the choice.
+    """Return the best cut of the tree, and its p-value from a permutation test.
 
-    Dealing out the votes keeps whatever taste is shared, so only differences between voters can show.
+    Each permutation picks its own best cut, which corrects for that choice. Permuting votes among voters
+    keeps any shared taste, so only differences between voters count.
     """
     cuts, own = _cuts(_sum_by_voter(leads, voter), least_members)
     widths = [own]
@@ -105,7 +106,7 @@ def _cuts(units: np.ndarray, least_members: int) -> tuple[list[np.ndarray], list
 
 
 def _settle(units: np.ndarray, group: np.ndarray, least_members: int) -> np.ndarray:
-    """Complete linkage never undoes an early merge, so voters move to the nearest group; small ones go."""
+    """Move voters to the nearest group and dissolve small groups, since linkage never undoes a merge."""
     centres = np.eye(group.max() + 1)[group].T @ units
     for _ in range(REASSIGNMENTS):
         centres = np.eye(len(centres))[(units @ directions(centres).T).argmax(axis=1)].T @ units
@@ -118,7 +119,7 @@ def _settle(units: np.ndarray, group: np.ndarray, least_members: int) -> np.ndar
 
 
 def _silhouette(units: np.ndarray, group: np.ndarray) -> float:
-    """Rousseeuw's mean width. Mean cosines follow from each group's sum, with no voter-by-voter matrix."""
+    """Rousseeuw's mean silhouette width, from each group's sum and without a voter-by-voter matrix."""
     if not group.any():
         return 0.0
     member = np.eye(group.max() + 1)[group]

@@ -1,4 +1,4 @@
-"""What counts as a finding."""
+"""The significance level of the report's findings, and the correction for multiple tests."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ FALSE_ALARMS = 0.005  # the chance that a family of tests finds anything where t
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """P-values that allow for their number, however the tests depend on each other (Holm, 1979)."""
+    """Adjust p-values for their number, under any dependence between the tests (Holm, 1979)."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))

@@ -1,4 +1,4 @@
-"""Dendrograms that show no small set of voters."""
+"""Pruning dendrograms so that no branch reveals a small set of voters."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Branch:
 
 
 def pruned_tree(linkage: np.ndarray, least_voters: int) -> Branch:
-    """A side with too few voters is counted with the largest part of the other, so sizes still add up."""
+    """Build the tree, adding any branch that is too small to the largest part of its sibling."""
     branches = [Branch(1, 0.0)] * (len(linkage) + 1)
     for one, other, distance, voters in linkage:
         small, large = sorted((branches[int(one)], branches[int(other)]), key=lambda branch: branch.voters)

@@ -26,7 +26,10 @@ class Typical:
 
 
 def typical_attributes(score: np.ndarray, present: np.ndarray) -> Typical:
-    """Count attributes at either end. Equal scores are ordered by lot, as imports follow the streets."""
+    """Count the attributes of the highest and lowest scoring photos.
+
+    Equal scores are ordered at random, since the order of import follows the streets.
+    """
     score, present = checks.numbers("score", score), checks.flags("present", present, dimensions=2)
     checks.require_same_length("photo", score=score, present=present)
     checks.refuse("score", score, np.isnan(score), "Leave out the photos that have no score.")

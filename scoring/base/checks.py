@@ -1,4 +1,4 @@
-"""Checks on the arrays that callers give the library. They copy only to convert."""
+"""Validation of the arrays that callers pass to the library. An array is copied only to convert it."""
 
 from collections.abc import Sized
 from numbers import Integral
@@ -45,7 +45,7 @@ def require_range(name: str, array: np.ndarray, least: float, most: float, remed
 
 
 def require_same_length(each: str, **columns: Sized | None) -> None:
-    """Refuse columns of unequal length. Those that are None are passed over."""
+    """Refuse columns of unequal length, ignoring any that are None."""
     lengths = {name: len(column) for name, column in columns.items() if column is not None}
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"`{name}` has {length:,}" for name, length in lengths.items())

@@ -1,0 +1,1 @@
+"""Scoring methods from the literature, against which the default is compared."""

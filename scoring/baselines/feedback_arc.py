@@ -1,7 +1,7 @@
 """The `feedback-arc` method (Porzi et al., 2015, section 3.3): an order that contradicts few votes.
 
-The fewest is NP-hard to find. Starting from net wins, each image in turn moves to its best place among
-those it was compared with. Ties play no part.
+Finding the best order is NP-hard, so this is a local search. Starting from net wins, each image in turn moves
+to its best place among those it was compared with. Ties are ignored.
 """
 
 from collections.abc import Callable

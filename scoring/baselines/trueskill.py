@@ -22,21 +22,21 @@ def fit(problem: Problem, options: Options) -> Fit:
     between = unlinked_variance(
         unlinked_groups(votes.left, votes.right, votes.per_image(problem.images)), lead.std()
     )
-    doubt = np.sqrt(_doubt(lead, deviation) ** 2 + between) / calibration.slope
-    score, low, high = (calibration.score(mean + ndtri(share) * doubt) for share in (0.5, 0.05, 0.95))
+    error = np.sqrt(_lead_deviation(lead, deviation) ** 2 + between) / calibration.slope
+    score, low, high = (calibration.score(mean + ndtri(share) * error) for share in (0.5, 0.05, 0.95))
     settings = {"draw_probability": draw_probability(problem.votes)}
     return Fit("trueskill", mean, calibration, score, low, high, settings=settings)
 
 
 def draw_probability(votes: Votes) -> float:
-    """The share of ties, kept off 0 and 1."""
+    """The share of ties, smoothed so that it is never 0 or 1."""
     return (int(np.count_nonzero(votes.outcome == EQUAL)) + 0.5) / (len(votes) + 1)
 
 
 def rate(
     votes: Votes, images: int, prior_deviation: float = PRIOR_DEVIATION
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's mean and standard deviation. Photos do not change, so ratings do not drift."""
+    """Return each image's mean and standard deviation. Photos do not change, so ratings do not drift."""
     draw_margin = ndtri((1 + draw_probability(votes)) / 2) * math.sqrt(2) * PERFORMANCE_DEVIATION
     mean, variance = np.full(images, PRIOR_MEAN), np.full(images, prior_deviation**2, float)
     left, right, outcome = (column.astype(np.int64) for column in (votes.left, votes.right, votes.outcome))
@@ -44,11 +44,11 @@ def rate(
     return mean, np.sqrt(variance)
 
 
-def _doubt(lead: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+def _lead_deviation(lead: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """The standard deviation of each calibrated `lead`, in logits.
 
-    TrueSkill's own assumes a fixed spread of true scores, and so is too wide or too narrow in most studies.
-    This keeps what the votes told it, under the spread that the leads and their doubts add up to.
+    TrueSkill's own deviation assumes a fixed spread of true scores, so it is too wide or too narrow in most
+    studies. This keeps the precision that came from the votes, and estimates the spread from the data.
     """
     from_votes = (deviation**-2 - PRIOR_DEVIATION**-2) / _LOGITS_PER_POINT**2
     voted, spread = from_votes > 1e-9, 1.0

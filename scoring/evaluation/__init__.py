@@ -1,0 +1,1 @@
+"""Measuring scoring methods: cross-validation, accuracy, calibration and rank errors."""

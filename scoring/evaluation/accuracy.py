@@ -1,4 +1,4 @@
-"""How well scores foretell votes that they were not fitted to."""
+"""Measures of how well scores predict held-out votes or a known truth."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 
 def held_out_differences(votes: Votes, fold: np.ndarray, scorer: Callable[[Votes], np.ndarray]) -> np.ndarray:
-    """Left minus right for each vote, by the raw scores that `scorer` gives on the other folds' votes."""
+    """Predict left minus right for each vote, from `scorer` fitted to the other folds."""
     difference = np.zeros(len(votes))
     for held_out in (fold == number for number in np.unique(fold)):
         raw = scorer(votes.take(~held_out))
@@ -27,7 +27,7 @@ def held_out_differences(votes: Votes, fold: np.ndarray, scorer: Callable[[Votes
 
 
 def accuracy(difference: np.ndarray, outcome: np.ndarray) -> Estimate:
-    """The share of decided votes called right, with Wilson's interval. Equal scores count half."""
+    """The share of decided votes predicted correctly, with Wilson's interval. Equal scores count half."""
     hits = _hits(difference, outcome)
     share = float(hits.mean())
     return Estimate(share, *map(float, wilson_interval(share, len(hits))))
@@ -36,6 +36,7 @@ def accuracy(difference: np.ndarray, outcome: np.ndarray) -> Estimate:
 def wilson_interval(
     share: float | np.ndarray, count: float | np.ndarray, z: float = _Z
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's score interval for a proportion; 95% by default."""
     widening = z**2 / count
     centre = (share + widening / 2) / (1 + widening)
     margin = np.sqrt(widening * share * (1 - share) + widening**2 / 4) / (1 + widening)

@@ -1,4 +1,4 @@
-"""Putting a method without probabilities of its own on the 0-10 scale."""
+"""Calibrating a method that gives no probabilities to the 0-10 scale, on held-out votes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class HeldOut:
 
 
 def calibrate(problem: Problem, raw: np.ndarray, scorer: Scorer, *, seed: int) -> Calibration:
-    """The calibration of `raw`, which is what `scorer`, or a closer version of it, gave on all the votes."""
+    """Calibrate `raw`, the scores of all the votes. `scorer` refits them, perhaps roughly, on each fold."""
     centre = float(raw.mean())
     shown = raw[np.r_[problem.votes.left, problem.votes.right]] - centre
     spread = float(np.sqrt(2 * np.mean(shown**2))) if len(shown) else 0.0

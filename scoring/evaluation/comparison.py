@@ -1,4 +1,4 @@
-"""Every method on the same held-out votes."""
+"""Comparing scoring methods by cross-validation on the same votes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ def compare_methods(
     tested: np.ndarray | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[dict[str, Any]]:
-    """One JSON-ready row per method, from five-fold cross-validation. Intervals are 95%.
+    """Cross-validate each method on five folds, and return a JSON-ready row for each. Intervals are 95%.
 
     Each method tunes and calibrates itself on a fold's training votes alone. `tested` marks the votes that
     may be held out, such as those on randomly chosen pairs; the others only ever train.
@@ -49,7 +49,7 @@ def compare_methods(
     for done, (number, row) in enumerate(np.ndindex(FOLDS, len(fitted))):
         progress(done, FOLDS * len(fitted))
         held_out = tested & (fold == number)
-        lead[row, held_out], log_chance[row, held_out] = _foretell(problem, held_out, fitted[row], seed)
+        lead[row, held_out], log_chance[row, held_out] = _predict(problem, held_out, fitted[row], seed)
     progress(FOLDS * len(fitted), FOLDS * len(fitted))
     baseline = lead[fitted.index(BASELINE), tested]
     return [
@@ -61,10 +61,8 @@ def compare_methods(
     ]
 
 
-def _foretell(
-    problem: Problem, held_out: np.ndarray, method: str, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The left image's lead in each held-out vote, and the log chance given to its outcome."""
+def _predict(problem: Problem, held_out: np.ndarray, method: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Predict the left image's lead in each held-out vote, and the log probability of its outcome."""
     fit = fit_scores(replace(problem, votes=problem.votes.take(~held_out)), method, Options(seed=seed))
     votes = problem.votes.take(held_out)
     lead = fit.raw[votes.left] - fit.raw[votes.right]

@@ -1,4 +1,4 @@
-"""Splitting votes for cross-validation, the same way however the votes are listed."""
+"""Splitting votes into folds for cross-validation, independently of the order in which they are listed."""
 
 import numpy as np
 
@@ -11,10 +11,10 @@ FOLDS = 5
 def assign_folds(
     votes: Votes, *, folds: int = FOLDS, seed: int = 0, places: Places | None = None
 ) -> np.ndarray:
-    """The fold of each vote. Folds are equal in size and as good as random.
+    """Assign each vote to one of `folds` equal, pseudo-random folds.
 
-    They depend on neither the order of the votes, nor their sides, nor the numbers of images and voters,
-    except between votes that nothing else tells apart. `places` tells more of them apart.
+    The result does not depend on the order of the votes, their sides, or the numbering of images and voters,
+    except among votes that nothing else tells apart. `places` tells more of them apart.
     """
     fold = np.empty(len(votes), dtype=np.int64)
     fold[shuffled_order(votes, seed=seed, places=places)] = np.arange(len(votes)) % folds
@@ -22,7 +22,7 @@ def assign_folds(
 
 
 def shuffled_order(votes: Votes, *, seed: int = 0, places: Places | None = None) -> np.ndarray:
-    """A seeded permutation of the votes that lists them alike however they came."""
+    """A seeded permutation that puts the votes in the same order, whatever order they came in."""
     signature = image_signatures(votes, seed=seed, places=places)
     # Each end is marked with how it fared, so the sum is the same from either side.
     outcome = votes.outcome.astype(np.int64)
@@ -32,7 +32,7 @@ def shuffled_order(votes: Votes, *, seed: int = 0, places: Places | None = None)
 
 
 def image_signatures(votes: Votes, *, seed: int = 0, places: Places | None = None) -> np.ndarray:
-    """A hash per image of where it is and of the votes around it (Weisfeiler-Lehman refinement)."""
+    """Hash each image's position and the votes around it (Weisfeiler-Lehman refinement)."""
     images = len(places) if places else max(votes.left.max(initial=-1), votes.right.max(initial=-1)) + 1
     signature = _mix(np.full(images, seed % 2**64, dtype=np.uint64))
     for column in (places.lat, places.lon, places.year) if places else ():
@@ -47,7 +47,7 @@ def image_signatures(votes: Votes, *, seed: int = 0, places: Places | None = Non
 
 
 def _repeats(key: np.ndarray, votes: Votes) -> np.ndarray:
-    """Counts through the votes that share a key, so that equal votes fall into folds independently."""
+    """Number the votes that share a key, so that identical votes fall into folds independently."""
     _, group, size = np.unique(key, return_inverse=True, return_counts=True)
     rows = np.flatnonzero(size[group] > 1)
     left, right = votes.left[rows], votes.right[rows]

@@ -44,7 +44,7 @@ def rank_error_curves(
     seed: int = 0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[list[Panel]]:
-    """A simulated city's panels in two rows: by votes (as many per image as in the paper), then by noise."""
+    """Simulate a city and return two rows of panels: one varies the votes, the other the noise."""
     rng = np.random.default_rng(seed)
     city = simulate_city(images, roughness=roughness, rng=rng)
     rows = [(votes, USUAL_NOISE) for votes in VOTE_COUNTS], [(USUAL_VOTES, noise) for noise in NOISES]
@@ -64,7 +64,10 @@ def rank_error_curves(
 def rank_error_panel(
     problem: Problem, truth: np.ndarray, *, title: str = "", methods: Sequence[str] = CURVES, seed: int = 0
 ) -> Panel:
-    """`methods` are scoring methods or others of `CURVES`. Images whose `truth` is NaN are left out."""
+    """Compute the rank-error curve of each of `methods`, which are scoring methods or other `CURVES`.
+
+    Images whose `truth` is NaN are left out.
+    """
     truth = checks.numbers("truth", truth)
     known = np.isfinite(truth)
     if len(truth) != problem.images or known.sum() < 2:
@@ -77,7 +80,7 @@ def rank_error_panel(
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """Equal scores share the best of their ranks, as in the paper."""
+    """Rank from the highest down. Equal scores share the best of their ranks, as in the paper."""
     return rankdata(-values, method="min").astype(int)
 
 

@@ -1,4 +1,4 @@
-"""Bounds on the minimum of Equation 7, from the scores and flows of `scoring.hinge.solver`.
+"""Upper and lower bounds on the minimum of Equation 7, which tell the solver when to stop.
 
 Flows give a lower bound only if they balance at every image, and a solver's never quite do. So each
 imbalance is carried along a spanning forest of the links that have room for it. What cannot be carried
@@ -22,7 +22,7 @@ def _root(parent: np.ndarray, image: int) -> int:
 def _forest(
     start: np.ndarray, end: np.ndarray, low: np.ndarray, high: np.ndarray, flow: np.ndarray, images: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's degree in the forest, and the XOR of its links: for a leaf, that is its one link."""
+    """Build a spanning forest. Return each image's degree and the XOR of its links: a leaf's only link."""
     parent, degree, links = np.arange(images), np.zeros(images, np.int64), np.zeros(images, np.int64)
     for least_room in (0.05, 1e-3, 0.0):
         for link in range(len(flow)):
@@ -51,7 +51,7 @@ def bounds(
     flow: np.ndarray,
     largest_score: float,
 ) -> tuple[float, float]:
-    """The objective at `raw`, and a value that no scores can go below."""
+    """Return the objective at `raw`, and a lower bound on its minimum."""
     flow, imbalance = flow.copy(), np.zeros(len(raw))
     for link in range(len(flow)):
         imbalance[start[link]] += flow[link]

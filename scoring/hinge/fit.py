@@ -53,7 +53,7 @@ def fit(problem: Problem, options: Options) -> Fit:
 def _timed_solve(
     votes: Votes, graph: Graph, weights: Weights, solver: str
 ) -> tuple[np.ndarray, float, dict[str, Any]]:
-    """Either solver's time runs from the same arrays to raw scores, with its set-up but not its import."""
+    """Solve, and time it. Both solvers are timed with their set-up and without their import."""
     if solver == "cvxpy":
         from scoring.hinge.reference import solve_with_cvxpy
 
@@ -65,7 +65,7 @@ def _timed_solve(
 
 
 def _centred(raw: np.ndarray, votes: Votes, graph: Graph, weights: Weights) -> np.ndarray:
-    """Nothing ranks one unconnected group against another, so each is set to average zero."""
+    """Centre each connected component on zero, since nothing ranks one against another."""
     edges = graph.stiffness(weights) > 0
     ends = np.r_[votes.left, graph.first[edges]], np.r_[votes.right, graph.second[edges]]
     links = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(graph.images, graph.images))

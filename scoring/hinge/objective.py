@@ -41,7 +41,7 @@ class Graph:
     def weigh(
         cls, first: np.ndarray, second: np.ndarray, distance_m: np.ndarray, year: np.ndarray
     ) -> "Graph":
-        """An edge with an undated end gets the mean temporal weight of the others, or 1 if none has one."""
+        """Weight the edges. One with an undated end gets the mean temporal weight, or 1 if none is dated."""
         time = np.exp(-DECAY_PER_YEAR * np.abs(year[first] - year[second]))
         dated = np.isfinite(time)
         time[~dated] = time[dated].mean() if dated.any() else 1.0

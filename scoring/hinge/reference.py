@@ -1,4 +1,4 @@
-"""Equation 7 in cvxpy: slow, and plainly right."""
+"""Equation 7 in cvxpy: the slow reference against which the fast solver is checked."""
 
 from typing import Any
 

@@ -39,7 +39,7 @@ class _Links(NamedTuple):
 
 
 def solve(votes: Votes, graph: Graph, weights: Weights, *, tolerance: float = TOLERANCE) -> Solution:
-    """Stop once the duality gap is within `tolerance` of the objective, or of ε if that is larger."""
+    """Minimise Equation 7 until the duality gap is within `tolerance` of the objective, or of ε if larger."""
     links = _links(votes, graph, weights)
     for sweeps, raw, flow in _iterates(links, _steps(votes, graph, weights)):
         upper, lower = bounds(*links, raw, flow, MARGIN * graph.images / 2)
@@ -49,20 +49,20 @@ def solve(votes: Votes, graph: Graph, weights: Weights, *, tolerance: float = TO
 
 
 def solve_roughly(votes: Votes, graph: Graph, weights: Weights) -> np.ndarray:
-    """Close enough to rank held-out votes, which needs no certificate."""
+    """Run a fixed few sweeps, which is accurate enough to rank held-out votes."""
     iterates = _iterates(_links(votes, graph, weights), _steps(votes, graph, weights))
     return next(raw for sweeps, raw, _ in iterates if sweeps >= ROUGH_SWEEPS)
 
 
 def _iterates(links: _Links, step: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """The sweeps so far, the scores and the flows, at growing intervals."""
+    """Yield the number of sweeps so far, the scores and the flows, at growing intervals."""
     raw, flow = np.zeros(len(step)), links.target / MARGIN  # each term's slope at x = 0
     link_step = step[links.start] + step[links.end]
     sweeps, scale = 0, 1.0
     while sweeps < MAX_SWEEPS:
         batch = 10 * max(1, sweeps // 40) if sweeps else 20
         earlier_raw, earlier_flow = raw, flow
-        raw, flow = _advanced(links, scale * step, raw.copy(), flow.copy(), batch)
+        raw, flow = _advance(links, scale * step, raw.copy(), flow.copy(), batch)
         sweeps += batch
         yield sweeps, raw, flow
         if sweeps > batch:
@@ -72,10 +72,10 @@ def _iterates(links: _Links, step: np.ndarray) -> Iterator[tuple[int, np.ndarray
             scale = np.clip(np.sqrt(scale * np.clip(balanced, scale / 4, scale * 4)), 0.1, 1e3)
 
 
-def _advanced(
+def _advance(
     links: _Links, step: np.ndarray, raw: np.ndarray, flow: np.ndarray, sweeps: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A long batch means that the iterates circle the optimum, so it ends at their mean."""
+    """Run a batch of sweeps. A long batch returns the mean of its iterates, which circle the optimum."""
     samples = sweeps // 10 if sweeps >= 50 else 1
     mean_raw, mean_flow = np.zeros_like(raw), np.zeros_like(flow)
     for _ in range(samples):
@@ -86,7 +86,7 @@ def _advanced(
 
 
 def _links(votes: Votes, graph: Graph, weights: Weights) -> _Links:
-    """Shuffled, because a sweep that follows a street carries its errors along it."""
+    """Turn votes and edges into links. They are shuffled, since sweeping along a street spreads errors."""
     rng = np.random.default_rng(0)
     votes, stiffness = votes.take(rng.permutation(len(votes))), graph.stiffness(weights)
     edges = rng.permutation(np.flatnonzero(stiffness > 1e-100))
@@ -110,7 +110,7 @@ def _steps(votes: Votes, graph: Graph, weights: Weights) -> np.ndarray:
     return 1 / (by_votes / 4 + np.sqrt(by_votes * by_edges))
 
 
-# The signature makes numba load its cached code on import, and not inside the first solve.
+# With a signature, numba loads its cached code on import, outside the timed solve.
 @numba.njit(
     "void(u4[::1], u4[::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1], i8)",
     cache=True,

@@ -14,7 +14,7 @@ RETUNE_SHARE = 0.1
 
 
 class _Setting(NamedTuple):
-    """Weights in terms that mean the same in any city."""
+    """The weights, on a scale that is comparable between cities."""
 
     stiffness: float = 10.0  # of the median edge
     time_share: float = 0.0
@@ -22,7 +22,7 @@ class _Setting(NamedTuple):
 
 
 def tuned_weights(problem: Problem, graph: Graph, *, seed: int, warm: State | None) -> tuple[Weights, State]:
-    """The weights, and the state from which a later fit reuses them until votes or graph have changed."""
+    """Return the weights, and a state from which later fits reuse them until the data changes."""
     size = np.array([len(problem.votes), len(graph.geo), graph.geo.sum(), graph.time.sum()])
     if warm and "tuned_at" in warm and np.allclose(size, warm["tuned_at"], rtol=RETUNE_SHARE):
         return Weights(*warm["weights"].tolist()), warm

@@ -1,7 +1,7 @@
-"""Images and votes in an order that depends on their content alone.
+"""Putting images and votes in a canonical order, which depends on their content alone.
 
-The fit uses random probes and greedy choices. Making them in this order is what keeps the result the same
-when votes are shuffled, sides swapped or images renumbered.
+The fit uses random probes and greedy choices. Making them in this order keeps the result the same when votes
+are shuffled, sides swapped or images renumbered.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ REFINEMENTS = 4
 
 @dataclass(frozen=True)
 class Order:
+    """The canonical order of the images. An image's place in it is its rank."""
+
     image_at: np.ndarray  # the caller's index of the image at each rank
     rank_of: np.ndarray
     kind: np.ndarray  # by rank; shared by images that nothing tells apart
@@ -27,7 +29,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Ballots:
-    """Votes grouped by pair. Images are ranks, and a pair's `first` is the lower one."""
+    """Votes grouped by pair. Images are given by rank, and a pair's `first` is the lower rank."""
 
     images: int
     first: np.ndarray  # per pair
@@ -72,7 +74,7 @@ class Ballots:
 
 
 def order_images(problem: Problem) -> Order:
-    """South to north, which also keeps neighbours close in memory; then by date, photo and votes."""
+    """Sort images from south to north, which keeps neighbours close in memory; then by date, photo, votes."""
     places = problem.places
     photo = [] if problem.embeddings is None else list(problem.embeddings[:, :2].T)
     keys = np.nan_to_num([*photo, places.year, places.lon, places.lat], nan=np.inf)
@@ -105,21 +107,21 @@ def _sort(keys: np.ndarray, last_resort: np.ndarray | None = None) -> tuple[np.n
 
 
 def _colours(votes: Votes, kind: np.ndarray) -> np.ndarray:
-    """Weisfeiler-Leman refinement: a hash of whom each image met and how it fared."""
+    """Hash each image's opponents and results (Weisfeiler-Lehman refinement)."""
     _, voter, cast = np.unique(votes.voter, return_inverse=True, return_counts=True)
     colour, outcome = kind.astype(np.uint64), votes.outcome.astype(np.int64)
     sides = [(votes.left, votes.right, 1 + outcome), (votes.right, votes.left, 1 - outcome)]
     meetings = [
-        (own, other, scramble((3 * cast[voter] + result).astype(np.uint64))) for own, other, result in sides
+        (own, other, hash64((3 * cast[voter] + result).astype(np.uint64))) for own, other, result in sides
     ]
     for _ in range(REFINEMENTS):
-        earlier, colour = colour, scramble(colour)
+        earlier, colour = colour, hash64(colour)
         for own, other, result in meetings:
-            np.add.at(colour, own, scramble(earlier[other] + result))
+            np.add.at(colour, own, hash64(earlier[other] + result))
     return (colour >> np.uint64(12)).astype(float)
 
 
-def scramble(values: np.ndarray) -> np.ndarray:
+def hash64(values: np.ndarray) -> np.ndarray:
     """A hash of unsigned 64-bit integers."""
     values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     return (values ^ (values >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)

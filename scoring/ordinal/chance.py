@@ -1,7 +1,7 @@
-"""Whether a study's votes can be told from coin flips.
+"""Testing whether a study's votes can be told from coin flips.
 
-A fit finds some spread in any votes, and so some reliability. These tests ask how often the same pairs
-would agree as well if a coin had chosen each winner.
+A fit finds some spread, and so some reliability, in any votes. These tests ask how often the same pairs would
+agree as well if a coin had chosen each winner.
 """
 
 from dataclasses import replace
@@ -19,15 +19,15 @@ SIGNIFICANT = 3.5  # standard deviations, for the best of a dozen ranges
 BLOCKS_OF_FLIPS = 6
 
 
-def beats_chance(ballots: Ballots, is_heeded: np.ndarray, prior: Prior, seed: int) -> bool:
-    """Test each image's own record, and then those of the neighbours and photos that `prior` uses.
+def beats_chance(ballots: Ballots, is_attentive: np.ndarray, prior: Prior, seed: int) -> bool:
+    """Test the images' win-loss records, and then their likeness among the neighbours and photos of `prior`.
 
-    `is_heeded` marks the voters whose votes are tested, so that a flood of careless ones hides nothing.
+    Only the votes of `is_attentive` voters are tested, so that many careless ones cannot hide a signal.
     """
-    outcome = ballots.outcome * is_heeded[ballots.voter]
+    outcome = ballots.outcome * is_attentive[ballots.voter]
     wins, decided = (np.bincount(ballots.pair, each, len(ballots.first)) for each in (outcome, outcome != 0))
     record = _per_image(ballots, wins, -1)
-    if _chance_of_records(ballots, record, decided) < FALSE_ALARMS:
+    if _records_p_value(ballots, record, decided) < FALSE_ALARMS:
         return True
     if prior.terms == prior.images:
         return False
@@ -41,8 +41,8 @@ def beats_chance(ballots: Ballots, is_heeded: np.ndarray, prior: Prior, seed: in
     return explains(replace(prior, modes=None), records, significant=SIGNIFICANT)
 
 
-def _chance_of_records(ballots: Ballots, record: np.ndarray, decided: np.ndarray) -> float:
-    """The p-value of the sum of squares of wins less losses, by the chi-square with its mean and variance."""
+def _records_p_value(ballots: Ballots, record: np.ndarray, decided: np.ndarray) -> float:
+    """The p-value of the summed squares of wins less losses, by a moment-matched chi-square."""
     showings = _per_image(ballots, decided, 1)
     mean, variance = showings.sum(), 2 * showings @ (showings - 1) + 4 * decided @ (decided - 1)
     if variance == 0:

@@ -18,7 +18,7 @@ from scoring.problem import Fit, Options, Problem
 from scoring.scale import Calibration
 from scoring.surface import INTERVAL_Z
 
-TOLERANCE = 2e-3  # logits; the step after one this short is some ten times shorter still
+TOLERANCE = 2e-3  # logits; the next Newton step would be about ten times shorter
 SLOPES_SETTLED = 0.005
 MAX_WEIGHINGS = 8
 
@@ -32,89 +32,98 @@ class Solution:
 
 
 def fit(problem: Problem, options: Options) -> Fit:
+    """Tune the prior or reuse an earlier tuning, then fit scores and voters' slopes in turn."""
     order = order_images(problem)
     ballots = arrange_votes(problem.votes, order)
-    solution = _resume(problem, order, ballots, options) or _start(problem, order, ballots, options.seed)
+    solution = _warm_start(problem, order, ballots, options)
+    solution = solution or _cold_start(problem, order, ballots, options.seed)
     posterior = solution.posterior
     for _ in range(MAX_WEIGHINGS):
         posterior.converge(0.1)
         if posterior.weigh_voters() < SLOPES_SETTLED:
             break
     posterior.converge(TOLERANCE)
-    return _publish(problem, order, solution, options.seed)
+    return _result(problem, order, solution, options.seed)
 
 
-def _start(problem: Problem, order: Order, ballots: Ballots, seed: int) -> Solution:
+def _cold_start(problem: Problem, order: Order, ballots: Ballots, seed: int) -> Solution:
+    """Choose the prior and its variances from the votes."""
     search, axes = plan_search(problem.places), find_axes(problem.embeddings, order)
     geography = map_images(problem, order, search)
-    offered = _offer(problem, order, geography, axes)
+    offered = _candidate_prior(problem, order, geography, axes)
     posterior = Posterior(ballots, np.zeros(problem.images))
     tune(posterior, offered, seed)
     prior = posterior.prior
     tuning = Tuning(
         np.array(search),
-        _outline(problem, geography, offered),
+        _structure(problem, geography, offered),
         np.array([len(prior.levels), prior.changes]),
         *(axes if prior.photos else NO_AXES),
         posterior.parameters,
-        np.array([posterior.doubt, posterior.shared_doubt]),
+        np.array([posterior.pair_variance, posterior.shared_variance]),
         warm_start.image_keys(problem),
-        warm_start.take_census(problem),
+        warm_start.image_census(problem),
     )
     return Solution(posterior, geography, tuning, retuned=True)
 
 
-def _resume(problem: Problem, order: Order, ballots: Ballots, options: Options) -> Solution | None:
-    recalled = warm_start.recall(problem, options.warm)
-    if recalled is None or recalled[0].offered[-1] != _width(problem):
+def _warm_start(problem: Problem, order: Order, ballots: Ballots, options: Options) -> Solution | None:
+    """Resume from an earlier fit's state, or return None if the study has changed too much."""
+    earlier = warm_start.read_state(problem, options.warm)
+    if earlier is None or earlier[0].offered[-1] != _embedding_width(problem):
         return None
-    tuning, raw = recalled
+    tuning, raw = earlier
     geography = map_images(problem, order, Search(*tuning.search))
-    prior = _offer(
+    prior = _candidate_prior(
         problem, order, geography, Axes(tuning.photo_centre, tuning.photo_whiten, tuning.photo_share)
     )
-    if not np.array_equal(_outline(problem, geography, prior), tuning.offered):
+    if not np.array_equal(_structure(problem, geography, prior), tuning.offered):
         return None
     levels, changes = tuning.used
     posterior = Posterior(ballots, raw[order.image_at])
-    posterior.assume(
+    posterior.set_prior(
         replace(prior, levels=prior.levels[:levels], modes=prior.modes if changes else None),
         tuning.parameters,
     )
-    posterior.set_doubt(*tuning.doubts)
-    for _ in range(2):  # voters are not remembered, so find them again before any score moves
+    posterior.set_error_variances(*tuning.doubts)
+    for _ in range(2):  # the state holds nothing about voters, so refit them before any score moves
         posterior.adjust_voters()
         posterior.weigh_voters()
     return Solution(posterior, geography, tuning, retuned=False)
 
 
-def _offer(problem: Problem, order: Order, geography: Geography, axes: Axes) -> Prior:
+def _candidate_prior(problem: Problem, order: Order, geography: Geography, axes: Axes) -> Prior:
+    """The prior with every term that the data allows. Tuning decides which of them are used."""
     modes = time_modes(problem.places.year[order.image_at]) if geography.levels else None
     return Prior(problem.images, tuple(geography.levels), modes, project(problem.embeddings, axes, order))
 
 
-def _outline(problem: Problem, geography: Geography, offered: Prior) -> np.ndarray:
-    return np.array([len(offered.levels), geography.distances == "walking", offered.changes, _width(problem)])
+def _structure(problem: Problem, geography: Geography, offered: Prior) -> np.ndarray:
+    """What must be unchanged for an earlier tuning to apply."""
+    return np.array(
+        [len(offered.levels), geography.distances == "walking", offered.changes, _embedding_width(problem)]
+    )
 
 
-def _width(problem: Problem) -> int:
+def _embedding_width(problem: Problem) -> int:
     return 0 if problem.embeddings is None else problem.embeddings.shape[1]
 
 
 def _unsmoothed(posterior: Posterior, groups: Groups) -> np.ndarray:
-    """The same voters and total variance, with every image on its own."""
+    """Refit with each image's own term alone, keeping the voters and the total variance."""
     prior = posterior.prior
     if prior.terms == prior.images:
         return posterior.raw
     alone = Posterior(posterior.ballots, posterior.raw, posterior.voters)
-    alone.assume(Prior(prior.images), np.log([prior.parts(posterior.parameters).total]))
-    alone.set_doubt(posterior.doubt, 0.0)
+    alone.set_prior(Prior(prior.images), np.log([prior.parts(posterior.parameters).total]))
+    alone.set_error_variances(posterior.pair_variance, 0.0)
     alone.converge(10 * TOLERANCE, adjust_voters=False)
     fit_offsets(alone, groups, 10 * TOLERANCE)
     return alone.raw
 
 
-def _publish(problem: Problem, order: Order, solution: Solution, seed: int) -> Fit:
+def _result(problem: Problem, order: Order, solution: Solution, seed: int) -> Fit:
+    """Add group offsets and intervals, and return the scores in the caller's order."""
     posterior, rank_of = solution.posterior, order.rank_of
     offsets = fit_offsets(posterior, Groups.of(posterior.ballots), TOLERANCE)
     uncertainty = measure_uncertainty(posterior, offsets, order, seed)
@@ -131,6 +140,6 @@ def _publish(problem: Problem, order: Order, solution: Solution, seed: int) -> F
         unsmoothed=calibration.score(unsmoothed - unsmoothed.mean() + calibration.centre),
         distances=solution.geography.distances,
         settings={**describe(posterior, uncertainty, seed), "retuned": solution.retuned},
-        state=warm_start.remember(problem, solution.tuning, raw)
+        state=warm_start.make_state(problem, solution.tuning, raw)
         | surface_state(posterior, uncertainty, order),
     )

@@ -1,4 +1,4 @@
-"""From positions to the levels of the smooth field, with one bounded search for neighbours."""
+"""Building the levels of the smooth field from the images' positions, with one bounded neighbour search."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -14,10 +14,10 @@ from scoring.places import Neighbours, Places
 from scoring.problem import Problem
 
 NEIGHBOURS = 12
-# Few choices, far apart, so that a growing study keeps asking for the search that is already cached.
+# The choices are few and far apart, so that a growing study keeps reusing its cached neighbour search.
 RADII_M = (250.0, 1000.0, 4000.0, 16000.0)
 CROWDINGS = (1, 2, 4)
-FINEST_SPACING = 0.9  # knots, against the distance between neighbouring sites
+FINEST_SPACING = 0.9  # of the finest knots, as a share of the distance between neighbouring sites
 SAME_DISTANCE_M = 1e-3
 
 
@@ -34,7 +34,7 @@ class Geography:
 
 
 def plan_search(places: Places) -> Search:
-    """Size the search and the finest knots from how the images are spaced."""
+    """Choose the neighbour search and the finest knot spacing from the spacing of the images."""
     placed = places.has_position
     sites = np.unique(places.lat[placed] + 1j * places.lon[placed])
     if len(sites) < 2:
@@ -49,6 +49,7 @@ def plan_search(places: Places) -> Search:
 
 
 def map_images(problem: Problem, order: Order, search: Search) -> Geography:
+    """Find each image's neighbours, and build the field's levels over that graph."""
     if not search.neighbours:
         return Geography([])
     count = int(search.neighbours)
@@ -73,13 +74,16 @@ def _at_least(choices: tuple[float, ...], wanted: float) -> float:
 
 def _site_graph(neighbours: Neighbours, site: np.ndarray, count: int) -> Graph:
     first, second, distance_m = neighbours.first, neighbours.second, neighbours.distance_m.astype(float)
-    reach_m = _sure_reach_m(neighbours, len(site), count)
+    reach_m = _complete_radius_m(neighbours, len(site), count)
     sure = np.flatnonzero(distance_m < np.maximum(reach_m[first], reach_m[second]))
     return shortest_links(int(site.max()) + 1, site[first[sure]], site[second[sure]], distance_m[sure])
 
 
-def _sure_reach_m(neighbours: Neighbours, images: int, count: int) -> np.ndarray:
-    """How far each image's list is complete. Which of several equally far made it is down to numbering."""
+def _complete_radius_m(neighbours: Neighbours, images: int, count: int) -> np.ndarray:
+    """The distance within which each image's list of neighbours is complete.
+
+    At the edge of a full list, which of several equally distant images got in depends on their numbering.
+    """
     ends = np.concatenate([neighbours.first, neighbours.second])
     stride_m = float(neighbours.distance_m.max(initial=0)) + 1
     ranked_m = np.sort(ends * stride_m + np.tile(neighbours.distance_m, 2))

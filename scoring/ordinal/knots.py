@@ -1,4 +1,4 @@
-"""Ever sparser knots over the neighbour graph, on which the smooth field rests.
+"""The knots of the smooth field: ever sparser levels of them, placed on the neighbour graph.
 
 Every distance is a path through that graph, so nothing is smoothed across a gap that walkers cannot cross.
 """
@@ -16,7 +16,7 @@ KERNEL_REACH = 1.75
 
 @dataclass(frozen=True)
 class Graph:
-    """Each link once."""
+    """An undirected graph, with each link listed once."""
 
     nodes: int
     first: np.ndarray
@@ -51,7 +51,7 @@ def shortest_links(nodes: int, one: np.ndarray, other: np.ndarray, distance_m: n
 
 
 def build_levels(graph: Graph, spacing_m: float) -> list[Level]:
-    """Levels whose spacing doubles, until each island of the graph has one knot."""
+    """Build levels whose spacing doubles, until each component of the graph has one knot."""
     levels: list[Level] = []
     while len(graph.first) and len(levels) < MAX_LEVELS - 1:
         level, graph = _coarsen(graph, spacing_m * 2 ** len(levels))

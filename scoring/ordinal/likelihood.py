@@ -10,7 +10,7 @@ from scoring.ordinal.ballots import Ballots
 
 @dataclass(frozen=True)
 class Voters:
-    """How each voter votes."""
+    """The parameters of each voter."""
 
     slope: np.ndarray  # 1 for the usual voter, 0 for one whose votes say nothing of the images
     bias: np.ndarray  # towards the left
@@ -20,15 +20,15 @@ class Voters:
 
 @dataclass(frozen=True)
 class Derivatives:
-    """Of the log likelihood. Curvatures have their sign turned, and so are positive."""
+    """Derivatives of the log likelihood. Curvatures are negated, and so are positive."""
 
-    force: np.ndarray  # per image
+    gradient: np.ndarray  # per image
     precision: np.ndarray  # per image: the sum of its pairs' curvatures
     curvature: np.ndarray  # per pair
-    vote_force: np.ndarray  # per vote, on first minus second
+    vote_gradient: np.ndarray  # per vote, on first minus second
     vote_curvature: np.ndarray
-    bias_force: np.ndarray  # per voter
-    threshold_force: np.ndarray  # without the ties' term log(1 - exp(-2 threshold))
+    bias_gradient: np.ndarray  # per voter
+    threshold_gradient: np.ndarray  # without the ties' term log(1 - exp(-2 threshold))
     voter_curvature: np.ndarray  # for either of those two
 
 
@@ -37,30 +37,30 @@ def softening(variance: np.ndarray | float) -> np.ndarray:
     return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
 
-def differentiate(ballots: Ballots, raw: np.ndarray, voters: Voters, doubt: float) -> Derivatives:
-    """Averaged over an error of variance `doubt` in each difference of scores.
+def differentiate(ballots: Ballots, raw: np.ndarray, voters: Voters, pair_variance: float) -> Derivatives:
+    """Differentiate the log likelihood, averaged over an error of `pair_variance` in each difference.
 
-    Without that average, a few votes per image make every variance come out too small.
+    Without that average, every variance comes out too small when there are few votes per image.
     """
-    habits = np.column_stack(
-        [voters.slope, voters.bias, voters.threshold, softening(voters.slope**2 * doubt)]
+    traits = np.column_stack(
+        [voters.slope, voters.bias, voters.threshold, softening(voters.slope**2 * pair_variance)]
     )
     by_image, curvature = np.zeros((ballots.images, 2)), np.zeros(len(ballots.first), np.float32)
-    by_vote, by_voter = np.empty((2, len(ballots)), np.float32), np.zeros((len(habits), 3))
+    by_vote, by_voter = np.empty((2, len(ballots)), np.float32), np.zeros((len(traits), 3))
     votes = ballots.first, ballots.second, ballots.pair, ballots.outcome, ballots.side, ballots.voter
-    _accumulate(votes, raw, habits, (by_image, curvature, by_vote, by_voter))
-    force, precision = by_image.T.copy()
-    return Derivatives(force, precision, curvature, *by_vote, *by_voter.T)
+    _accumulate(votes, raw, traits, (by_image, curvature, by_vote, by_voter))
+    gradient, precision = by_image.T.copy()
+    return Derivatives(gradient, precision, curvature, *by_vote, *by_voter.T)
 
 
 @njit(cache=True, error_model="numpy")
-def _accumulate(votes: tuple, raw: np.ndarray, habits: np.ndarray, sums: tuple) -> None:
+def _accumulate(votes: tuple, raw: np.ndarray, traits: np.ndarray, sums: tuple) -> None:
     first, second, pairs, outcome, side, voters = votes
     by_image, curvature, by_vote, by_voter = sums
     for vote in range(len(pairs)):
         pair, voter = pairs[vote], voters[vote]
-        slope, threshold, soft = habits[voter, 0], habits[voter, 2], habits[voter, 3]
-        lead = slope * (raw[first[pair]] - raw[second[pair]]) + side[vote] * habits[voter, 1]
+        slope, threshold, soft = traits[voter, 0], traits[voter, 2], traits[voter, 3]
+        lead = slope * (raw[first[pair]] - raw[second[pair]]) + side[vote] * traits[voter, 1]
         sign = outcome[vote] | 1  # a tie has the terms of both wins
         miss = 1 / (1 + np.exp(soft * (sign * lead - threshold)))
         pull, bend, widen = sign * miss, miss * (1 - miss), -miss

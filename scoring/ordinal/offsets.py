@@ -1,8 +1,8 @@
-"""An offset for each group of images that few votes, or none, compare with the rest.
+"""Fitting an offset for each group of images that few votes, or none, compare with the rest.
 
-The prior treats images as independent, so it holds a large group's mean near zero more firmly than a few
-votes can move it. With an offset under a vague prior, those votes decide how the groups compare, and the
-intervals say how little they know.
+The prior treats images as independent, so it pins a large group's mean near zero, and a few votes cannot move
+it. An offset with a vague prior lets those votes decide how the groups compare, and widens the intervals to
+match.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ LONGEST_STEP, SETTLED = 1.5, 0.005  # logits
 
 @dataclass(frozen=True)
 class Groups:
-    """A label for each image, by rank."""
+    """The group of each image, by rank."""
 
     unlinked: np.ndarray
     parts: np.ndarray  # the same groups, cut where they are weakly linked
@@ -38,7 +38,7 @@ class Groups:
 
 @dataclass(frozen=True)
 class Offsets:
-    """Per image, by rank."""
+    """Each image's group offset and its variance, by rank."""
 
     groups: Groups
     value: np.ndarray
@@ -61,11 +61,11 @@ def fit_offsets(posterior: Posterior, groups: Groups, tolerance: float) -> Offse
         system = posterior.system()
         # As an offset rises, the other terms give way. `reach` is what remains of the rise in each score.
         terms, scores = system.solve(
-            np.zeros((posterior.prior.terms, LANES), np.float32), system.resist(design), 1e-3
+            np.zeros((posterior.prior.terms, LANES), np.float32), system.apply_hessian(design), 1e-3
         )
         reach = design - scores
-        precision = reach.T @ system.resist(reach) + terms.T @ terms + np.eye(LANES) / prior
-        gradient = posterior.force @ reach + posterior.terms[:, 0] @ terms - weights / prior
+        precision = reach.T @ system.apply_hessian(reach) + terms.T @ terms + np.eye(LANES) / prior
+        gradient = posterior.gradient @ reach + posterior.terms[:, 0] @ terms - weights / prior
         step = np.linalg.solve(precision, gradient)
         longest = float(np.abs(reach @ step).max())
         step *= LONGEST_STEP / max(longest, LONGEST_STEP)
@@ -80,9 +80,9 @@ def fit_offsets(posterior: Posterior, groups: Groups, tolerance: float) -> Offse
 
 
 def _design(groups: Groups) -> np.ndarray:
-    """(images, LANES): the offsets that independent standard normal weights give, each with that variance.
+    """Build the (images, LANES) matrix that turns independent weights into group offsets of equal variance.
 
-    The mean of an unlinked group is taken out, since no vote can see it. That leaves one column a cut.
+    Each unlinked group's mean is removed, since no vote can measure it. That leaves one column for each cut.
     """
     design, column = np.zeros((len(groups.parts), LANES), np.float32), 0
     for label in np.unique(groups.unlinked[groups.parts != groups.unlinked]):

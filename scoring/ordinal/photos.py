@@ -32,6 +32,7 @@ def with_photo(embeddings: np.ndarray) -> np.ndarray:
 
 
 def find_axes(embeddings: np.ndarray | None, order: Order) -> Axes:
+    """Find the leading principal components of the embeddings, from a sample of them."""
     if embeddings is None:
         return NO_AXES
     rows = order.image_at[with_photo(embeddings)[order.image_at]]
@@ -47,6 +48,7 @@ def find_axes(embeddings: np.ndarray | None, order: Order) -> Axes:
 
 
 def project(embeddings: np.ndarray | None, axes: Axes, order: Order) -> Photos | None:
+    """Project the embeddings onto the axes, in rank order."""
     if embeddings is None or not len(axes.share):
         return None
     present = with_photo(embeddings)[order.image_at]

@@ -6,13 +6,13 @@ from scoring.ordinal.ballots import Ballots
 from scoring.ordinal.likelihood import Derivatives, Voters, differentiate
 from scoring.ordinal.prior import Prior
 from scoring.ordinal.system import Basis, System
-from scoring.ordinal.voters import Crowd
+from scoring.ordinal.voters import VoterModel
 
 MAX_NEWTON_STEPS = 60
 
 
 class Posterior:
-    """For given variances and slopes, the objective is convex in scores, thresholds and biases."""
+    """The current scores and voters. Given the variances and slopes, the objective is convex in the rest."""
 
     prior: Prior
     parameters: np.ndarray
@@ -20,15 +20,15 @@ class Posterior:
     terms: np.ndarray
 
     def __init__(self, ballots: Ballots, raw: np.ndarray, voters: Voters | None = None) -> None:
-        self.ballots, self.raw, self.crowd = ballots, raw, Crowd(ballots)
-        self.voters = voters or self.crowd.start()
-        self.doubt = 0.0  # the mean posterior variance of a voted pair's difference
-        self.shared_doubt = 0.0  # that of what an image takes from field, photos and opponents
+        self.ballots, self.raw, self.voter_model = ballots, raw, VoterModel(ballots)
+        self.voters = voters or self.voter_model.start()
+        self.pair_variance = 0.0  # the mean posterior variance of a voted pair's difference
+        self.shared_variance = 0.0  # the variance of what an image takes from the field, photos and opponents
         self._derivatives: Derivatives | None = None
         self._on_prior = False
 
-    def assume(self, prior: Prior, parameters: np.ndarray) -> None:
-        """Change the prior. The scores so far remain the point at which the next step starts."""
+    def set_prior(self, prior: Prior, parameters: np.ndarray) -> None:
+        """Change the prior. The next step starts from the current scores."""
         variance = prior.variances(parameters)
         if getattr(self, "prior", None) is prior:
             self.terms = self.terms * np.sqrt(self.variance / variance)[:, None]
@@ -36,19 +36,19 @@ class Posterior:
             self.terms, self._on_prior = np.zeros((prior.terms, 1)), False
         self.prior, self.parameters, self.variance = prior, parameters, variance
 
-    def set_doubt(self, doubt: float, shared_doubt: float) -> None:
-        self.doubt, self.shared_doubt, self._derivatives = doubt, shared_doubt, None
+    def set_error_variances(self, pair_variance: float, shared_variance: float) -> None:
+        self.pair_variance, self.shared_variance, self._derivatives = pair_variance, shared_variance, None
 
     @property
     def derivatives(self) -> Derivatives:
         if self._derivatives is None:
-            self._derivatives = differentiate(self.ballots, self.raw, self.voters, self.doubt)
+            self._derivatives = differentiate(self.ballots, self.raw, self.voters, self.pair_variance)
         return self._derivatives
 
     @property
-    def force(self) -> np.ndarray:
-        """On each image, from its votes and the anchor."""
-        return self.derivatives.force - self.prior.anchor * self.raw.mean()
+    def gradient(self) -> np.ndarray:
+        """The gradient in each image's score, from its votes and the anchor."""
+        return self.derivatives.gradient - self.prior.anchor * self.raw.mean()
 
     def system(self) -> System:
         curvature, precision = self.derivatives.curvature, self.derivatives.precision
@@ -61,52 +61,55 @@ class Posterior:
         for _ in range(MAX_NEWTON_STEPS):
             if adjust_voters:
                 # From the same derivatives as the scores' step, which halves the passes over votes.
-                self.voters = self.crowd.adjust(self.voters, self.derivatives)
+                self.voters = self.voter_model.adjust(self.voters, self.derivatives)
             if self._step_scores() < tolerance:
                 return
 
     def shift(self, scores: np.ndarray, terms: np.ndarray) -> None:
-        """Add to the scores and to the terms. What the terms do not account for stays, as an offset."""
+        """Add to the scores and to the terms. Any part that the terms do not explain remains as an offset."""
         self.raw, self.terms, self._derivatives = self.raw + scores, self.terms + terms[:, None], None
 
     def adjust_voters(self) -> None:
-        self.voters, self._derivatives = self.crowd.adjust(self.voters, self.derivatives), None
+        self.voters, self._derivatives = self.voter_model.adjust(self.voters, self.derivatives), None
 
     def weigh_voters(self) -> float:
-        """Set the slopes anew, and say by how much they moved for the average vote."""
+        """Re-estimate the voters' slopes, and return their mean change per vote."""
         if len(self.ballots.voter_keys) < 2:
             return 0.0
         earlier = self.voters.slope
-        self.voters, self._derivatives = self.crowd.weigh(self.voters, *self._left_out()), None
+        self.voters, self._derivatives = self.voter_model.weigh(self.voters, *self._leave_one_out()), None
         return float(self.ballots.cast @ np.abs(self.voters.slope - earlier) / len(self.ballots))
 
-    def _left_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each vote's first minus second, and its variance, had that vote not been cast (to first order)."""
+    def _leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Estimate each vote's first minus second, and its variance, without that vote (to first order)."""
         ballots, derivatives = self.ballots, self.derivatives
         own = self.variance[: ballots.images].astype(np.float32)
         precision = derivatives.precision.astype(np.float32)
-        doubt = np.zeros(len(ballots), np.float32)
+        pair_variance = np.zeros(len(ballots), np.float32)
         for image in ballots.ends:
             shrink = 1 / (1 + own[image] * (precision[image] - derivatives.vote_curvature))
-            doubt += shrink * (own[image] + shrink * np.float32(self.shared_doubt))
+            pair_variance += shrink * (own[image] + shrink * np.float32(self.shared_variance))
         raw = self.raw.astype(np.float32)
-        return raw[ballots.ends[0]] - raw[ballots.ends[1]] - derivatives.vote_force * doubt, doubt
+        return raw[ballots.ends[0]] - raw[
+            ballots.ends[1]
+        ] - derivatives.vote_gradient * pair_variance, pair_variance
 
     def _step_scores(self) -> float:
-        system, start, force = self.system(), self.raw, self.force
+        """Take one Newton step with backtracking, and return the largest change in a score."""
+        system, start, gradient = self.system(), self.raw, self.gradient
         if not self._on_prior:
-            force = force[:, None] + system.resist(start[:, None])
-            self.terms, scores = system.solve(self.terms, force, 1e-3)
+            gradient = gradient[:, None] + system.apply_hessian(start[:, None])
+            self.terms, scores = system.solve(self.terms, gradient, 1e-3)
             self.raw, self._derivatives, self._on_prior = scores[:, 0].copy(), None, True
             return np.inf
-        terms, scores = system.solve(-self.terms, force[:, None], 0.05)
+        terms, scores = system.solve(-self.terms, gradient[:, None], 0.05)
         length, move, earlier = 1.0, scores[:, 0], self.terms
-        rise = force @ move - np.vdot(earlier, terms)
+        rise = gradient @ move - np.vdot(earlier, terms)
         while True:
             self.raw, self.terms, self._derivatives = start + length * move, earlier + length * terms, None
             reach = length * float(np.abs(move - move.mean()).max())
             # A short step cannot overshoot; a long one has if the objective falls steeply at its end.
-            if reach < 0.25 or self.force @ move - np.vdot(self.terms, terms) > -0.5 * rise:
+            if reach < 0.25 or self.gradient @ move - np.vdot(self.terms, terms) > -0.5 * rise:
                 return reach
             length /= 2
 

@@ -19,17 +19,22 @@ from scoring.ordinal.photos import Photos
 
 TIME_MODES = 4
 LARGE_STUDY = 30_000  # images; each mode is another copy of the field, so these get half as many
-# Vague beliefs about the parameters, as (mean, standard deviation). Variances are in squared logits.
-ALONE_BELIEF = (np.log(1.5), 1.2)  # the own term, where there is no other
-OWN_BELIEF = (np.log(0.7), 1.2)
-FIELD_BELIEF = (np.log(0.5), 1.8)  # the mean is shared out among the levels
+# Vague hyperpriors on the parameters, as (mean, standard deviation). Variances are in squared logits.
+ALONE_HYPERPRIOR = (np.log(1.5), 1.2)  # the own term, where there is no other
+OWN_HYPERPRIOR = (np.log(0.7), 1.2)
+FIELD_HYPERPRIOR = (np.log(0.5), 1.8)  # the mean is shared out among the levels
 LEVEL_CORRELATION = 0.5
-TIME_BELIEFS = ((np.log(0.3), 1.5), (1.0, 1.0))  # first mode against the lasting field; decay of later ones
-PHOTO_BELIEFS = ((np.log(0.5), 1.5), (0.0, 0.5))  # variance; tilt towards the leading components
+TIME_HYPERPRIORS = (
+    (np.log(0.3), 1.5),
+    (1.0, 1.0),
+)  # first mode against the lasting field; decay of later ones
+PHOTO_HYPERPRIORS = ((np.log(0.5), 1.5), (0.0, 0.5))  # variance; tilt towards the leading components
 
 
 @dataclass(frozen=True)
 class Prior:
+    """Which terms the prior has. Their variances come from a separate vector of parameters."""
+
     images: int
     levels: tuple[Level, ...] = ()
     modes: np.ndarray | None = None  # (modes, images), from `time_modes`
@@ -62,7 +67,7 @@ class Prior:
 
     @cached_property
     def links(self) -> Links:
-        """Each node's parents, which all come after it."""
+        """The blending weights from each node to its parents, which all come after it."""
         if not self.levels:
             return np.zeros(self.nodes + 1, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.float32)
         finest, copies = self.levels[0].blend, self.knots * np.arange(1 + self.changes)
@@ -102,12 +107,12 @@ class Prior:
         )
 
     @cached_property
-    def beliefs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and precision of the parameters before any vote."""
+    def hyperprior(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and precision of the parameters, before any vote."""
         count = len(self.levels)
-        level = (FIELD_BELIEF[0] - np.log(max(count, 1)), FIELD_BELIEF[1])
-        rest = [*(TIME_BELIEFS if self.changes else ()), *(PHOTO_BELIEFS if self.photos else ())]
-        own = OWN_BELIEF if self.terms > self.images else ALONE_BELIEF
+        level = (FIELD_HYPERPRIOR[0] - np.log(max(count, 1)), FIELD_HYPERPRIOR[1])
+        rest = [*(TIME_HYPERPRIORS if self.changes else ()), *(PHOTO_HYPERPRIORS if self.photos else ())]
+        own = OWN_HYPERPRIOR if self.terms > self.images else ALONE_HYPERPRIOR
         mean, spread = np.array([own, *[level] * count, *rest]).T
         correlation, index = np.eye(len(mean)), np.arange(count)
         correlation[1 : count + 1, 1 : count + 1] = LEVEL_CORRELATION ** np.abs(index - index[:, None])
@@ -138,7 +143,7 @@ class Prior:
         return parameters + is_variance * np.log(total / self.parts(parameters).total)
 
     def variances(self, parameters: np.ndarray) -> np.ndarray:
-        """Per term. What an image lacks (a position, date or photo) widens its own term instead."""
+        """The variance of each term. An image with no position, date or photo gets a wider own term."""
         variance, parts = self._units * self.group_variances(parameters)[self.group], self.parts(parameters)
         own = variance[: self.images]
         if self.levels:

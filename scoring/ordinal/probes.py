@@ -1,4 +1,4 @@
-"""Draws from the posterior (perturb, then solve), from which come intervals and the evidence for tuning."""
+"""Sampling the posterior by perturb-and-solve. The samples give the intervals, and the traces for tuning."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from scoring.ordinal import kernels
-from scoring.ordinal.ballots import scramble
+from scoring.ordinal.ballots import hash64
 from scoring.ordinal.simd import LANES
 from scoring.ordinal.system import System, lanes_of
 
@@ -15,7 +15,7 @@ TOLERANCE = 0.01
 
 @dataclass(frozen=True)
 class Probes:
-    """Each column is a study simulated from the prior, with the real study's pairs, and then fitted."""
+    """A block of samples. Each column is a study with the real pairs, simulated from the prior and fitted."""
 
     fitted: np.ndarray  # (terms, LANES): the standardised terms that the fit found
     error: np.ndarray  # (images, LANES): true minus fitted scores
@@ -29,7 +29,7 @@ def draw_probes(system: System, rng: np.random.Generator) -> Probes:
     vote_noise = np.full((ballots.images, LANES), anchor_noise, np.float32)
     # A pair keeps its noise as other pairs arrive, so that intervals do not flicker from run to run.
     code = ballots.first.astype(np.uint64) << np.uint64(32) | ballots.second
-    picks = (scramble(code ^ rng.integers(2**64, dtype=np.uint64)) >> np.uint64(64 - LANES)).astype(np.uint16)
+    picks = (hash64(code ^ rng.integers(2**64, dtype=np.uint64)) >> np.uint64(64 - LANES)).astype(np.uint16)
     spread = np.sqrt(system.curvature)
     kernels.add_pair_noise(ballots.first, ballots.second, spread, signs, picks, vote_noise, lanes_of(signs))
     truth = signs.take(rng.integers(len(signs), size=len(system.variance), dtype=np.uint16), axis=0)
@@ -58,6 +58,6 @@ def mean_square(columns: np.ndarray) -> np.ndarray:
 
 @cache
 def _sign_patterns() -> np.ndarray:
-    """Every row of `LANES` signs, so that one random number draws for all lanes."""
+    """Every possible row of `LANES` signs, so that one random number picks the signs of all columns."""
     bits = np.unpackbits(np.arange(2**LANES, dtype="<u2").view(np.uint8)).reshape(-1, LANES)
     return 2 * bits.astype(np.float32) - 1

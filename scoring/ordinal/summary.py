@@ -1,4 +1,4 @@
-"""What a finished fit knows: how sure each score is, and the figures that a run reports."""
+"""Summarising a finished fit: the variance of each score, and the figures that a run reports."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +15,9 @@ from scoring.planning import further_votes
 
 CARELESS_SLOPE = 0.3
 RANGE_PER_SPACING = 1.6  # where a level's correlation falls to about a half
-# Doubt about how groups compare is reported from this share of a score's variance. It decides the study's
-# reliability from this share of the variance of all scores.
-NOTABLE_DOUBT, DECISIVE_DOUBT = 0.1, 0.02
+# Uncertainty about how groups compare is reported once it is the first share of a score's variance. At the
+# second share of the variance of all scores, reliability is given within groups.
+NOTABLE_SHARE, DECISIVE_SHARE = 0.1, 0.02
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def measure_uncertainty(posterior: Posterior, offsets: Offsets, order: Order, se
 
 
 def describe(posterior: Posterior, uncertainty: Uncertainty, seed: int) -> dict[str, Any]:
+    """Build `Fit.settings`, which docs/scoring.md explains."""
     prior, voters, parts = posterior.prior, posterior.voters, posterior.prior.parts(posterior.parameters)
     used = {"place": bool(prior.levels), "time": bool(prior.changes), "photos": bool(prior.photos)}
     careless = voters.slope < CARELESS_SLOPE
@@ -60,11 +61,11 @@ def _reliability(posterior: Posterior, uncertainty: Uncertainty, has_signal: boo
     offsets, groups = uncertainty.offsets, uncertainty.offsets.groups
     known, unknown = float(posterior.raw.var()), float(uncertainty.variance.mean())
     between = float(offsets.variance.mean())
-    is_split = between > DECISIVE_DOUBT * (known + unknown)
-    is_weak = offsets.weak_variance.mean() > NOTABLE_DOUBT * (unknown - between)
+    is_split = between > DECISIVE_SHARE * (known + unknown)
+    is_weak = offsets.weak_variance.mean() > NOTABLE_SHARE * (unknown - between)
     unlinked, needed, within = max(int(groups.unlinked.max()), 0), None, None
     if has_signal and is_split:
-        within = _share_known(float((posterior.raw - offsets.value).var()), unknown - between)
+        within = _explained_share(float((posterior.raw - offsets.value).var()), unknown - between)
     elif has_signal:
         own = posterior.prior.parts(posterior.parameters).own
         needed = further_votes(
@@ -74,18 +75,18 @@ def _reliability(posterior: Posterior, uncertainty: Uncertainty, has_signal: boo
         "unlinked_groups": unlinked,
         "weakly_linked_groups": groups.cuts if is_weak or is_split else 0,
         "beats_chance": has_signal,
-        "reliability": _share_known(known, unknown) if has_signal else 0.0,
+        "reliability": _explained_share(known, unknown) if has_signal else 0.0,
         "reliability_within_groups": within,
         "votes_to_reliability": needed,
     }
 
 
-def _share_known(known: float, unknown: float) -> float:
+def _explained_share(known: float, unknown: float) -> float:
     return round(known / (known + unknown), 4) if known > 0 else 0.0
 
 
 def surface_state(posterior: Posterior, uncertainty: Uncertainty, order: Order) -> dict[str, np.ndarray]:
-    """What `scoring.surface` reads, per image in the caller's order."""
+    """Build the arrays that `scoring.surface` reads, with images in the caller's order."""
     prior, parts = posterior.prior, posterior.prior.parts(posterior.parameters)
     # An image's votes hide part of the field's error from its score, but not from a place nearby.
     exposed = (1 + posterior.variance[: prior.images] * uncertainty.precision) ** 2

@@ -17,7 +17,7 @@ MAX_STEPS = 400
 
 
 class Basis:
-    """Φ, in coordinates that would make Q the identity if the knots formed a tree and H were diagonal.
+    """Φ with a preconditioner, under which Q is the identity if the knots form a tree and H is diagonal.
 
     With no `precision`, those coordinates are the standardised terms themselves.
     """
@@ -33,7 +33,7 @@ class Basis:
         self._steps = np.column_stack([spread, np.sqrt(keep), spread * known * keep]).astype(np.float32)
 
     def expand(self, search: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Terms and scores, for (terms, columns) coordinates."""
+        """Turn (terms, columns) coordinates into terms and scores."""
         prior, steps = self.prior, self._steps
         terms, values = np.zeros_like(search), np.zeros_like(search[: prior.nodes])
         if prior.photos:
@@ -43,11 +43,11 @@ class Basis:
         kernels.sweep_down(prior.links, steps, search, terms, values, lanes_of(search))
         return terms, values[: prior.images]
 
-    def collect(self, terms: np.ndarray, force: np.ndarray) -> np.ndarray:
+    def collect(self, terms: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """The transpose of `expand`. It overwrites `terms`."""
         prior, steps = self.prior, self._steps
         values = np.zeros_like(terms[: prior.nodes])
-        values[: prior.images] = force
+        values[: prior.images] = gradient
         kernels.sweep_up(prior.links, steps, terms, values, lanes_of(terms))
         if prior.photos:
             pull = prior.photos.components.T @ values[: prior.images].astype(np.float32)
@@ -69,26 +69,26 @@ class System:
         """The share of the prior variance of each image's own term that its votes leave."""
         return 1 / (1 + self.variance[: self.ballots.images] * self.precision)
 
-    def resist(self, scores: np.ndarray) -> np.ndarray:
-        """H, and the anchor, times (images, columns) scores."""
-        force = self.precision.astype(scores.dtype)[:, None] * scores
+    def apply_hessian(self, scores: np.ndarray) -> np.ndarray:
+        """Multiply (images, columns) scores by H plus the anchor."""
+        gradient = self.precision.astype(scores.dtype)[:, None] * scores
         if anchor := self.basis.prior.anchor:
-            force += np.full(len(scores), anchor / len(scores), scores.dtype) @ scores
+            gradient += np.full(len(scores), anchor / len(scores), scores.dtype) @ scores
         first, second = self.ballots.first, self.ballots.second
-        kernels.subtract_adjacency(first, second, self.curvature, scores, force, lanes_of(scores))
-        return force
+        kernels.subtract_adjacency(first, second, self.curvature, scores, gradient, lanes_of(scores))
+        return gradient
 
     def solve(
         self, on_terms: np.ndarray, on_scores: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The terms z, and their scores, such that Qz = `on_terms` + Φᵀ`on_scores`.
+        """Solve Qz = `on_terms` + Φᵀ`on_scores`, and return the terms z and their scores.
 
-        All columns share one run of conjugate gradients, so give them like sizes.
+        All columns share one run of conjugate gradients, so their magnitudes should be similar.
         """
 
         def apply(flat: np.ndarray) -> np.ndarray:
             terms, scores = self.basis.expand(flat.reshape(on_terms.shape))
-            return self.basis.collect(terms, self.resist(scores)).ravel()
+            return self.basis.collect(terms, self.apply_hessian(scores)).ravel()
 
         target = self.basis.collect(on_terms.copy(), on_scores).ravel()
         operator = LinearOperator((target.size, target.size), apply, dtype=target.dtype)

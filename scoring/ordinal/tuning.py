@@ -13,7 +13,7 @@ from scoring.ordinal.system import Basis, System
 MAX_ROUNDS = 25
 MAX_STRIDE = 3.0
 # Past this, the averaged likelihood is too flat to tell large variances apart, and they would drift up.
-MAX_DOUBT = 3.0
+MAX_PAIR_VARIANCE = 3.0
 MAX_VARIANCE = 16.0  # votes that never disagree would push scores to 0 and 10, where their order is lost
 SETTLED = 0.03  # the share of the variance that may still move in a round
 ROUGHLY_SETTLED = 0.5
@@ -22,10 +22,10 @@ PROBE_BUDGET = 60_000  # images and pairs, summed over blocks of probes
 
 
 def tune(posterior: Posterior, offered: Prior, seed: int) -> None:
-    """Start with no smoothing, add each part of `offered` that the votes bear out, and fit the variances."""
+    """Start with no smoothing, add each part of `offered` that the votes support, and fit the variances."""
     plain = Prior(offered.images)
-    posterior.assume(plain, plain.beliefs[0])
-    posterior.set_doubt(1.0, 0.0)
+    posterior.set_prior(plain, plain.hyperprior[0])
+    posterior.set_error_variances(1.0, 0.0)
     residuals = _fit_variances(posterior, seed, ROUGHLY_SETTLED)
     levels = offered.levels if explains(Prior(plain.images, offered.levels), residuals) else ()
     photos = offered.photos if explains(replace(plain, photos=offered.photos), residuals) else None
@@ -41,47 +41,47 @@ def tune(posterior: Posterior, offered: Prior, seed: int) -> None:
 
 
 def probe(system: System, seed: int, *, most: int) -> list[Probes]:
-    """Small studies afford more blocks. The same seed each round lets the rounds converge."""
+    """Draw up to `most` blocks of probes, fewer in a large study. A fixed seed lets tuning converge."""
     size = system.ballots.images + len(system.ballots.first)
     rng = np.random.default_rng(seed % 2**64)
     return [draw_probes(system, rng) for _ in range(np.clip(PROBE_BUDGET // size, 1, most))]
 
 
 def _extend(posterior: Posterior, prior: Prior) -> None:
-    """Share out the variance found so far as the new prior's beliefs do."""
+    """Switch to a larger prior, dividing the variance found so far as its hyperprior does."""
     total = posterior.prior.parts(posterior.parameters).total
-    posterior.assume(prior, prior.rescale(prior.beliefs[0], total))
+    posterior.set_prior(prior, prior.rescale(prior.hyperprior[0], total))
 
 
 def _fit_variances(posterior: Posterior, seed: int, settled: float) -> list[np.ndarray]:
-    """Returns the force that the votes still put on each image: the study's, then the probes'."""
+    """Fit the prior's variances, and return each image's residual: in the study, then in the probes."""
     prior = posterior.prior
     step = stride = np.zeros_like(posterior.parameters)
     for _ in range(MAX_ROUNDS):
         posterior.converge(0.3)
-        force, system = posterior.force, posterior.system()
+        gradient, system = posterior.gradient, posterior.system()
         probes = probe(system, seed, most=3)
-        doubts = _doubts(system, probes)
+        doubts = _error_variances(system, probes)
         earlier, step = step, _newton_step(posterior, system, probes)
-        # Steps hold the votes' curvature fixed and so fall short. Lengthen those that keep their direction.
+        # Steps treat the curvature as fixed, so they fall short. Lengthen those that keep their direction.
         stride = np.where(step * earlier > 0, np.minimum(1.6 * stride, MAX_STRIDE), 1.0)
         parameters = posterior.parameters + np.clip(stride * step, -1.5, 1.5)
         parameters = prior.rescale(parameters, min(prior.parts(parameters).total, MAX_VARIANCE))
         before, after = prior.group_variances(posterior.parameters), prior.group_variances(parameters)
         moved = max(np.abs(np.cumsum(after - before)).max() / after.sum(), posterior.weigh_voters())
-        posterior.set_doubt(*doubts)
-        posterior.assume(prior, parameters)
-        # The more doubt, the shorter each step is against the way still to go.
-        if moved * np.clip(3 * posterior.doubt, 1, 3) < settled:
+        posterior.set_error_variances(*doubts)
+        posterior.set_prior(prior, parameters)
+        # With more uncertainty, each step covers less of the distance that remains.
+        if moved * np.clip(3 * posterior.pair_variance, 1, 3) < settled:
             break
-    return [force[:, None], *(system.resist(block.error) - block.vote_noise for block in probes)]
+    return [gradient[:, None], *(system.apply_hessian(block.error) - block.vote_noise for block in probes)]
 
 
-def _doubts(system: System, probes: list[Probes]) -> tuple[float, float]:
-    """`Posterior.doubt` and `Posterior.shared_doubt`, as means over showings."""
+def _error_variances(system: System, probes: list[Probes]) -> tuple[float, float]:
+    """Estimate `Posterior.pair_variance` and `Posterior.shared_variance`, as means over showings."""
     weight = system.ballots.showings + 1e-9
     own, shared = (np.average(part, weights=weight) for part in score_variance(system, probes))
-    return min(2 * (own + shared), MAX_DOUBT), shared / np.average(system.shrink**2, weights=weight)
+    return min(2 * (own + shared), MAX_PAIR_VARIANCE), shared / np.average(system.shrink**2, weights=weight)
 
 
 def _newton_step(posterior: Posterior, system: System, probes: list[Probes]) -> np.ndarray:
@@ -95,7 +95,7 @@ def _newton_step(posterior: Posterior, system: System, probes: list[Probes]) -> 
     excess = terms**2 - np.mean([mean_square(block.fitted) for block in probes], axis=0)
     gradient = np.bincount(prior.group, share * excess) @ prior.loadings / 2
     information = _average_information(system, prior, share * terms) + np.diag(np.maximum(-gradient, 0))
-    mean, precision = prior.beliefs
+    mean, precision = prior.hyperprior
     step = np.linalg.solve(information + precision, gradient - precision @ (posterior.parameters - mean))
     # The likelihood is nearer quadratic in a variance than in its log, so a rise is taken as a proportion.
     return np.where(step > 0, np.log1p(np.abs(step)), step)
@@ -119,19 +119,20 @@ def explains(
     *,
     significant: float = SIGNIFICANT,
 ) -> bool:
-    """A score test: do the residuals line up with a part of `candidate` more than the probes' do?"""
+    """Test whether a part of `candidate` explains the study's residuals better than it does the probes'."""
     if candidate.terms == candidate.images or not residuals[0].any():
         return False
-    basis = Basis(candidate, candidate.variances(candidate.beliefs[0]))
+    basis = Basis(candidate, candidate.variances(candidate.hyperprior[0]))
     opens = [*np.cumsum([candidate.images, *(level.knots for level in candidate.levels)])]
     opens = opens if candidate.photos else opens[:-1]
 
-    def alignment(force: np.ndarray) -> np.ndarray:
-        shape = (candidate.terms, force.shape[1])
-        forces = [force] if modes is None else (mode * force for mode in modes)
-        pulls = (basis.collect(np.zeros(shape, force.dtype), each) for each in forces)
+    def alignment(gradient: np.ndarray) -> np.ndarray:
+        shape = (candidate.terms, gradient.shape[1])
+        gradients = [gradient] if modes is None else (mode * gradient for mode in modes)
+        pulls = (basis.collect(np.zeros(shape, gradient.dtype), each) for each in gradients)
         energy = sum(np.add.reduceat(pull**2, opens, dtype=float) for pull in pulls)
-        return np.cbrt(energy / (np.sum(force**2, axis=0, dtype=float) + 1e-30))  # cube roots are near normal
+        # Cube roots of such sums are nearly normal.
+        return np.cbrt(energy / (np.sum(gradient**2, axis=0, dtype=float) + 1e-30))
 
     found, chance = alignment(residuals[0])[:, 0], np.hstack([alignment(block) for block in residuals[1:]])
     return bool(np.any(found > chance.mean(axis=1) * (1 + 1e-4) + significant * chance.std(axis=1, ddof=1)))

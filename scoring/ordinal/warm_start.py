@@ -1,4 +1,4 @@
-"""What a fit hands to the next: its choices, and its scores as a place to start. Nothing about any voter."""
+"""The state that a fit leaves for the next: its tuning and raw scores. It holds nothing about any voter."""
 
 from dataclasses import dataclass, fields
 
@@ -12,6 +12,8 @@ RETUNE_AFTER = 0.1  # the share of votes, or of images, that has changed
 
 @dataclass(frozen=True)
 class Tuning:
+    """What tuning chose. The fields' names are keys in stored score files, so they must not change."""
+
     search: np.ndarray  # a `geography.Search`
     offered: np.ndarray  # levels, whether distances were walked, time modes, embedding width
     used: np.ndarray  # levels, time modes
@@ -19,8 +21,8 @@ class Tuning:
     photo_whiten: np.ndarray
     photo_share: np.ndarray
     parameters: np.ndarray
-    doubts: np.ndarray
-    census_keys: np.ndarray  # the study as it was then
+    doubts: np.ndarray  # `Posterior.pair_variance` and `Posterior.shared_variance`
+    census_keys: np.ndarray  # the images when it was tuned, and their `image_census`
     census: np.ndarray
 
 
@@ -28,8 +30,8 @@ def image_keys(problem: Problem) -> np.ndarray:
     return np.arange(problem.images) if problem.keys is None else np.asarray(problem.keys)
 
 
-def take_census(problem: Problem) -> np.ndarray:
-    """Per image: votes, wins less losses, latitude, longitude, year, and a trace of the photo."""
+def image_census(problem: Problem) -> np.ndarray:
+    """Summarise each image: votes, wins less losses, latitude, longitude, year and a photo checksum."""
     votes, places, photo = problem.votes, problem.places, np.full(problem.images, np.nan)
     if problem.embeddings is not None:
         photo = problem.embeddings[:, :8].sum(axis=1)
@@ -38,12 +40,12 @@ def take_census(problem: Problem) -> np.ndarray:
     return np.column_stack(columns).astype(np.float32)
 
 
-def remember(problem: Problem, tuning: Tuning, raw: np.ndarray) -> dict[str, np.ndarray]:
+def make_state(problem: Problem, tuning: Tuning, raw: np.ndarray) -> dict[str, np.ndarray]:
     return {"format": np.array([FORMAT]), "keys": image_keys(problem), "raw": raw, **vars(tuning)}
 
 
-def recall(problem: Problem, state: State | None) -> tuple[Tuning, np.ndarray] | None:
-    """The earlier tuning and raw scores, unless the study has changed enough to need tuning again."""
+def read_state(problem: Problem, state: State | None) -> tuple[Tuning, np.ndarray] | None:
+    """Return the earlier tuning and raw scores, or None if the study has changed enough to retune."""
     if not state or "census" not in state or state["format"][0] != FORMAT:
         return None
     tuning = Tuning(*(state[field.name] for field in fields(Tuning)))
@@ -60,7 +62,8 @@ def _match(problem: Problem, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _change(problem: Problem, tuning: Tuning) -> float:
-    census, earlier = take_census(problem), tuning.census
+    """The share of the votes, or of the images, that has changed since tuning."""
+    census, earlier = image_census(problem), tuning.census
     now, then = _match(problem, tuning.census_keys)
     kept, was = census[now], earlier[then]
     unmatched_votes = census[:, 0].sum() - kept[:, 0].sum() + earlier[:, 0].sum() - was[:, 0].sum()

@@ -25,7 +25,7 @@ class City:
 
 
 def simulate_city(images: int = 2544, *, roughness: float = 0.0, rng: np.random.Generator) -> City:
-    """Images on a grid, under overlapping Gaussian bumps, each photographed in one of five years.
+    """Place images on a grid under overlapping Gaussian bumps, each photographed in one of five years.
 
     `roughness` is the share of the variance that is replaced by a term of each image's own. The total
     variance stays the same, so voters find a rough city as easy to judge as a smooth one.

@@ -15,7 +15,7 @@ from scoring.votes import Votes
 def run_survey(
     city: City, *, votes_per_run: int, noise: float = 2.0, rng: np.random.Generator
 ) -> Iterator[tuple[Votes, Fit]]:
-    """All votes so far and their scores, after each run, without end."""
+    """Yield all votes so far and their scores after each run, without end."""
     images, rows, warm = len(city.truth), np.zeros((3, 0), dtype=np.int64), None
     score, low, high = np.full((3, images), np.nan)
     while True:

@@ -14,7 +14,7 @@ _DIFFERENCES = np.arange(-10, 11)
 def cast_votes(
     truth: np.ndarray, left: np.ndarray, right: np.ndarray, *, noise: float = 2.0, rng: np.random.Generator
 ) -> np.ndarray:
-    """The outcome of each pair. Voters see whole points of the 0-10 `truth`, through Gaussian `noise`."""
+    """Draw each pair's outcome. Voters see whole points of the 0-10 `truth`, with Gaussian `noise`."""
     if not noise > 0:
         raise InputError(f"The voters' noise must be above zero, not {noise}.")
     truth = checks.numbers("truth", truth)
@@ -28,7 +28,7 @@ def cast_votes(
 
 
 def simulate_votes(truth: np.ndarray, count: int, *, noise: float = 2.0, rng: np.random.Generator) -> Votes:
-    """Votes on uniformly random pairs, by voters who are all alike."""
+    """Simulate votes on uniformly random pairs, by voters who are all alike."""
     if len(truth) < 2:
         raise InputError("Voting needs at least two images.")
     checks.require_count("count", count)

@@ -1,3 +1,5 @@
+"""Stored reports and image classes in Django's admin."""
+
 from django.contrib import admin
 
 from citysafe.console.admin_bases import ReadOnly

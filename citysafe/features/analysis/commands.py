@@ -1,17 +1,11 @@
-"""What is in each photo, and the study report."""
+"""The `analyze` command."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from citysafe.cli.base import (
-    PATH,
-    open_question,
-    progress_bar,
-    question_option,
-    seed_option,
-)
+from citysafe.cli.base import PATH, open_question, progress_bar, question_option, seed_option
 from citysafe.cli.output import write_whole
 
 

@@ -1,4 +1,4 @@
-"""Tagging, importing classes and making reports, for the console."""
+"""The jobs that make the study report for the console, and delete reports that hold erased votes."""
 
 from django.utils import timezone
 
@@ -31,7 +31,7 @@ def analyze(*, question_id: int, progress: Progress) -> dict[str, str]:
 
 @cleanup_task
 def delete_outdated_reports() -> None:
-    """Deletes the reports that were made from votes which have since been erased."""
+    """Delete the reports that were made from votes which have since been erased."""
     for analysis in Analysis.objects.all():
         if holds_erased_votes(analysis):
             analysis.delete()

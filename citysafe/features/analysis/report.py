@@ -1,4 +1,4 @@
-"""The study report of one question."""
+"""Assembling the study report of one question from its sections."""
 
 from django.utils import timezone
 
@@ -29,7 +29,7 @@ NEEDS_REPORTS = (
 
 
 def make_report(question: Question, seed: int = 0, progress: Progress = no_progress) -> Report:
-    """Scores that lag behind the votes are brought up to date first."""
+    """Make the report, after rescoring if the published scores are behind the votes."""
     sheet = _current_scores(question, progress)
     progress("Reading votes", 0.1)
     snapshot, classes, comparisons = read_snapshot(question), study_classes(question.study), None

@@ -1,4 +1,4 @@
-"""Reports that are kept for the console, until votes are erased."""
+"""Storing and reading the reports that the console shows."""
 
 import io
 from datetime import datetime

@@ -1,3 +1,5 @@
+"""The addresses of the console's Analysis pages."""
+
 from django.urls import path
 
 from citysafe.features.analysis import pages

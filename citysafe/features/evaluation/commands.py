@@ -1,4 +1,4 @@
-"""Planning a study, and comparing methods and models on it."""
+"""The `plan` and `evaluate` commands."""
 
 import json
 from collections.abc import Sequence

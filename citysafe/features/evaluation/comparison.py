@@ -1,4 +1,4 @@
-"""How well each method, and each model, foretells a study's held-out votes."""
+"""Measuring how well each scoring method and each model predicts a study's held-out votes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def evaluate_methods(question: Question, seed: int, progress: Progress) -> dict[
 def compare_on_held_out(
     snapshot: Snapshot, seed: int, progress: Progress, methods: Sequence[str] = tuple(METHODS)
 ) -> dict[str, Any]:
-    """Adaptive pairs are close ones, so they are tested only while there are too few random ones."""
+    """Compare methods on the random pairs, or on all if those are few. Adaptive pairs are harder."""
     random = ~snapshot.chosen_adaptively
     random_only = not random.all() and random.sum() >= ENOUGH_RANDOM_PAIRS
     rows = compare_methods(
@@ -51,6 +51,6 @@ def evaluate_models(
 
 
 def usual_models(study: Study, options: TrainOptions, *, paper_cnns: bool) -> list[str]:
-    """The study's own model, beside those of Porzi's Table 2."""
+    """The models to test by default: the study's own, and those of Porzi's Table 2."""
     rows = baseline_models(cnns=paper_cnns, has_alexnet_weights=bool(options.alexnet_weights))
     return list(dict.fromkeys([study.model_name, *rows]))

@@ -1,4 +1,4 @@
-"""The map beneath ours, which the browser fetches from another host."""
+"""The background map, which the browser fetches from another host."""
 
 from urllib.parse import urlsplit
 
@@ -6,12 +6,12 @@ from django.conf import settings
 
 
 def basemap_url() -> str:
-    """Empty for none. The demo's city is not on any real map."""
+    """The address of the background map's style, or "" for none. The demo's city is on no real map."""
     return "" if settings.DEMO or settings.BASEMAP_URL.lower() == "none" else settings.BASEMAP_URL
 
 
 def basemap_sources() -> dict[str, str]:
-    """What a page's policy must allow. A style names the hosts of its tiles and fonts itself."""
+    """The content security policy's sources for the basemap. Its tiles may be on any HTTPS host."""
     url = urlsplit(basemap_url())
     if not url.netloc:
         return {}

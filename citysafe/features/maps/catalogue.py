@@ -1,4 +1,4 @@
-"""What a question's map can show right now. Open maps ask every few seconds, and redraw when it changes."""
+"""The list of what a question's map can show. Open maps poll it, and redraw when it changes."""
 
 from dataclasses import asdict
 from typing import Any
@@ -21,6 +21,7 @@ _finest_levels: VersionedCache[int] = VersionedCache(8)
 
 
 def map_catalogue(question: Question, *, member: bool) -> dict[str, Any]:
+    """Describe the published run, and the measures, outlines, groups and overlays that are available."""
     try:
         scores = published_scores(question)
     except NoScoresError:
@@ -71,7 +72,7 @@ def _caveat_on_predictions(question: Question) -> str:
 
 
 def _bounds(scores: Scores) -> list[float]:
-    """West, south, east and north, less any strays: one bad position must not shrink the city to a dot."""
+    """West, south, east and north, without outliers: one bad position must not shrink the city to a dot."""
     points = np.column_stack([scores.lon, scores.lat.clip(-85, 85)])[scores.placed]
     low, high = np.quantile(points, [0.03, 0.97], axis=0, method="nearest")
     reach = max((high - low).max(), 0.01)

@@ -1,4 +1,4 @@
-"""A study's districts: importing them, and their scores."""
+"""The mean scores of a study's districts, for the map, tables and downloads."""
 
 from typing import Any
 
@@ -20,8 +20,10 @@ _members: VersionedCache[Members] = VersionedCache(8)
 
 
 def images_within(districts: Districts, scores: Scores) -> Members:
+    """Find which images lie in each district."""
+
     def find() -> Members:
-        # The test prepares its geometries in place, which threads must not do to the same ones.
+        # Shapely prepares geometries in place, which is not thread-safe, so work on copies.
         copies = shapely.from_wkb(shapely.to_wkb(study_shapes(districts).geometries))
         district, image = points_inside(copies, scores.lat[scores.placed], scores.lon[scores.placed])
         return Members(district, scores.placed[image], len(copies))
@@ -30,7 +32,7 @@ def images_within(districts: Districts, scores: Scores) -> Members:
 
 
 def drawn_geometries(shapes: Shapes) -> list[dict[str, Any]]:
-    """GeoJSON, with no more detail than a quick page can take."""
+    """Convert the shapes to GeoJSON, simplified until a page can draw them quickly."""
     drawn, tolerance = shapes.geometries, 2e-5
     most = max(DRAWN_VERTICES, 30 * len(drawn))
     while shapely.get_num_coordinates(drawn).sum() > most and tolerance < 0.01:
@@ -39,7 +41,7 @@ def drawn_geometries(shapes: Shapes) -> list[dict[str, Any]]:
 
 
 def district_rows(districts: Districts, scores: Scores, measure: Measure) -> list[dict[str, Any]]:
-    """From the highest score down, and then those without one."""
+    """A row for each district, from the highest score down. Districts without a score come last."""
     shapes = study_shapes(districts)
     means, images = measure.of_areas(images_within(districts, scores))
     columns = {

@@ -1,4 +1,4 @@
-"""Scores with their uncertainty, and how both carry over to averages and differences. Arrays only."""
+"""Scores with intervals, and the intervals of their averages and differences. It uses no Django."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,16 +14,15 @@ INFORMED = 0.8  # an image without votes is shown once its variance is below thi
 
 
 class Estimates(NamedTuple):
-    """One entry per image or area. `score` is NaN where nothing supports one."""
+    """Scores with one entry per image or area. `score` is NaN where no data supports one."""
 
     score: np.ndarray
     low: np.ndarray  # 90% interval, or NaN
     high: np.ndarray
     votes: np.ndarray  # NaN where the score does not rest on the image's votes
-    # For images of the ordinal method, and otherwise NaN: half the interval that it would have with no votes
-    # at all, and the precision of its own votes as a multiple of the precision of that.
-    prior_margin: np.ndarray
-    evidence: np.ndarray
+    # These two are NaN unless `with_posterior` has filled them in.
+    prior_margin: np.ndarray  # half the interval that the image would have with no votes
+    evidence: np.ndarray  # the precision from its own votes, as a multiple of the prior's
 
     @classmethod
     def of(cls, score: np.ndarray, votes: np.ndarray, *interval: np.ndarray) -> "Estimates":
@@ -32,12 +31,13 @@ class Estimates(NamedTuple):
         return cls(score, low, high, votes, unknown, unknown)
 
     def only(self, supported: np.ndarray) -> "Estimates":
+        """Blank the entries that are not `supported`."""
         score, low, high = (np.where(supported, values, np.nan) for values in self[:3])
         return self._replace(score=score, low=low, high=high)
 
 
 class Members(NamedTuple):
-    """Which images stand for which area: one entry for each such pair."""
+    """The images that count towards each area, with one entry for each (area, image) pair."""
 
     area: np.ndarray
     image: np.ndarray
@@ -48,7 +48,10 @@ class Members(NamedTuple):
 def with_posterior(
     own: Estimates, variance: np.ndarray, calibration: Calibration, settings: Mapping[str, Any]
 ) -> Estimates:
-    """Adds what a fit of the `ordinal` method knows. `variance` is that of each raw score."""
+    """Add what a method that `reports_variance` knows, and blank the images that it knows little about.
+
+    `variance` is the posterior variance of each raw score.
+    """
     prior = settings["spread"] ** 2
     # No number of votes within a group says how it compares with the others.
     if not (settings["unlinked_groups"] or settings.get("weakly_linked_groups")):
@@ -60,18 +63,18 @@ def with_posterior(
 
 
 def _information_of_a_vote(prior_variance: float, tie_threshold: float) -> float:
-    """Fisher's, of the ordered logit, on a random pair."""
+    """The Fisher information of one vote on a random pair, under the ordered logit."""
     lead = np.sqrt(2 * prior_variance) * ndtri(np.linspace(0.01, 0.99, 50))
     win, loss = expit(lead - tie_threshold), expit(-lead - tie_threshold)
     return float(np.mean(win * (1 - win) * (1 - loss) + loss * (1 - loss) * (1 - win)))
 
 
 def average(estimates: Estimates, members: Members) -> tuple[Estimates, np.ndarray]:
-    """Each area's mean over its supported images, and how many those are.
+    """Return each area's mean over its supported images, and the number of those images.
 
-    Smoothed neighbours err together, so their margins do not shrink with the root of their number. The
-    margin is the lesser of two cautious ones: that of images which all err alike, and that which the area's
-    own votes would leave with no help from outside it.
+    The errors of smoothed neighbours are correlated, so the margin does not shrink with the square root of
+    their number. It is the smaller of two conservative margins: one for perfectly correlated errors, and one
+    from the area's own votes with no help from outside it.
     """
     used = np.isfinite(estimates.score[members.image])
     area = members.area[used]
@@ -95,7 +98,7 @@ def average(estimates: Estimates, members: Members) -> tuple[Estimates, np.ndarr
 
 
 def difference(first: Estimates, second: Estimates) -> Estimates:
-    """Of fits to different voters, whose errors are independent. The votes are those of the thinner side."""
+    """Subtract the fits of two groups of voters, with independent errors. `votes` is the smaller count."""
     score = first.score - second.score
     low = score - np.hypot(first.score - first.low, second.high - second.score)
     high = score + np.hypot(first.high - first.score, second.score - second.low)

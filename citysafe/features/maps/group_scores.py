@@ -1,4 +1,4 @@
-"""Stored scores of voter groups."""
+"""Storing and reading the scores of voter groups."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from survey.storage import files
 
 
 def valid_group_scores() -> QuerySet[GroupScores]:
-    """Those from before an erasure or an exclusion stop counting at once, before any job removes them."""
+    """The group scores fitted since the last erasure or exclusion. Older ones are never shown."""
     return GroupScores.objects.filter(refit_revision=F("question__refit_revision"))
 
 
@@ -32,7 +32,7 @@ def group_arrays(key: str, estimates: Estimates, state: State) -> dict[str, np.n
 
 
 def earlier_state(stored: GroupScores | None, key: str) -> State | None:
-    """Where the group's last fit ended, from which the next is several times quicker."""
+    """The state of the group's last fit, from which the next is several times quicker."""
     prefix = f"state.{key}."
     try:
         arrays = files.read_arrays(stored.file, prefix) if stored else {}

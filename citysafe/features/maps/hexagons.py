@@ -1,4 +1,4 @@
-"""Hexagons that are regular on the screen. At level n, their radius is the world's width over 2**n."""
+"""Binning images into hexagons in Web Mercator. At level n, their radius is the world's width over 2**n."""
 
 import numpy as np
 
@@ -27,6 +27,7 @@ def hexagons(scores: Scores, level: int) -> tuple[np.ndarray, np.ndarray, Member
 
 
 def finest_level(scores: Scores) -> int:
+    """The finest level at which the average hexagon holds `LEAST_IMAGES` images."""
     for level in range(FINEST, COARSEST, -1):
         if len(scores.placed) >= LEAST_IMAGES * hexagons(scores, level)[2].areas:
             return level

@@ -1,4 +1,4 @@
-"""Fitting scores for each group of voters."""
+"""The job that fits separate scores for each group of voters."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,7 +31,7 @@ from survey.models import BackgroundQuestion, Question, Study
 from survey.storage import files
 from survey.studies import voter_groups
 
-REST = timedelta(minutes=5)
+COOLDOWN = timedelta(minutes=5)
 
 
 # On the slow queue, beside training, since a fit for each group would hold up the study's own scores.
@@ -64,12 +64,12 @@ def fit_groups(*, question_id: int, progress: Progress) -> dict[str, int]:
 
 
 def _would_expose_newcomers(earlier: GroupScores, voters: int, study: Study) -> bool:
-    """Comparing two fits shows which groups the voters in between belong to."""
+    """Whether too few voters are new. Comparing two fits would reveal which groups they are in."""
     return study.state == Study.State.OPEN and 0 < voters - earlier.voters < LEAST_VOTERS
 
 
 def _fit_group(problem: Problem, voters: set[int], warm: State | None) -> tuple[Estimates, State]:
-    """Always by the ordinal method, since groups cannot be compared without intervals."""
+    """Fit one group by the default method, whatever the study's: comparing groups needs its variances."""
     votes = problem.votes.take(np.isin(problem.votes.voter, list(voters)))
     fit = fit_scores(replace(problem, votes=votes), DEFAULT_METHOD, Options(warm=warm))
     assert fit.low is not None
@@ -80,7 +80,7 @@ def _fit_group(problem: Problem, voters: set[int], warm: State | None) -> tuple[
 
 @transaction.atomic
 def _publish(question: Question, file: str, **fields: Any) -> None:
-    """`question` is as it was before its votes were read."""
+    """Store the new scores, unless newer ones exist or votes were withdrawn since `question` was read."""
     now = Question.objects.select_for_update(no_key=True).get(pk=question.pk)
     stored = GroupScores.objects.filter(question=question)
     if (
@@ -99,7 +99,7 @@ def due_groups() -> Iterator[JobRequest]:
         study__in=BackgroundQuestion.objects.values("study"), runs__published=True
     )
     current = Q(revision=F("question__revision")) & (Q(waiting=False) | Q(question__study__state="open"))
-    settled = valid_group_scores().filter(current | recent("updated_at", REST))
+    settled = valid_group_scores().filter(current | recent("updated_at", COOLDOWN))
     for question in asked.exclude(pk__in=settled.values("question")).select_related("study"):
         arguments = {"question_id": question.pk}
         yield JobRequest("maps.groups", question.study, arguments, str(question.pk), str(question.revision))
@@ -107,7 +107,7 @@ def due_groups() -> Iterator[JobRequest]:
 
 @cleanup_task
 def drop_outdated_groups() -> None:
-    """Those from before an erasure, and those of a background question that is no longer asked."""
+    """Delete group scores from before an erasure, or for a background question no longer asked."""
     GroupScores.objects.exclude(pk__in=valid_group_scores().values("pk")).delete()
     asked = set(BackgroundQuestion.objects.values_list("study", "text"))
     for stored in GroupScores.objects.select_related("question"):

@@ -23,7 +23,7 @@ Outline = Streets | Districts
 
 @dataclass(frozen=True)
 class Packet:
-    """Its version is known before the work of building it."""
+    """A layer's version, and a function that builds it. The version answers a cached request cheaply."""
 
     version: str
     build: Callable[[], bytes]
@@ -91,19 +91,22 @@ def _points(scores: Scores, measure: Measure) -> dict[str, np.ndarray]:
     shown = scores.placed[np.isfinite(estimates.score[scores.placed])]
     shown = shown[encoding.nearby_order(scores.lon[shown], scores.lat[shown])]
     positions = encoding.steps(encoding.in_units(scores.lon[shown]), encoding.in_units(scores.lat[shown]))
-    return positions | {name: values[shown] for name, values in _looks(estimates, measure.centre).items()}
+    return positions | {name: values[shown] for name, values in _styling(estimates, measure.centre).items()}
 
 
 def _areas(measure: Measure, members: Members) -> dict[str, np.ndarray]:
     means, images = measure.of_areas(members)
     figures = {"low": 10 * means.low, "high": 10 * means.high, "images": images, "votes": means.votes}
-    return _looks(means, measure.centre) | {name: encoding.whole(values) for name, values in figures.items()}
+    return _styling(means, measure.centre) | {
+        name: encoding.whole(values) for name, values in figures.items()
+    }
 
 
-def _looks(estimates: Estimates, centre: float) -> dict[str, np.ndarray]:
-    """The score in tenths; doubt as 0, 1 or 2; and whether the interval lies to one side of the centre.
+def _styling(estimates: Estimates, centre: float) -> dict[str, np.ndarray]:
+    """The columns that style a shape: `score` in tenths, `doubt` from 0 to 2, and `clear`.
 
-    Without an interval, doubt goes by the number of votes. The legend in static/js/map says the same.
+    `clear` means that the interval lies to one side of the centre. Without an interval, `doubt` follows the
+    number of votes. The legend in static/js/maps describes the same rules.
     """
     margin = (estimates.high - estimates.low) / 2
     by_votes = np.where(estimates.votes < 5, 2, estimates.votes < 15)

@@ -50,17 +50,19 @@ class Scores:
 
     @cached_property
     def positions_version(self) -> str:
-        """New votes leave it alone, and so all that is worked out from the positions."""
+        """A hash of the positions. It keys caches that new votes do not invalidate."""
         return files.content_key(self.lat.tobytes() + self.lon.tobytes())
 
     @cached_property
     def tree(self) -> KDTree:
-        """Of the placed images."""
+        """A k-d tree of the images that have a position."""
         return KDTree(cartesian_m(self.lat[self.placed], self.lon[self.placed]), balanced_tree=False)
 
 
 @dataclass(frozen=True)
 class Measure:
+    """The scores chosen for display: one set of estimates, or the difference of two."""
+
     key: str
     title: str
     version: str
@@ -88,7 +90,7 @@ def published_scores(question: Question) -> Scores:
 
 
 def find_measure(question: Question, scores: Scores, key: str = "", minus: str = "") -> Measure:
-    """`key` is a measure or a voter group, and `minus` another group."""
+    """Look up a measure or voter group by `key`. `minus` names another group to subtract."""
     key = key or next(iter(scores.measures))
     if key in scores.measures:
         return Measure(key, TITLES[key], scores.sheet.version, scores.measures[key])

@@ -1,7 +1,7 @@
-"""Other points on the map, beside the scores.
+"""Overlays: other features' points, drawn on the map beside the scores.
 
-A feature adds some with a module `map_overlays`, whose `overlays(study)` yields them. Open maps call that
-every few seconds, so it only describes them, and leaves the reading to `Overlay.load`.
+A feature adds them with a module `map_overlays`, whose `overlays(study)` yields them. Open maps call that
+every few seconds, so it must only describe them, and leave the reading to `Overlay.load`.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,7 +1,4 @@
-"""Who may see a map, and what its pages may load and be framed by.
-
-The map's pages, and the data that they fetch.
-"""
+"""The map's pages, the data that they fetch, and who may see them."""
 
 import gzip
 from collections.abc import Callable, Hashable
@@ -43,7 +40,7 @@ def is_member(request: HttpRequest, study: Study) -> bool:
 
 
 def map_page(view: View) -> View:
-    """Passes the view its question in place of the slug."""
+    """Check that the user may see the map, pass the view its question, and set the page's policies."""
 
     @require_safe
     @wraps(view)
@@ -86,7 +83,7 @@ def page(request: HttpRequest, question: Question) -> HttpResponse:
 
 @map_page
 def table(request: HttpRequest, question: Question) -> HttpResponse:
-    """The same figures without a map, a mouse or a script."""
+    """Show the map's figures as tables, which need no mouse and no script."""
     context = {"study": question.study, "question": question}
     try:
         scores, measure = _chosen(request, question)

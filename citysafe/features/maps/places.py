@@ -1,4 +1,4 @@
-"""Single images as the map describes them: photo, scores and credit."""
+"""The details of single images, for the map's pop-up and rankings: photo, scores and credit."""
 
 from typing import Any
 
@@ -16,38 +16,42 @@ RANKED = 25
 
 
 def places_at(scores: Scores, measure: Measure, x: int, y: int) -> list[dict[str, Any]]:
-    """The images at a point of the map, given in the units that it travelled in."""
+    """Describe the images at a point, which is given in the units of `encoding.in_units`."""
     placed, estimates = scores.placed, measure.of_images()
     there = placed[
         (encoding.in_units(scores.lon[placed]) == x) & (encoding.in_units(scores.lat[placed]) == y)
     ]
-    return _described(scores, estimates, there[np.isfinite(estimates.score[there])][:MOST_AT_A_SPOT])
+    return _describe_images(scores, estimates, there[np.isfinite(estimates.score[there])][:MOST_AT_A_SPOT])
 
 
 def extremes(scores: Scores, measure: Measure) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """The highest and the lowest, each from its end inwards."""
+    """Describe the highest scoring images, highest first, and the lowest, lowest first."""
     estimates = measure.of_images()
     scored = np.flatnonzero(np.isfinite(estimates.score))
     order = scored[np.argsort(-estimates.score[scored], kind="stable")]
     highest, lowest = np.array_split(order, 2)
     highest, lowest = highest[:RANKED], lowest[::-1][:RANKED]
-    return _described(scores, estimates, highest), _described(scores, estimates, lowest)
+    return _describe_images(scores, estimates, highest), _describe_images(scores, estimates, lowest)
 
 
-def _described(scores: Scores, estimates: Estimates, rows: np.ndarray) -> list[dict[str, Any]]:
-    """Less those that have been retired since the run."""
+def _describe_images(scores: Scores, estimates: Estimates, rows: np.ndarray) -> list[dict[str, Any]]:
+    """Describe the images in these rows, leaving out any that were retired since the run."""
     ids = scores.sheet.columns["image"][rows].tolist()
     images = Image.objects.active().select_related("photo").in_bulk(ids)
     return [
-        _about(images[pk])
-        | {name: _figure(getattr(estimates, name)[row]) for name in ("score", "low", "high", "votes")}
-        | {"measures": {TITLES[key]: _figure(each.score[row]) for key, each in scores.measures.items()}}
+        _image_details(images[pk])
+        | {name: _finite_or_none(getattr(estimates, name)[row]) for name in ("score", "low", "high", "votes")}
+        | {
+            "measures": {
+                TITLES[key]: _finite_or_none(each.score[row]) for key, each in scores.measures.items()
+            }
+        }
         for pk, row in zip(ids, rows, strict=True)
         if pk in images
     ]
 
 
-def _about(image: Image) -> dict[str, Any]:
+def _image_details(image: Image) -> dict[str, Any]:
     return {
         "id": image.name,
         "lat": image.lat,
@@ -60,5 +64,5 @@ def _about(image: Image) -> dict[str, Any]:
     }
 
 
-def _figure(value: float) -> float | None:
+def _finite_or_none(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None

@@ -1,4 +1,4 @@
-"""Which groups of voters may be shown without exposing a few people."""
+"""Disclosure control: which groups of voters may be shown without exposing a few people."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,10 +10,10 @@ Group = tuple[str, str]  # a background question, and an answer to it
 def showable_groups(
     answers: Mapping[str, Mapping[str, Iterable[int]]], everyone: set[int]
 ) -> dict[Group, set[int]]:
-    """`everyone` are the voters behind the scores that are shown anyway.
+    """Choose the groups that are safe to show beside the scores of `everyone`.
 
-    Scores are roughly sums of votes, so whatever can be had by subtracting shown groups from each other or
-    from the whole must not be a small group either.
+    Scores are roughly sums of votes, so subtracting shown groups from each other, or from the whole, must not
+    leave a small group either.
     """
     shown: dict[Group, set[int]] = {}
     known = [set(), everyone]
@@ -37,7 +37,7 @@ def _is_few(voters: set[int]) -> bool:
 
 
 def _overlap_closely(groups: Iterable[set[int]]) -> bool:
-    """Where several answers can be ticked."""
+    """Whether two groups differ by only a few voters, as they can where several answers may be ticked."""
     listed = list(groups)
     return any(_is_few(one ^ other) for at, one in enumerate(listed) for other in listed[:at])
 

@@ -37,7 +37,7 @@ def _beside(stretches: Stretches, scores: Scores) -> Members:
 
 
 def _reach_m(scores: Scores) -> float:
-    """The distance to the fourth neighbour, since several photos may share a spot."""
+    """How far from a street an image counts: the median distance to the fourth neighbour, within limits."""
     tree = scores.tree
     if tree.n <= NEAREST:
         return REACH_M[0]

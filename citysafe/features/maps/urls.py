@@ -1,3 +1,5 @@
+"""The addresses of the map and of its console section."""
+
 from django.urls import path, re_path
 
 from citysafe.features.maps import console_pages, pages

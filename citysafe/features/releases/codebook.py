@@ -1,7 +1,7 @@
-"""What each column of a release means."""
+"""The codebook: what each column of a release means."""
 
 from citysafe.features.releases import layout
-from citysafe.features.releases.pseudonyms import CROWD, OTHER_STATUS
+from citysafe.features.releases.pseudonyms import ANONYMITY_K, OTHER_STATUS
 from citysafe.features.scores.columns import COLUMNS, fitted_names
 
 STATUSES = {
@@ -26,7 +26,8 @@ TABLES = {
         "winner": "left, right, equal or skip.",
         "voter": "A pseudonym made for this release alone; empty where unknown. "
         "Voters are in random order, and each one's votes in the order that they were recorded.",
-        "voted_at": f"The date in UTC; empty where unknown, or where fewer than {CROWD} voters share it.",
+        "voted_at": f"The date in UTC; empty where unknown, or where "
+        f"fewer than {ANONYMITY_K} voters share it.",
         "question": f"The key of a question in {layout.SETTINGS}.",
         "vote_id": "An id made for this release alone.",
         "status": _STATUS,

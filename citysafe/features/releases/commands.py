@@ -1,4 +1,4 @@
-"""Making a release, and rebuilding the scores of one."""
+"""The `release` and `reproduce` commands."""
 
 import tempfile
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The settings and figures that a release states. Figures come from its own tables."""
+"""The contents of a release's settings.json. Its figures are computed from the release's own tables."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -43,7 +43,7 @@ def describe_study(study: Study, votes: pl.DataFrame, images: pl.DataFrame) -> d
 
 
 def describe_votes(votes: pl.DataFrame) -> dict[str, Any]:
-    """Of one question."""
+    """Count one question's votes, voters, ties and exclusions."""
     counted = votes.filter(status=layout.COUNTED)
     left_out = votes.filter(pl.col("status") != layout.COUNTED)["status"].value_counts().sort("status")
     return {
@@ -58,6 +58,7 @@ def describe_votes(votes: pl.DataFrame) -> dict[str, Any]:
 
 
 def compare_with_map(question: Question, scores: pl.DataFrame) -> dict[str, Any] | None:
+    """Compare the release's scores with the published run's. Return None if that is not possible."""
     try:
         sheet = score_sheet(question)
     except NoScoresError:

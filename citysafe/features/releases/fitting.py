@@ -1,4 +1,4 @@
-"""From the files of a release to its scores. Making a release and reproducing one both go through here."""
+"""Fitting scores to the files of a release, both to make it and to reproduce it."""
 
 import io
 import zipfile
@@ -28,7 +28,7 @@ LINKS = ("first", "second", "distance_m")
 
 @dataclass
 class RecordedNeighbours:
-    """Answers each search as it was answered first, so that a rebuild needs no street network."""
+    """Records neighbour searches and replays them, so that reproducing needs no street network."""
 
     find: NeighbourFinder | None = None
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
@@ -55,8 +55,8 @@ class RecordedNeighbours:
         self.arrays[f"{search}.walking"] = np.array(found.kind == "walking")
 
 
-class Data:
-    """The tables as any reader of the release finds them."""
+class ReleaseData:
+    """A release's images, counted votes and embeddings, read from its files."""
 
     def __init__(self, folder: Folder) -> None:
         self.images = read_csv(folder / layout.IMAGES).filter(pl.col("retired").is_null())
@@ -67,7 +67,7 @@ class Data:
             raise ValueError("its embeddings are not those of its images")
 
     def fit(self, question: Mapping[str, Any], neighbours: NeighbourFinder) -> tuple[Fit, pl.DataFrame]:
-        """Cold and seeded. `question` is its entry in the settings."""
+        """Fit one question from scratch, with the method and seed of its entry in settings.json."""
         problem = Problem(self._votes_on(question["key"]), self._places(), neighbours, self._embeddings)
         fit = fit_scores(problem, question["method"], Options(seed=question["seed"]))
         return fit, pl.DataFrame(fitted_columns(problem, fit))

@@ -1,4 +1,4 @@
-"""Releases that are made for the console, and kept until votes in them are erased."""
+"""The jobs that make releases for the console, and delete those that are old or hold erased votes."""
 
 import tempfile
 from datetime import timedelta
@@ -47,7 +47,7 @@ def make_release(*, study_id: int, progress: Progress) -> dict[str, str]:
 
 
 def available_releases(study: Study) -> list[Release]:
-    """The newest releases, less those that hold erased votes. Any other change only makes one out of date."""
+    """The newest releases that hold no erased votes. They may be out of date."""
     stored = study.releases.filter(complete=True).order_by("-pk")
     counts = {f"in_{release.pk}": Count("pk", filter=erasures_of(release)) for release in stored}
     erased = Erasure.objects.filter(question__study=study).aggregate(**counts)

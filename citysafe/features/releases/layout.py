@@ -1,4 +1,4 @@
-"""The files of a release. Everything that reads one goes by these names, and by its format version."""
+"""The file names and format version of a release."""
 
 FORMAT = 1
 

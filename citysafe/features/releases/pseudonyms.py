@@ -1,4 +1,4 @@
-"""Votes and voters with nothing left that ties them to a person, or to the study's own ids."""
+"""Pseudonymising votes and voters, so that nothing ties them to a person or to the study's own ids."""
 
 import secrets
 from collections.abc import Collection
@@ -6,15 +6,16 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-CROWD = 5  # a date is kept only if this many voters share it
+ANONYMITY_K = 5  # as in k-anonymity: a date is kept only if this many voters share it
 OTHER_STATUS = "not_counted"
 EXCLUDED = "voter_excluded"
 
 
 def pseudonymise(votes: pl.DataFrame, *, statuses: Collection[str]) -> pl.DataFrame:
-    """Takes exported votes in order of arrival. Any status but the `statuses` may be somebody's free text.
+    """Replace the ids of exported votes, shuffle their voters and coarsen their dates.
 
-    Voters come out shuffled, because a panel knows who came first. Each one's votes keep their order.
+    `votes` are in order of arrival, and each voter's keep that order. Voters are shuffled because a panel
+    knows who came first. Any status other than `statuses` is replaced, since it may be free text.
     """
     rng = np.random.default_rng()  # unseeded, so that nobody can undo the shuffle
     tag = secrets.token_hex(3)  # keeps two releases apart in one study
@@ -24,13 +25,13 @@ def pseudonymise(votes: pl.DataFrame, *, statuses: Collection[str]) -> pl.DataFr
     )
     unnamed_rank = pl.Series(names.height + rng.permutation(votes.height))
     day, status = pl.col("voted_at").dt.date(), pl.col("status")
-    crowded = pl.col("voter").drop_nulls().n_unique().over(day) >= CROWD
+    is_shared = pl.col("voter").drop_nulls().n_unique().over(day) >= ANONYMITY_K
     return ranked.sort(pl.col("rank").fill_null(unnamed_rank), maintain_order=True).select(
         "left_id",
         "right_id",
         "winner",
         voter=pl.format(f"p{tag}-{{}}", pl.col("rank") + 1),
-        voted_at=pl.when(crowded).then(day.cast(pl.String)),
+        voted_at=pl.when(is_shared).then(day.cast(pl.String)),
         question="question",
         vote_id=pl.format(f"v{tag}-{{}}", pl.int_range(pl.len()) + 1),
         status=pl.when(status.is_in(list(statuses))).then(status).otherwise(pl.lit(OTHER_STATUS)),
@@ -39,7 +40,7 @@ def pseudonymise(votes: pl.DataFrame, *, statuses: Collection[str]) -> pl.DataFr
 
 
 def voters_of(votes: pl.DataFrame, counted: str) -> pl.DataFrame:
-    """From pseudonymised votes. The reason for an exclusion is free text, so only the fact is kept."""
+    """Summarise pseudonymised votes by voter. The reason for an exclusion is free text, so it is left out."""
     return (
         votes.drop_nulls("voter")
         .group_by("voter", maintain_order=True)

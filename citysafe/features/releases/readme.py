@@ -1,10 +1,10 @@
-"""A release in words, written from its settings."""
+"""A release's README and methods paragraph, written from its settings."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from citysafe.features.releases import layout
-from citysafe.features.releases.pseudonyms import CROWD
+from citysafe.features.releases.pseudonyms import ANONYMITY_K
 from scoring.base.wording import counted
 from scoring.methods import METHODS
 from scoring.reliability import reliability_of
@@ -29,6 +29,7 @@ LEFT_OUT = {
 
 
 def paragraph(settings: Entry) -> str:
+    """Write the methods paragraph, for a researcher to adapt in a paper."""
     return " ".join(_sentences(settings))
 
 
@@ -51,7 +52,8 @@ source. Any walking distances derive from the study's street network; where that
 are © OpenStreetMap contributors, under the ODbL.
 
 Voters and votes have pseudonyms that were made for this release alone. It holds no panel ids, background
-answers, response times, times of day or notes on voters, and no date that fewer than {CROWD} voters share.
+answers, response times, times of day or notes on voters, and no date that fewer than {ANONYMITY_K} \
+voters share.
 
 ## Rebuilding the scores
 

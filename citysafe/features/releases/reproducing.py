@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from citysafe.features.releases import layout
-from citysafe.features.releases.fitting import Data, RecordedNeighbours, load_arrays, read_csv
+from citysafe.features.releases.fitting import RecordedNeighbours, ReleaseData, load_arrays, read_csv
 from citysafe.features.scores.columns import fitted_names
 from models_ml.contract import no_progress
 from scoring.base import archives
@@ -45,7 +45,7 @@ class Rebuilt:
 
 
 def reproduce(path: Path, progress: Progress = no_progress) -> tuple[str, list[Rebuilt]]:
-    """The version of CitySAFE that made the release, and each question's scores."""
+    """Rebuild a release. Return the CitySAFE version that made it, and each question's scores."""
     try:
         with path.open("rb") as file:
             archive = archives.open_zip(file, path.name, most_files=MOST_FILES, most_bytes=MOST_BYTES)
@@ -62,7 +62,7 @@ def reproduce(path: Path, progress: Progress = no_progress) -> tuple[str, list[R
 
 
 def _top_folder(archive: zipfile.ZipFile, path: Path) -> zipfile.Path:
-    """Unpacking a release and packing it again may put it one folder down."""
+    """Find the release's files, which are one folder down if it was unpacked and packed again."""
     top = zipfile.Path(archive)
     for folder in (top, *(entry for entry in top.iterdir() if entry.is_dir())):
         if (folder / layout.SETTINGS).exists() and (folder / layout.CHECKSUMS).exists():
@@ -94,7 +94,7 @@ def _rebuild_all(folder: zipfile.Path, settings: dict[str, Any], progress: Progr
     scored = [question for question in settings["questions"] if question["votes"]]
     if not scored:
         raise ValueError("it has no scores")
-    data, rebuilt = Data(folder), []
+    data, rebuilt = ReleaseData(folder), []
     for done, question in enumerate(scored):
         key = question["key"]
         progress(f"Fitting the scores for {key}", done / len(scored))

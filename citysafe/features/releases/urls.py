@@ -1,3 +1,5 @@
+"""The addresses of the console's Release pages."""
+
 from django.urls import path
 
 from citysafe.features.releases import pages

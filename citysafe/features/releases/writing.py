@@ -1,4 +1,4 @@
-"""Making a release. The votes are read once, and everything else is worked out from the files written."""
+"""Writing a release. The votes are read once, and everything else is computed from the written files."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from citysafe.features.embeddings.stored import stored_embeddings
 from citysafe.features.exports.tables import export_table
 from citysafe.features.releases import codebook, layout, readme
 from citysafe.features.releases.description import compare_with_map, describe_study, describe_votes
-from citysafe.features.releases.fitting import Data, RecordedNeighbours
+from citysafe.features.releases.fitting import RecordedNeighbours, ReleaseData
 from citysafe.features.releases.pseudonyms import pseudonymise, voters_of
 from citysafe.features.scores.outdated import Inputs, Versions
 from citysafe.features.streets.network import neighbour_finder
@@ -41,7 +41,7 @@ TYPES: dict[type, Any] = {datetime: pl.Datetime("us", "UTC")}
 
 
 class ImagesChangedError(Exception):
-    """Some of the votes that were read count by the old images, and some by the new."""
+    """The images changed while the votes were being read, so their statuses may be inconsistent."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Written:
 
 
 def write_release(study: Study, file: IO[bytes], progress: Progress = no_progress) -> Written:
-    """Votes may keep arriving. If any are taken away meanwhile, it starts again."""
+    """Write the study's release to `file`. It starts again if votes are excluded or erased meanwhile."""
     for _ in range(ATTEMPTS):
         read_at, inputs = timezone.now(), Inputs(study).record("votes", "exclusions", "erasures")
         with tempfile.TemporaryDirectory(dir=scratch_folder()) as scratch, suppress(ImagesChangedError):
@@ -74,8 +74,8 @@ def write_release(study: Study, file: IO[bytes], progress: Progress = no_progres
 
 
 def _fill(folder: Path, study: Study, progress: Progress) -> dict[str, Any]:
-    settings, ids = _write_study(folder, study, progress)  # apart, so that its votes leave the memory
-    data = Data(folder)
+    settings, ids = _write_study(folder, study, progress)  # its votes are freed before the fits
+    data = ReleaseData(folder)
     for entry in settings["questions"]:
         if entry["votes"]:
             progress(f"Fitting the scores for {entry['key']}", 0.5)
@@ -89,7 +89,7 @@ def _fill(folder: Path, study: Study, progress: Progress) -> dict[str, Any]:
 
 
 def _write_study(folder: Path, study: Study, progress: Progress) -> tuple[dict[str, Any], pl.Series]:
-    """Returns the settings so far, and the ids of the active images."""
+    """Write the tables and embeddings. Return the settings so far, and the ids of the active images."""
     progress("Reading votes", 0)
     votes, images = _read_study(study)
     ids = images.filter(pl.col("retired").is_null())["id"]
@@ -119,7 +119,7 @@ def _read_study(study: Study) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _frame(table: Table, columns: tuple[str, ...]) -> pl.DataFrame:
-    """Only the named columns, so that one which is added to an export does not reach releases unseen."""
+    """Read only the named columns, so that a column added to an export cannot slip into releases."""
     schema = {name: TYPES.get(kind, kind) for name, kind in table.columns.items()}
     frames = (pl.DataFrame(batch, schema, orient="row").select(columns) for batch in table.batches)
     return pl.concat([pl.DataFrame(schema=schema).select(columns), *frames])
@@ -145,8 +145,10 @@ def _write_embeddings(path: Path, study: Study, ids: pl.Series) -> None:
         np.save(path, embeddings.astype(np.float16))  # as they are stored
 
 
-def _score(folder: Path, study: Study, data: Data, entry: dict[str, Any], ids: pl.Series) -> pl.DataFrame:
-    """Adds what the fit chose and found to the question's `entry`."""
+def _score(
+    folder: Path, study: Study, data: ReleaseData, entry: dict[str, Any], ids: pl.Series
+) -> pl.DataFrame:
+    """Fit one question, write its scores and neighbours, and add the fit's settings to its `entry`."""
     neighbours = RecordedNeighbours(neighbour_finder(study))
     fit, scores = data.fit(entry, neighbours)
     entry |= {"distances": fit.distances, "fit": dict(fit.settings), "calibration": asdict(fit.calibration)}

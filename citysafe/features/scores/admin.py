@@ -5,9 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from citysafe.console.admin_bases import ReadOnly
-from citysafe.models import (
-    ScoreRun,
-)
+from citysafe.models import ScoreRun
 from scoring.base.wording import counted
 
 

@@ -1,4 +1,4 @@
-"""Scores, as GeoJSON and at a place."""
+"""The REST endpoints for scores: all images as GeoJSON, and the estimate at a place."""
 
 import math
 from typing import Any, get_args

@@ -1,4 +1,4 @@
-"""Scoring a study, and keeping its runs."""
+"""The `score` and `runs` commands."""
 
 import json
 from collections.abc import Callable
@@ -68,6 +68,7 @@ def score(
 
 
 def embed_for_prior(question: "Question", progress: Callable[[str, float], None]) -> None:
+    """Embed any new photos. If that fails, say so and carry on without them."""
     from citysafe.features.embeddings.stored import embed_missing
 
     try:

@@ -1,4 +1,4 @@
-"""Scores follow the votes by themselves."""
+"""The job that rescores a question whenever its votes have changed."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -15,7 +15,7 @@ from scoring.problem import Options
 from survey.db.clock import is_recent
 from survey.models import Question
 
-LEAST_REST_SECONDS, MOST_REST_SECONDS = 3, 25
+MIN_COOLDOWN_SECONDS, MAX_COOLDOWN_SECONDS = 3, 25
 
 cleanup_task(prune_runs)
 
@@ -48,22 +48,25 @@ def due_scores() -> Iterator[JobRequest]:
             "scores.refresh", question.study, arguments, str(question.pk), str(question.revision)
         )
         run = runs.get(question.pk)
-        if _has_rested(run) if run else _may_have_first_scores(question, work):
+        if _has_cooled_down(run) if run else _may_have_first_scores(question, work):
             yield work
 
 
 def _may_have_first_scores(question: Question, work: JobRequest) -> bool:
-    """The job looks closer, once for each revision. Here that would read a running import at every tick."""
+    """Whether to try a first run, once for each revision.
+
+    The job checks which votes are visible. Checking here would scan a running import at every tick.
+    """
     looked = Job.objects.filter(key=key_of(work), stamp=work.stamp, state=Job.State.DONE)
     return (question.votes.exists() or _has_map_layers(question)) and not looked.exists()
 
 
 def _has_map_layers(question: Question) -> bool:
-    """Ratings and reports are drawn over a run, so they need one before any vote."""
+    """Whether the study has ratings or reports to map. They are drawn over a run, so they need one."""
     return any(any(module.overlays(question.study)) for module in modules_called("map_overlays"))
 
 
-def _has_rested(run: ScoreRun) -> bool:
-    """A steady stream of votes must not keep a core busy with rescoring."""
-    rest = min(max(4 * run.total_seconds, LEAST_REST_SECONDS), MOST_REST_SECONDS)
-    return not is_recent(run.created_at, timedelta(seconds=run.total_seconds + rest))
+def _has_cooled_down(run: ScoreRun) -> bool:
+    """Whether enough time has passed since the run. Constant voting must not keep a core rescoring."""
+    cooldown = min(max(4 * run.total_seconds, MIN_COOLDOWN_SECONDS), MAX_COOLDOWN_SECONDS)
+    return not is_recent(run.created_at, timedelta(seconds=run.total_seconds + cooldown))

@@ -1,7 +1,7 @@
-"""Whether a stored result is out of date, and why. Pages, commands and the API all ask here.
+"""Deciding whether a stored result is out of date, and why, for pages, commands and the API.
 
-A result records the versions of its inputs before it reads them. It is out of date once any has changed,
-and is then kept, with the reason. Only an erasure takes a result away.
+A result records the versions of its inputs before it reads them. Once any of them changes, the result is kept
+and shown with the reason. Only an erasure deletes a result.
 """
 
 from collections.abc import Callable, Iterable
@@ -43,7 +43,7 @@ class Inputs:
         self._versions: Versions = {}
 
     def record(self, *names: str) -> Versions:
-        """What a result that is about to read these inputs must store."""
+        """Return the current versions of the named inputs, to store with a result that will read them."""
         if "votes" in names:
             notice_votes()
             for question in self.questions.all():
@@ -51,7 +51,7 @@ class Inputs:
         return {name: self._version(name) for name in names}
 
     def why_outdated(self, result: Result) -> str:
-        """A sentence that names what has changed since the result was made; empty if nothing has."""
+        """Say in a sentence what has changed since the result was made. Return "" if nothing has."""
         recorded = _recorded(result)
         changed = [name for name in INPUTS if name in recorded and recorded[name] != self._version(name)]
         if "votes" in recorded and "votes" not in changed and self._has_unnoticed_votes:
@@ -81,6 +81,8 @@ class Inputs:
 
 
 class Input(NamedTuple):
+    """One input of results: the clause that reports its change, and how to read its version."""
+
     change: str
     version: Callable[[Inputs], Any]
 
@@ -125,7 +127,7 @@ INPUTS = {
 
 
 def why_outdated(result: Result) -> str:
-    """For one result. For several of one question, `Inputs.with_reasons` asks the database less."""
+    """Say why one result is out of date. For several, `Inputs.with_reasons` makes fewer queries."""
     if isinstance(result, Release):
         return Inputs(result.study).why_outdated(result)
     if isinstance(result, AppealRanking):
@@ -134,7 +136,7 @@ def why_outdated(result: Result) -> str:
 
 
 def erasures_of(result: Analysis | Release) -> Q:
-    """Matches the erasures, since the result began to read its votes, of votes that it may hold."""
+    """A filter for the erasures, since the result read its votes, of votes that it may hold."""
     if "erasures" in result.inputs:
         since = Q(pk__gt=result.inputs["erasures"])
     else:

@@ -1,4 +1,4 @@
-"""Score runs and exports. Every download is a link to the REST export."""
+"""The console's Scores page, which lists runs and pins them."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect

@@ -40,6 +40,7 @@ def score_question(
     automatic: bool = False,
     progress: Progress = no_progress,
 ) -> ScoreRun:
+    """Fit a question's scores, store them as a new run, and publish it if asked."""
     started = time.perf_counter()
     run = _begin_run(question, method, options.seed, automatic)
     try:
@@ -60,7 +61,7 @@ def score_question(
 
 @transaction.atomic
 def publish_run(run: ScoreRun) -> None:
-    """Does nothing if a run that began later is already published."""
+    """Publish the run, unless one that began later is already published."""
     question = Question.objects.select_for_update(no_key=True).filter(pk=run.question_id)
     runs = question.get().runs
     if runs.filter(published=True, pk__gt=run.pk).exists():
@@ -73,13 +74,13 @@ def publish_run(run: ScoreRun) -> None:
 
 @transaction.atomic
 def take_down_scores(question: Question) -> None:
-    """Does nothing if the study has changed since `question` was read."""
+    """Unpublish the question's scores, unless it has changed since `question` was read."""
     if Question.objects.filter(pk=question.pk, revision=question.revision).update(scores_file=""):
         question.runs.filter(published=True).update(published=False)
 
 
 def find_run(question: Question, run_id: int | None = None) -> ScoreRun:
-    """The run of that number, or the published one."""
+    """Return the run with that number, or the published one."""
     runs = question.runs.filter(complete=True)
     if run := (runs.filter(published=True) if run_id is None else runs.filter(pk=run_id)).first():
         return run
@@ -101,6 +102,7 @@ def is_kept_only_by_its_pin(run: ScoreRun) -> bool:
 
 
 def prune_runs() -> None:
+    """Delete abandoned runs, and all but the newest of those that are neither published nor pinned."""
     now = timezone.now()
     spare = ScoreRun.objects.filter(published=False, pinned=False)
     spare.filter(complete=False, created_at__lt=now - ABANDONED_AFTER).delete()
@@ -126,7 +128,7 @@ def _begin_run(question: Question, method: str, seed: int, automatic: bool) -> S
 
 
 def _earlier_state(run: ScoreRun) -> State | None:
-    """Never from before a withdrawal or an exclusion: nothing of those votes may carry over."""
+    """The last run's state, for a warm start. No state carries over an erasure or an exclusion."""
     alike = run.question.runs.filter(complete=True, method=run.method, refit_revision=run.refit_revision)
     earlier = alike.filter(settings__preset="").order_by("pk").last()
     if earlier is None:

@@ -1,7 +1,4 @@
-"""A run's scores beside the live model's predictions: what the API, the map and exports all show.
-
-Scores as a table to export.
-"""
+"""Reading a run's scores, with the live model's predictions, for the API, the map and exports."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,11 +31,14 @@ _images: VersionedCache[list[np.ndarray]] = VersionedCache(8)
 
 @dataclass
 class ScoreSheet:
+    """One run's scores as columns, with an entry per image."""
+
     run: ScoreRun
     version: str  # changes whenever any value does
     columns: dict[str, np.ndarray]  # COLUMNS, with "image" and "year"; NaN where a value is missing
 
     def within(self, bbox: tuple[float, float, float, float] | None) -> np.ndarray:
+        """The positions of the images inside (west, south, east, north), or of all images."""
         lat, lon = self.columns["lat"], self.columns["lon"]
         if bbox is None:
             return np.arange(len(lat))
@@ -60,13 +60,13 @@ class ScoreSheet:
 
 
 def score_sheet(question: Question, run_id: int | None = None) -> ScoreSheet:
-    """While the published run's file is missing or damaged, the one before it."""
-    with suppress(*UNREADABLE):  # replaced between reading its name and reading it
+    """Read the given run, or the published one. If that one's file is unreadable, read an earlier run."""
+    with suppress(*UNREADABLE):  # the run may be pruned between reading its row and its file
         return _current_sheet(question, run_id)
     try:
         return _current_sheet(question, run_id)
     except UNREADABLE:
-        # Never from before a withdrawal or an exclusion.
+        # Never fall back to a run from before an erasure or an exclusion.
         others = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
         for run in others.order_by("-pk")[:MOST_FALLBACKS] if run_id is None else ():
             with suppress(*UNREADABLE):
@@ -98,13 +98,14 @@ def _read_columns(run: ScoreRun, predictions_file: str) -> dict[str, np.ndarray]
 
 
 def _images_of(study_id: int) -> list[np.ndarray]:
-    """Ids, names and photo ids. They outlast runs, which under a stream of votes come every few seconds."""
+    """The primary keys, names and photo ids of a study's images, cached across its frequent runs."""
     study = Study.objects.get(pk=study_id)  # read after the run, so that it has all of the run's images
     columns = {"pk": np.int64, "name": object, photo_id(): np.int64}
     return _images.get(study_id, study.images_revision, lambda: read_columns(study.images.visible(), columns))
 
 
 def scores_table(question: Question, run_id: int | None = None) -> Table:
+    """A run's scores as a table to export."""
     sheet = score_sheet(question, run_id)
     batches = np.split(np.arange(sheet.run.images), range(BATCH_ROWS, sheet.run.images, BATCH_ROWS))
     return Table({name: column.kind for name, column in COLUMNS.items()}, map(sheet.rows, batches), "scores")

@@ -1,4 +1,4 @@
-"""Reading a question's rows into a scoring problem."""
+"""Reading a question's images and counted votes into a scoring problem."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ from survey.models import Question
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A scoring problem, with the facts about its rows that only the site needs."""
+
     problem: Problem
     image_ids: np.ndarray
     chosen_adaptively: np.ndarray

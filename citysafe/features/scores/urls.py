@@ -1,3 +1,5 @@
+"""The addresses of the scores' endpoints and console pages."""
+
 from django.urls import path
 
 from citysafe.features.scores import api, pages

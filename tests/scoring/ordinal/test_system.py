@@ -23,7 +23,7 @@ def posterior():
     photos = project(embeddings, find_axes(embeddings, order), order)
     prior = Prior(64, tuple(levels), time_modes(problem.places.year[order.image_at]), photos)
     posterior = Posterior(arrange_votes(problem.votes, order), np.zeros(64))
-    posterior.assume(prior, prior.beliefs[0])
+    posterior.set_prior(prior, prior.hyperprior[0])
     posterior.converge(1e-6)
     return posterior
 
@@ -51,7 +51,7 @@ def test_scores_minimise_the_penalised_ordered_logit(posterior):
 
 def test_probes_give_the_posterior_variance(posterior):
     system, matrix, rng = posterior.system(), design(posterior), np.random.default_rng(0)
-    laplacian = np.hstack([system.resist(unit[:, None]) for unit in np.eye(64)])
+    laplacian = np.hstack([system.apply_hessian(unit[:, None]) for unit in np.eye(64)])
     centre = np.eye(64) - 1 / 64
     exact = np.diag(centre @ np.linalg.inv(np.linalg.inv(matrix @ matrix.T) + laplacian) @ centre)
     sampled = sum(score_variance(system, [draw_probes(system, rng) for _ in range(100)]))

@@ -1,4 +1,4 @@
-"""How far voters agree, always beside what shuffled votes give."""
+"""The report's section on how far voters agree, compared with shuffled votes."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""How well the scoring methods, the models and the estimator foretell what they have not seen."""
+"""The report's section on how well the scoring methods and models predict held-out data."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ def comparison(question: Question, snapshot: Snapshot, seed: int, progress: Prog
 
 
 def _methods(question: Question, snapshot: Snapshot, seed: int, progress: Progress) -> Figure:
-    sample = _among_some_images(snapshot, seed)
+    sample = _subsample(snapshot, seed)
     results = compare_on_held_out(
         sample, seed, progress, list(dict.fromkeys([question.study.method, *BASELINES]))
     )
@@ -57,7 +57,8 @@ def _methods(question: Question, snapshot: Snapshot, seed: int, progress: Progre
     return Figure("Scoring methods", sentence, _accuracies(rows), header, rows)
 
 
-def _among_some_images(snapshot: Snapshot, seed: int) -> Snapshot:
+def _subsample(snapshot: Snapshot, seed: int) -> Snapshot:
+    """Keep the votes among a random subset of images, if there are more than `MOST_VOTES`."""
     problem, votes = snapshot.problem, snapshot.problem.votes
     if len(votes) <= MOST_VOTES:
         return snapshot

@@ -1,4 +1,4 @@
-"""Which classes win and lose, and which attributes the photos at either end have."""
+"""The report's section on which classes win and lose, and what the best and worst photos show."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""How many votes there are, when they came, and how they spread over voters and images."""
+"""The report's section on how many votes there are, when they came, and from how many voters."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The published scores: their spread, where they lie, and the photos at either end."""
+"""The report's section on the published scores: their spread, their map, and the photos at either end."""
 
 from typing import Any
 
@@ -113,7 +113,7 @@ def _districts(question: Question) -> list[Figure]:
 
 
 def one_image_a_photo(study: Study) -> np.ndarray:
-    """Several images may share a photo, which must not count several times."""
+    """The id of one image for each photo, so that a photo shared by several images counts once."""
     return np.array(
         list(dict(study.images.showable().order_by("-pk").values_list("photo", "pk")).values()), int
     )

@@ -1,4 +1,4 @@
-"""Whether voters fall into groups, and whether they near one taste. No voter or small group is shown."""
+"""The report's section on groups of voters and their shared taste. It shows no voter or small group."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count

@@ -152,7 +152,8 @@ def test_the_tables_figures_and_codebook_agree(town, release):
     assert (settings["format"], [each["votes"] for each in settings["questions"]]) == (1, [counted, 0])
     assert "cannot be recalled" in settings["consent"][0]["text"]
     for name in ("votes.csv", "images.csv", "voters.csv", "exclusions.csv", "scores/safer.csv"):
-        assert list(rows(path, name)[0]) == list(codebook.COLUMNS[name.replace("safer", "*")])
+        explained = [column for file, column, _ in codebook.rows() if file == name.replace("safer", "*")]
+        assert list(rows(path, name)[0]) == explained
     assert rows(path, "images.csv")[0]["id"] == "'=1+1"
 
 
