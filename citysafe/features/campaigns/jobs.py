@@ -20,7 +20,7 @@ from citysafe.models import Districts, Job
 from citysafe.runtime.queue import enqueue, key_of
 from citysafe.runtime.registry import JobRequest, finds_due_work, job
 from scoring.base.progress import Progress, no_progress
-from scoring.methods import fit_scores
+from scoring.methods import METHODS, fit_scores
 from scoring.problem import Problem
 from scoring.votes import Votes
 from survey.db.arrays import ImageArrays, as_text, read_columns, read_images, read_votes
@@ -145,7 +145,7 @@ def _effect(
     others = counted.votes.take(~np.isin(counted.ids, own.ids))
     columns = zip(vars(others).values(), vars(own.votes).values(), strict=True)
     study = question.study
-    embeddings = stored_embeddings(study, images.photo_ids) if study.method == "ordinal" else None
+    embeddings = stored_embeddings(study, images.photo_ids) if METHODS[study.method].uses_photos else None
     problem = Problem(others, images.places, neighbour_finder(study), embeddings)
     scores = np.array(
         [

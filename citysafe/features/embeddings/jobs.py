@@ -14,6 +14,7 @@ from citysafe.models import Job, ScoreRun
 from citysafe.runtime.queue import PART, enqueue, take_if_waiting
 from citysafe.runtime.registry import JobRequest, finds_due_work, job
 from scoring.base.progress import Progress
+from scoring.methods import METHODS
 from survey.models import Study
 
 logger = logging.getLogger(__name__)
@@ -50,7 +51,8 @@ def due_embeddings() -> Iterator[JobRequest]:
     failed = set(Job.objects.filter(kind=KIND + PART, state=Job.State.FAILED).values_list("study", flat=True))
     latest = Job.objects.filter(kind=KIND).values("study").annotate(last=Max("pk")).values("last")
     done = dict(Job.objects.filter(pk__in=latest, state=Job.State.DONE).values_list("study", "stamp"))
-    for study in Study.objects.filter(pk__in=voted_on, method="ordinal"):
+    using_photos = [name for name, method in METHODS.items() if method.uses_photos]
+    for study in Study.objects.filter(pk__in=voted_on, method__in=using_photos):
         stamp = f"{study.images_revision} {extractor_of(study)}"[:100]
         if done.get(study.pk) != stamp or study.pk in failed:
             yield JobRequest(KIND, study, {"study_id": study.pk}, str(study.pk), stamp)
