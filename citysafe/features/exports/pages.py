@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from citysafe.console.access import editor_page, render_page
-from citysafe.features.scores.outdated import why_outdated
+from citysafe.features.exports.tables import why_scores_are_outdated
 from citysafe.features.scores.pages import FORMAT_TITLES
 from citysafe.models import ScoreRun
 from survey.models import Study
@@ -50,7 +50,7 @@ def _scores(study: Study, run: ScoreRun) -> Download:
     question = run.question
     about = f"The latest score of each image for “{question.text}”, with its interval."
     links = _links(study, "scores", question=question.key)
-    return Download(f"Scores: {question.key}", about, why_outdated(run), links)
+    return Download(f"Scores: {question.key}", about, why_scores_are_outdated(question), links)
 
 
 def _links(study: Study, table: str, **query: str) -> dict[str, str]:

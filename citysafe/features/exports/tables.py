@@ -38,6 +38,7 @@ def export_table(
 
 
 def why_scores_are_outdated(question: Question, run_id: int | None = None) -> str:
-    """Of the run of that number, by default the published one."""
-    run = question.runs.filter(**{"published": True} if run_id is None else {"pk": run_id}).first()
-    return Inputs(question).why_outdated(run) if run else ""
+    """Say why an export of scores is out of date, judging by the run that it really holds."""
+    from citysafe.features.scores.sheet import exported_run
+
+    return Inputs(question).why_outdated(exported_run(question, run_id))

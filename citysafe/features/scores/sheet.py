@@ -3,9 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from citysafe.features.scores.columns import COLUMNS, fitted_names
 from citysafe.features.scores.runs import find_run, stored_state
@@ -66,12 +68,31 @@ def score_sheet(question: Question, run_id: int | None = None) -> ScoreSheet:
     try:
         return _current_sheet(question, run_id)
     except UNREADABLE:
-        # Never fall back to a run from before an erasure or an exclusion.
-        others = question.runs.filter(was_published=True, refit_revision=question.refit_revision)
-        for run in others.order_by("-pk")[:MOST_FALLBACKS] if run_id is None else ():
+        for run in _fallbacks(question) if run_id is None else ():
             with suppress(*UNREADABLE):
                 return _current_sheet(question, run.pk)
         raise
+
+
+def exported_run(question: Question, run_id: int | None = None) -> ScoreRun:
+    """The run that an export holds: the given one, else the published one, else its fallback.
+
+    It looks at the stored files and not at this process's cache, so that every process gives one answer.
+    """
+    run = find_run(question, run_id)
+    if run_id is not None:
+        return run
+    for candidate in chain([run], _fallbacks(question)):
+        with suppress(files.DamagedFileError, files.StorageError):
+            files.read_arrays(candidate.file, "score")
+            return candidate
+    return run
+
+
+def _fallbacks(question: Question) -> QuerySet[ScoreRun]:
+    """The runs that were published before, newest first, but none from before an erasure or an exclusion."""
+    runs = question.runs.filter(was_published=True, published=False, refit_revision=question.refit_revision)
+    return runs.order_by("-pk")[:MOST_FALLBACKS]
 
 
 def _current_sheet(question: Question, run_id: int | None) -> ScoreSheet:
@@ -106,6 +127,6 @@ def _images_of(study_id: int) -> list[np.ndarray]:
 
 def scores_table(question: Question, run_id: int | None = None) -> Table:
     """A run's scores as a table to export."""
-    sheet = score_sheet(question, run_id)
+    sheet = score_sheet(question, exported_run(question, run_id).pk)
     batches = np.split(np.arange(sheet.run.images), range(BATCH_ROWS, sheet.run.images, BATCH_ROWS))
     return Table({name: column.kind for name, column in COLUMNS.items()}, map(sheet.rows, batches), "scores")

@@ -1,9 +1,11 @@
 """Results that the study has outgrown are kept, and say so wherever they are shown."""
 
+import csv
 import io
 import zipfile
 
 import pytest
+from django.core.files.storage import default_storage
 
 from citysafe.features.releases import jobs as release_jobs
 from citysafe.models import Analysis, Release
@@ -101,3 +103,19 @@ def test_erasure_deletes_just_the_releases_that_hold_the_votes_and_says_so_first
     erase(study.voters.get(name="voter0"))
     sweep()
     assert not Release.objects.exists()
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_an_export_from_the_run_before_a_missing_one_is_marked(editor, study, cli, cached):
+    earlier = study.question().runs.get()
+    add_votes(study, 1, seed=1)
+    settle()
+    if cached:
+        assert Api.with_token(study).get("scores/").json()["outdated"] is None
+    default_storage.delete(study.question().runs.get(published=True).file)
+    cause, exported = "the votes, images or scoring settings have changed", cli("export", "town", "scores")
+    download = editor.get("/api/v1/studies/town/export/scores.csv")
+    for text in (exported.stdout, download.getvalue().decode()):
+        assert {row["run"] for row in csv.DictReader(io.StringIO(text))} == {str(earlier.pk)}
+    for text in (exported.stderr, download["CitySAFE-Outdated"], editor.get(url(study, "exports")).text):
+        assert cause in text
