@@ -45,6 +45,8 @@ def schedule_rebuild(name: str) -> None:
     for part in Embeddings.objects.filter(file=name):
         found += part.delete()[0]
         part.study.mark_changed(images=True)
+    # The row stays, since its count of voters keeps the next fit from exposing a few newcomers.
+    found += GroupScores.objects.filter(file=name, revision__gte=0).update(groups=[], revision=-1)
     if found:
         logger.error("The stored file %s is lost or damaged, and will be made again.", name)
 

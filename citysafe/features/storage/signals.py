@@ -25,6 +25,7 @@ def _look_again_later(name: str, **_: Any) -> None:
         Study.objects.filter(questions__runs__file=name, questions__runs__published=True),
         Study.objects.filter(questions__models__predictions_file=name),
         Study.objects.filter(embeddings__file=name),
+        Study.objects.filter(questions__group_scores__file=name),
     )
     for study in (study for studies in owners for study in studies):
         enqueue(JobRequest(LOOK_AGAIN, study, {"name": name}, name, stamp=name, delay=LOOK_AGAIN_AFTER))

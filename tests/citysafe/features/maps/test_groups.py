@@ -1,3 +1,4 @@
+import io
 from datetime import timedelta
 
 import numpy as np
@@ -8,9 +9,11 @@ from django.utils import timezone
 
 from citysafe.features.maps import jobs
 from citysafe.features.maps.small_groups import showable_groups
+from citysafe.features.storage.jobs import LOOK_AGAIN, look_again
 from citysafe.models import GroupScores
 from models_ml.contract import no_progress
 from survey.models import Vote
+from survey.storage import files
 from tests.builders import add_votes
 from tests.citysafe.features.maps.mapped import divided_study, packet, score
 
@@ -146,3 +149,22 @@ def test_a_lone_newcomer_does_not_show_in_a_group_while_voting_goes_on(client, s
     assert is_due_after_rest()
     refit(study)
     assert offered(client)["Day"]["voters"] == 13
+
+
+@pytest.mark.parametrize("lost", [True, False], ids=["lost", "damaged"])
+def test_an_unreadable_file_of_groups_is_made_again_without_new_votes(client, study, lost):
+    divided_study(study)
+    refit(study)
+    name, day = GroupScores.objects.get().file, offered(client)["Day"]["key"]
+    if lost:
+        default_storage.delete(name)
+    else:
+        files.save(name, io.BytesIO(b""))
+    assert client.get("/s/town/map/layers/points/", {"measure": day}).status_code == 503
+    if lost:
+        assert not is_due_after_rest()  # it may be on a volume that comes back
+        look_again(**study.jobs.get(kind=LOOK_AGAIN).arguments, progress=no_progress)
+    assert (offered(client), GroupScores.objects.get().voters, is_due_after_rest()) == ({}, 24, True)
+    refit(study)
+    assert len(packet(client, "layers/points", measure=day)["score"]) == 20
+    assert not is_due_after_rest()
