@@ -1,4 +1,4 @@
-// A basemap is slid under the scores if and when it arrives. Nothing ever waits for it.
+// Adds the basemap under the scores once it has loaded. The scores never wait for it.
 const OSM_CREDIT = '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
 
 export const STREETS_CREDIT = `Streets may include data ${OSM_CREDIT}`;

@@ -1,4 +1,4 @@
-// What a click tells. Everything goes in as text, never as markup.
+// The content of the pop-up for a clicked shape. Values are inserted as text, never as markup.
 import { MISSING } from "./encoding.js";
 
 export function element(tag, properties = {}, ...children) {

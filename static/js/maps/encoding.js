@@ -1,4 +1,4 @@
-// Fetching from the site. citysafe/features/maps/encoding.py describes the packets.
+// Fetches and decodes packets. citysafe/features/maps/encoding.py describes the format.
 export const UNITS_PER_DEGREE = 1e5;
 export const MISSING = -128;
 

@@ -1,7 +1,7 @@
-// Streets and districts: shapes for scores, and a backdrop by which to find one's way.
+// Loads the outlines of streets and districts, which carry scores and also serve as a backdrop.
 import { outlineGeometries } from "./shapes.js";
 
-// What is left of a megabyte after the scripts. A backdrop that would exceed it waits for the first move.
+// The first view may load 1 MB; this is that less the scripts. A larger backdrop waits until the map moves.
 const FIRST_VIEW_BYTES = 500_000;
 
 export class Outlines {

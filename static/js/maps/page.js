@@ -16,11 +16,11 @@ const container = document.getElementById("map");
 const site = new Site(container.dataset.base, container.dataset.question);
 let isFramed = /^#\d/.test(location.hash);
 let canvas, outlines, offer, shown, overlay;
-let described; // what the pop-up is about, and the element that says it
+let described; // the shape that the pop-up describes, and its element
 let working = null;
 let isStale = false;
 
-/** One redraw at a time; choices made meanwhile get one more. */
+/** Redraws the map. Calls made during a redraw are merged into one more redraw. */
 function update() {
   isStale = true;
   working ??= (async () => {

@@ -33,7 +33,7 @@ export function onChoice(listener) {
   });
 }
 
-/** What the address asks for, as far as it is on offer. */
+/** Reads the choices from the page's address, keeping those that are available. */
 export function readChoice(offer) {
   const asked = Object.fromEntries(new URLSearchParams(location.search));
   const keyed = (list, key) => list.find((each) => each.key === key);

@@ -1,7 +1,7 @@
-// Orange to blue stays apart under every common kind of colour blindness, and darkens towards both ends.
+// Colour scales. Orange and blue stay distinct under common kinds of colour blindness, and both ends are dark.
 const COLOURS = ["#6b2504", "#c2490a", "#f5a041", "#efe9d6", "#74b9dc", "#2570ba", "#1c2f7c"];
 
-// The scales never move with the data. They spend most of their colour where most scores lie.
+// The scales are fixed, whatever the data. Colour changes fastest where most scores lie.
 export const SCORES = {
   stops: [0, 2.5, 4, 5, 6, 7.5, 10],
   ticks: ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10"],

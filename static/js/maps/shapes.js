@@ -1,4 +1,4 @@
-// From packets to GeoJSON. A feature's id is its row in the packet.
+// Converts packets to GeoJSON. A feature's id is its row in the packet.
 import { MISSING, UNITS_PER_DEGREE } from "./encoding.js";
 
 export const SIZE_BY_DOUBT = [1, 0.7, 0.42];
@@ -30,7 +30,7 @@ function hexagon({ x, y, level, doubt }, row) {
   return { type: "Polygon", coordinates: [ring] };
 }
 
-/** The zoom from which each point is drawn. Of those that would hide each other, one is, whatever its score. */
+/** The lowest zoom at which each point is drawn. Of overlapping points one is drawn, regardless of score. */
 function firstZooms({ x, y }) {
   const zooms = new Uint8Array(x.length).fill(ALL_FROM_ZOOM);
   const scrambled = (row) => Math.imul(row, 0x9e3779b1); // or the survivors would line up along their cells' edges
