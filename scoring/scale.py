@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit
+import scipy  # its submodules load on first use, which keeps processes quick to start
 
 from scoring.votes import EQUAL
 
@@ -21,11 +21,14 @@ class Calibration:
 
     def score(self, raw: np.ndarray) -> np.ndarray:
         lead = self.slope * (np.asarray(raw, dtype=float) - self.centre)
-        return 5 * (expit(lead - self.tie_threshold) + expit(lead + self.tie_threshold))
+        return 5 * (
+            scipy.special.expit(lead - self.tie_threshold) + scipy.special.expit(lead + self.tie_threshold)
+        )
 
     def log_likelihood(self, difference: np.ndarray, outcome: np.ndarray) -> np.ndarray:
         """The log probability of each vote, given raw left minus raw right."""
         lead, threshold = self.slope * difference, max(self.tie_threshold, 1e-9)
+        log_expit = scipy.special.log_expit
         tie = log_expit(threshold - lead) + log_expit(threshold + lead) + np.log(-np.expm1(-2 * threshold))
         return np.where(outcome == EQUAL, tie, log_expit(outcome * lead - threshold))
 
@@ -39,8 +42,6 @@ def fit_calibration(
     typical difference is a slight lead. `spread` is that typical difference, by default the root mean square
     of `difference`.
     """
-    from scipy.optimize import minimize  # slow to import, and most users of the scale fit nothing
-
     if spread is None:
         spread = float(np.sqrt(np.mean(difference**2))) if len(difference) else 0.0
     spread = spread or 1.0
@@ -51,12 +52,14 @@ def fit_calibration(
 
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         logit, stray, width = parameters @ features, parameters - _PRIOR_MEAN, 2 * parameters[1]
-        value = stray**2 @ _PRIOR_PRECISION / 2 - log_expit(logit).sum() - ties * np.log(-np.expm1(-width))
-        gradient = stray * _PRIOR_PRECISION - features @ expit(-logit)
+        value = stray**2 @ _PRIOR_PRECISION / 2 - scipy.special.log_expit(logit).sum()
+        value -= ties * np.log(-np.expm1(-width))
+        gradient = stray * _PRIOR_PRECISION - features @ scipy.special.expit(-logit)
         gradient[1] += 2 * ties * np.exp(-width) / np.expm1(-width)
         return value, gradient
 
     # With any tie at all, the best threshold lies above this floor, which keeps the search off the pole at 0.
     bounds = [(1e-3, None), (max(1e-6, 0.1 * ties / (len(outcome) + 1)), None)]
-    slope, threshold = minimize(cost, [1.0, 0.5], jac=True, bounds=bounds, options={"ftol": 1e-13}).x
+    best = scipy.optimize.minimize(cost, [1.0, 0.5], jac=True, bounds=bounds, options={"ftol": 1e-13})
+    slope, threshold = best.x
     return Calibration(centre, float(slope) / spread, float(threshold))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # its submodules load on first use, which keeps processes quick to start
 
 from scoring.base import checks
 from scoring.distances.straight import cartesian_m
@@ -34,7 +34,7 @@ class Surface:
         positions = places.lat[self._placed] + 1j * places.lon[self._placed]
         # Photos of one spot count as one, so that a crowd of them cannot hide every other neighbour.
         spots, self._spot, self._photos = np.unique(positions, return_inverse=True, return_counts=True)
-        self._tree = KDTree(cartesian_m(spots.real, spots.imag), balanced_tree=False)
+        self._tree = scipy.spatial.KDTree(cartesian_m(spots.real, spots.imag), balanced_tree=False)
         self.reach_m = self._reach_m()
         self._scores = self._by_spot(self._score)
         self._layers = self._field_layers(fit_state) if "field" in fit_state else None

@@ -7,7 +7,7 @@ they were shown.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import bdtrc, expit
+import scipy  # its submodules load on first use, which keeps processes quick to start
 
 from scoring.methods import fit_scores
 from scoring.places import Places
@@ -137,7 +137,7 @@ def _edge(lead: np.ndarray, outcome: np.ndarray, pairing: np.ndarray, judging: n
         rows = alike & judging & (outcome != EQUAL) & (lead != 0)
         if rows.any():
             slope = fit_calibration(lead[rows], outcome[rows], centre=0.0, spread=1.0).slope
-            edge[alike] = 2 * expit(slope * lead[alike]) - 1
+            edge[alike] = 2 * scipy.special.expit(slope * lead[alike]) - 1
     return edge
 
 
@@ -201,7 +201,7 @@ def _calls_too_many_ties(votes: np.ndarray, ties: np.ndarray, expected: np.ndarr
 
 def _is_rare(reversals: np.ndarray, decided_twice: np.ndarray, expected: np.ndarray) -> np.ndarray:
     chance = np.minimum(expected / np.maximum(decided_twice, 1), 0.5)
-    return bdtrc(reversals - 1, decided_twice, chance) <= RARE_REVERSALS
+    return scipy.special.bdtrc(reversals - 1, decided_twice, chance) <= RARE_REVERSALS
 
 
 def _agrees_by_chance(agreement: np.ndarray, expected: np.ndarray, variance: np.ndarray) -> np.ndarray:

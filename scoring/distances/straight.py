@@ -1,7 +1,7 @@
 """Neighbours as the crow flies."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # its submodules load on first use, which keeps processes quick to start
 
 from scoring.places import Neighbours, Places
 
@@ -45,7 +45,7 @@ def nearest_points(
     """(origins, count) rows of `points`, which are in position order, and distances; inf where none is."""
     repeat = repeat_numbers(points)
     nudged = points * (1 + NUDGE_M * repeat[:, None] / EARTH_RADIUS_M)  # upwards, which lengthens no link
-    tree = KDTree(nudged, balanced_tree=False)
+    tree = scipy.spatial.KDTree(nudged, balanced_tree=False)
     distance_m, found = tree.query(nudged[origins], k=np.arange(2, count + 2), distance_upper_bound=radius_m)
     stacked = np.flatnonzero(repeat[origins] | np.append(repeat[1:], 0)[origins])
     same_spot = (points[found[stacked] % max(len(points), 1)] == points[origins[stacked], None]).all(axis=2)

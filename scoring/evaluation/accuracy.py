@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # scipy.stats is slow to import, and loads on first use
 
 from scoring.base.errors import InputError
 from scoring.votes import EQUAL, Votes
@@ -55,11 +56,9 @@ def paired_difference(difference: np.ndarray, other: np.ndarray, outcome: np.nda
 
 def spearman(first: np.ndarray, second: np.ndarray) -> float:
     """Spearman's rank correlation, or 0 if either side is constant."""
-    from scipy.stats import rankdata  # slow to import
-
     if len(first) < 2 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
         return 0.0
-    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+    return float(np.corrcoef(scipy.stats.rankdata(first), scipy.stats.rankdata(second))[0, 1])
 
 
 def _hits(difference: np.ndarray, outcome: np.ndarray) -> np.ndarray:

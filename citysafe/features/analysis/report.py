@@ -15,9 +15,8 @@ from citysafe.features.scores.runs import score_question
 from citysafe.features.scores.sheet import ScoreSheet, score_sheet
 from citysafe.features.scores.snapshot import read_snapshot
 from citysafe.web.document import Report, Section
-from models_ml.contract import no_progress
 from scoring.agreement.comparisons import comparisons_of
-from scoring.base.progress import Progress
+from scoring.base.progress import Progress, no_progress
 from scoring.problem import Options
 from survey.models import Question
 from survey.studies import notice_votes

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+import scipy  # its submodules load on first use, which keeps processes quick to start
 
 from scoring.scale import Calibration
 from scoring.surface import INTERVAL_Z
@@ -64,8 +64,8 @@ def with_posterior(
 
 def _information_of_a_vote(prior_variance: float, tie_threshold: float) -> float:
     """The Fisher information of one vote on a random pair, under the ordered logit."""
-    lead = np.sqrt(2 * prior_variance) * ndtri(np.linspace(0.01, 0.99, 50))
-    win, loss = expit(lead - tie_threshold), expit(-lead - tie_threshold)
+    lead = np.sqrt(2 * prior_variance) * scipy.special.ndtri(np.linspace(0.01, 0.99, 50))
+    win, loss = scipy.special.expit(lead - tie_threshold), scipy.special.expit(-lead - tie_threshold)
     return float(np.mean(win * (1 - win) * (1 - loss) + loss * (1 - loss) * (1 - win)))
 
 

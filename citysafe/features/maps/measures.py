@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # its submodules load on first use, which keeps processes quick to start
 
 from citysafe.features.maps import group_scores
 from citysafe.features.maps.estimates import Estimates, Members, average, difference, with_posterior
@@ -54,9 +54,11 @@ class Scores:
         return files.content_key(self.lat.tobytes() + self.lon.tobytes())
 
     @cached_property
-    def tree(self) -> KDTree:
+    def tree(self) -> "scipy.spatial.KDTree":
         """A k-d tree of the images that have a position."""
-        return KDTree(cartesian_m(self.lat[self.placed], self.lon[self.placed]), balanced_tree=False)
+        return scipy.spatial.KDTree(
+            cartesian_m(self.lat[self.placed], self.lon[self.placed]), balanced_tree=False
+        )
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ def _measures(sheet: ScoreSheet) -> dict[str, Estimates]:
 def _near_votes(lat: np.ndarray, lon: np.ndarray, voted: np.ndarray) -> np.ndarray:
     placed, points = np.isfinite(lat + lon), cartesian_m(lat, lon)
     near, unvoted = voted.copy(), placed & ~voted
-    distance_m, _ = KDTree(points[placed & voted]).query(
+    distance_m, _ = scipy.spatial.KDTree(points[placed & voted]).query(
         points[unvoted], distance_upper_bound=SMOOTHING_REACH_M
     )
     near[unvoted] = np.isfinite(distance_m)

@@ -13,10 +13,9 @@ import polars as pl
 from citysafe.features.releases import layout
 from citysafe.features.releases.fitting import RecordedNeighbours, ReleaseData, load_arrays, read_csv
 from citysafe.features.scores.columns import fitted_names
-from models_ml.contract import no_progress
 from scoring.base import archives
 from scoring.base.errors import InputError
-from scoring.base.progress import Progress
+from scoring.base.progress import Progress, no_progress
 from survey.tables import limits
 from survey.tables.mistakes import quoted
 

@@ -23,9 +23,8 @@ from citysafe.features.releases.fitting import RecordedNeighbours, ReleaseData
 from citysafe.features.releases.pseudonyms import pseudonymise, voters_of
 from citysafe.features.scores.outdated import Inputs, Versions
 from citysafe.features.streets.network import neighbour_finder
-from models_ml.contract import no_progress
 from scoring.base.errors import InputError
-from scoring.base.progress import Progress
+from scoring.base.progress import Progress, no_progress
 from scoring.methods import METHODS
 from survey.db.arrays import NO_PHOTO
 from survey.importing.batches import scratch_folder

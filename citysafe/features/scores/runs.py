@@ -14,8 +14,7 @@ from citysafe.features.scores.columns import fitted_columns
 from citysafe.features.scores.snapshot import Snapshot, read_snapshot
 from citysafe.models import ScoreRun
 from citysafe.models.results import NoScoresError
-from models_ml.contract import no_progress
-from scoring.base.progress import Progress
+from scoring.base.progress import Progress, no_progress
 from scoring.methods import METHODS, fit_scores
 from scoring.problem import Fit, Options, State
 from survey.models import Question

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
@@ -15,13 +15,11 @@ from citysafe.models import ScoreRun
 from scoring.base.caching import VersionedCache
 from scoring.places import Places
 from scoring.scale import Calibration
+from scoring.surface import Surface
 from survey.db.arrays import align, photo_id, positions_in, read_columns, with_none
 from survey.models import Question, Study
 from survey.storage import files
 from survey.tables.table import Table
-
-if TYPE_CHECKING:
-    from scoring.surface import Surface
 
 BATCH_ROWS = 10_000
 MOST_FALLBACKS = 4
@@ -53,9 +51,7 @@ class ScoreSheet:
         return list(zip(*(with_none(self.columns[name][positions]) for name in COLUMNS), strict=True))
 
     @cached_property
-    def surface(self) -> "Surface":
-        from scoring.surface import Surface
-
+    def surface(self) -> Surface:
         places = Places(self.columns["lat"], self.columns["lon"], self.columns["year"])
         calibration = Calibration(**self.run.calibration)
         return Surface(places, stored_state(self.run), self.columns["score"], calibration)
