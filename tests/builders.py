@@ -84,7 +84,7 @@ def staff_client(study, role="editor"):
 
 def settle():
     """Does all the background work that is due, without the pauses between runs."""
-    with mock.patch("citysafe.features.scores.jobs._has_rested", return_value=True):
+    with mock.patch("citysafe.features.scores.jobs._has_cooled_down", return_value=True):
         for _ in range(10):
             tick()
             if not ready_jobs().exists():

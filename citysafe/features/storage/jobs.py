@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from django.core.files.storage import default_storage
 from django.db.models import F
 
-from citysafe.models import Embeddings, Leftover, Model, ScoreRun
+from citysafe.models import Embeddings, GroupScores, Leftover, Model, ScoreRun
 from citysafe.runtime.registry import cleanup_task, job
 from scoring.base.progress import Progress
 from survey.models import Import, Photo, Question
