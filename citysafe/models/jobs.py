@@ -33,6 +33,7 @@ class Job(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     claim = models.CharField(max_length=32, blank=True)  # tells the running attempt from a stalled one
     error = models.TextField(blank=True)
+    met_outage = models.BooleanField(default=False)  # the error came from the machine, so retry sooner
     result = models.JSONField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     not_before = models.DateTimeField(default=timezone.now)

@@ -14,7 +14,7 @@ from citysafe.config.database import copy_write_ahead_log, empty_write_ahead_log
 from citysafe.models import Job, LastTick
 from citysafe.runtime import registry
 from citysafe.runtime.queue import enqueue, key_of
-from citysafe.runtime.worker import HELD_UP, LOST_AFTER, after_failure
+from citysafe.runtime.worker import LOST_AFTER, after_failure
 from survey.db.clock import is_recent, recent
 from survey.studies import notice_votes
 
@@ -102,7 +102,7 @@ def _is_worth_trying(work: registry.JobRequest) -> bool:
         return True
     if last.finished_at is None:
         return False
-    early = RESTS_AFTER_OUTAGE if last.error.startswith(HELD_UP) else []
+    early = RESTS_AFTER_OUTAGE if last.met_outage else []
     rests = [*early, REST_AFTER_FAILURE, *RESTS_WITH_SAME_INPUTS]
     failures = earlier.filter(state=Job.State.FAILED, stamp=work.stamp).count()
     return failures < len(rests) and not is_recent(last.finished_at, rests[failures])

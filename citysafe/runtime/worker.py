@@ -28,7 +28,6 @@ HEARTBEAT_SECONDS = 2.0
 LOST_AFTER = timedelta(seconds=45)
 FIRST_RETRY_AFTER = timedelta(seconds=5)
 WAIT_FOR_DATABASE_SECONDS = 300
-HELD_UP = "The server could not do this just now. "  # begins the error of an attempt that met an outage
 
 _held: set[str] = set()  # this process's claims
 
@@ -62,13 +61,13 @@ def hand_back() -> None:
             running.update(state=Job.State.QUEUED, attempts=F("attempts") - 1, sent_at=None)
 
 
-def after_failure(job: Job, error: str, *, final: bool = False) -> dict[str, Any]:
+def after_failure(job: Job, error: str, *, final: bool = False, met_outage: bool = False) -> dict[str, Any]:
     """The fields of a job whose attempt has ended with this error."""
-    now, error = timezone.now(), _storable(error)
+    now, cause = timezone.now(), {"error": _storable(error), "met_outage": met_outage}
     if final or job.attempts >= MAX_ATTEMPTS:
-        return {"state": Job.State.FAILED, "error": error, "finished_at": now}
+        return {"state": Job.State.FAILED, "finished_at": now, **cause}
     later = now + FIRST_RETRY_AFTER * 4 ** (job.attempts - 1)
-    return {"state": Job.State.QUEUED, "error": error, "not_before": later, "sent_at": None}
+    return {"state": Job.State.QUEUED, "not_before": later, "sent_at": None, **cause}
 
 
 def _attempt(job: Job, claim: str) -> None:
@@ -77,7 +76,7 @@ def _attempt(job: Job, claim: str) -> None:
         with Heartbeat(job) as heartbeat:
             result = kind_of(job.kind).function(**job.arguments, progress=heartbeat.report)
         finished = {"finished_at": timezone.now(), "result": result, "progress": 1, "step": "", "error": ""}
-        _record(job, {"state": Job.State.DONE, **finished})
+        _record(job, {"state": Job.State.DONE, "met_outage": False, **finished})
     except ClaimLostError:
         logger.warning("Job %s was taken from this worker", job)
     except InputError as error:
@@ -88,8 +87,11 @@ def _attempt(job: Job, claim: str) -> None:
         exit_if_asked()
         logger.exception("Job %s failed", job)
         connection.close_if_unusable_or_obsolete()
-        cause = outage(error)
-        _record(job, after_failure(job, HELD_UP + cause if cause else f"{type(error).__name__}: {error}"))
+        if cause := outage(error):
+            message = f"The server could not do this just now. {cause}"
+        else:
+            message = f"{type(error).__name__}: {error}"
+        _record(job, after_failure(job, message, met_outage=bool(cause)))
 
 
 def _record(job: Job, fields: dict[str, Any]) -> None:
