@@ -1,1 +1,1 @@
-"""The site: settings, pages, REST API, command line, jobs, and the glue that stores results."""
+"""The Django site: pages, REST API, commands and jobs, built on `survey`, `scoring` and `models_ml`."""

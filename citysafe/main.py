@@ -26,7 +26,7 @@ for module in modules_called("commands"):
 
 
 def manage() -> None:
-    """`manage.py`: our command where there is one of that name, and otherwise Django's."""
+    """Run `manage.py`: a CitySAFE command if there is one of that name, and otherwise Django's."""
     from django.core.management import execute_from_command_line
 
     if sys.argv[1:2] and sys.argv[1] in main.commands:

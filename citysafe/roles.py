@@ -1,4 +1,4 @@
-"""What each of the supervisor's processes does."""
+"""The entry point of each process that the supervisor starts. Each role imports only what it runs."""
 
 import os
 import signal
@@ -17,7 +17,7 @@ def main(role: str, descriptor: str = "") -> None:
     os.environ["CITYSAFE_ROLE"] = role
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     exit_on_signals()
-    if role not in ("web", "clock"):  # the clock writes too often to be kept waiting
+    if role not in ("web", "clock"):  # the clock often holds SQLite's lock, so it must not wait for a core
         yield_to_voters(role)
     django.setup()
     if role == "web":
@@ -29,9 +29,9 @@ def main(role: str, descriptor: str = "") -> None:
 
         serve_predictions(socket.socket(fileno=int(descriptor)))
     elif role == "clock":
-        from citysafe.runtime.local import turn_the_clock
+        from citysafe.runtime.local import run_scheduler
 
-        turn_the_clock()
+        run_scheduler()
     elif settings.BROKER_URL:
         from citysafe.runtime import celery
 
@@ -43,13 +43,13 @@ def main(role: str, descriptor: str = "") -> None:
 
 
 def _end_with_supervisor() -> None:
-    """Standard input closes when the supervisor wants this process to stop, or has itself been killed."""
+    """End this process when standard input closes: the supervisor has asked for it, or has died."""
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(FINISH_SECONDS)
-    try:  # the work is deep in a library, where no signal reaches it
-        if running := sys.modules.get("citysafe.runtime.worker"):
-            running.hand_back()
+    try:  # still running: the job is inside a library call that signals cannot interrupt
+        if worker := sys.modules.get("citysafe.runtime.worker"):
+            worker.release_jobs()
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)
 

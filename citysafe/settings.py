@@ -48,11 +48,11 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *([_url.hostname] if _url el
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if _url else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
-PROXIES = environment.whole_number("PROXIES", int(_https))  # HTTPS always ends at one
-THROTTLE = environment.whole_number("THROTTLE", 1)  # multiplies the rate limits; 0 lifts them
+PROXIES = environment.whole_number("PROXIES", int(_https))  # HTTPS always needs a proxy
+THROTTLE = environment.whole_number("THROTTLE", 1)  # multiplies the rate limits; 0 turns them off
 SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
-# HSTS for subdomains, and its preloading, would bind for a year hosts that are not this site's.
+# These ask for HSTS on subdomains and its preloading, which would bind other people's hosts for a year.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SECURE_REFERRER_POLICY = "strict-origin-when-cross-origin"  # tile servers refuse requests with no referrer
 # Browsers share cookies between ports, so the demo would otherwise sign a real site's staff out.
@@ -87,8 +87,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "citysafe.web.login_limits.RefusalPage",
-    "citysafe.web.middleware.MissingFilePage",
+    "citysafe.web.middleware.ExpectedErrors",
 ]
 ROOT_URLCONF = "citysafe.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -123,7 +122,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
-FILE_UPLOAD_HANDLERS = ["citysafe.web.uploads.OneSpool"]
+FILE_UPLOAD_HANDLERS = ["citysafe.web.uploads.SharedSpoolHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 10_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
@@ -135,7 +134,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "citysafe.api.policies.AlwaysJson",
-    "DEFAULT_SCHEMA_CLASS": "citysafe.api.openapi.Described",
+    "DEFAULT_SCHEMA_CLASS": "citysafe.api.openapi.EndpointSchema",
     "UNICODE_JSON": False,  # an error may quote input that UTF-8 cannot carry
     "EXCEPTION_HANDLER": "citysafe.api.errors.error_response",
 }

@@ -1,4 +1,4 @@
-"""Who may call what."""
+"""The base class of a study's endpoints, with its access check, and validation of query parameters."""
 
 from enum import Enum, auto
 from functools import cache
@@ -15,6 +15,8 @@ from survey.models import Question, Study
 
 
 class Needs(Enum):
+    """The access that an endpoint requires."""
+
     RESULTS = auto()  # as READER, or anyone once results are public
     READER = auto()  # a token of the study, or any of its staff
     EXPORTER = auto()  # a token made with --export, or an editor
@@ -25,12 +27,13 @@ class QuestionQuery(serializers.Serializer):
 
 
 def checked(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
+    """Validate the data with the serializer, and return the clean values."""
     return _shared(serializer).run_validation(data)
 
 
 @cache
 def _shared(serializer: type[serializers.Serializer]) -> serializers.Serializer:
-    """Making one copies all its fields, which takes longer than checking them."""
+    """One instance of each serializer, since building one takes longer than validating with it."""
     return serializer()
 
 

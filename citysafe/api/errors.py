@@ -1,4 +1,4 @@
-"""Every error has one shape: `{"error": {"code", "message", "field"}}`."""
+"""Turns exceptions into API errors, which all have the shape `{"error": {"code", "message", "field"}}`."""
 
 import logging
 from typing import Any

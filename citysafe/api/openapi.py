@@ -7,13 +7,13 @@ from drf_spectacular.openapi import AutoSchema
 from citysafe.api.access import Needs
 
 
-class Described(AutoSchema):
+class EndpointSchema(AutoSchema):
     def get_operation_id(self) -> str:
         view = type(self.view).__name__
         return f"{self.method.lower()}{view}"
 
     def get_auth(self) -> list[Any]:
-        """An empty entry stands for anyone."""
+        """The ways to authenticate. An empty entry means that anyone may call."""
         if needs := getattr(self.view, "needs", None):
             staff = [each for each in super().get_auth() if each]  # which also defines their schemes
             return [*staff, {}] if needs is Needs.RESULTS else staff

@@ -15,7 +15,7 @@ from citysafe.models import Token
 
 class TokenAuthentication(authentication.TokenAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Token] | None:
-        """Takes “Token”, and also “Bearer”, which API browsers and generated clients send."""
+        """Accept “Token”, and also “Bearer”, which API browsers and generated clients send."""
         if request.headers.get("Authorization", "").lower().startswith("bearer "):
             self.keyword = "Bearer"
         return super().authenticate(request)
@@ -42,7 +42,7 @@ class TokenScheme(OpenApiAuthenticationExtension):
 
 
 class AlwaysJson(DefaultContentNegotiation):
-    """An address has one format, so `Accept: text/csv` on an export is no reason to refuse it."""
+    """Ignores `Accept`. Each address has one format, so `Accept: text/csv` must not get an export refused."""
 
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None

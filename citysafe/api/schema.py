@@ -1,4 +1,4 @@
-"""The OpenAPI schema, and a browser for it that loads nothing from elsewhere."""
+"""Serves the OpenAPI schema, and a page for browsing it that loads nothing from other hosts."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What commands share: opening the site, showing progress, and plain messages for mistakes."""
+"""What commands share: options, setting up Django, progress bars, and one-line error messages."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,9 +10,6 @@ import click
 from scoring.base.errors import InputError
 
 if TYPE_CHECKING:
-    from survey.models import Question
-
-if TYPE_CHECKING:
     from survey.models import Question, Study
 
 PATH = click.Path(path_type=Path)
@@ -21,9 +18,22 @@ question_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
+date_order_option = click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024."
+)
+swap_option = click.option(
+    "--swap-coordinates/--keep-coordinates",
+    default=None,
+    help="Latitude and longitude have changed places, or have not. Default: refuse what looks swapped.",
+)
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N"
+)
 
 
 class PlainErrors(click.Group):
+    """A command group that reports users' mistakes and outages in one line, with no traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
         from django.core.exceptions import ImproperlyConfigured, ValidationError
         from django.db import DatabaseError
@@ -34,7 +44,7 @@ class PlainErrors(click.Group):
             raise click.ClickException(str(error)) from error
         except ValidationError as error:
             by_field = getattr(error, "message_dict", {})
-            causes = [f"{name}: {' '.join(said)}" for name, said in by_field.items()] or error.messages
+            causes = [f"{name}: {' '.join(texts)}" for name, texts in by_field.items()] or error.messages
             raise click.ClickException(" ".join(causes)) from error
         except UnicodeEncodeError as error:
             raise click.ClickException(f"{error.object[:200]!a} is not {error.encoding} text.") from error
@@ -48,6 +58,7 @@ class PlainErrors(click.Group):
 
 
 def open_site() -> None:
+    """Set up Django and migrate the database. A command calls this before it imports any model."""
     import django
 
     django.setup()
@@ -68,18 +79,19 @@ def open_question(slug: str, key: str | None) -> "Question":
 
 
 def tell(message: str) -> None:
+    """Print to standard error, which leaves standard output to the result."""
     click.echo(message, err=True)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal, and one line for each step in a log."""
+    """Yield a progress callback that draws a bar on a terminal, and otherwise prints a line for each step."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    told: set[str] = set()
+    shown: set[str] = set()
     with Progress(
         console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
     ) as bar:
@@ -87,28 +99,13 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
         def report(step: str, share: float) -> None:
             bar.update(task, description=escape(step), completed=share, visible=True)
-            if not console.is_terminal and step not in told:
-                told.add(step)
+            if not console.is_terminal and step not in shown:
+                shown.add(step)
                 tell(step)
 
         yield report
 
 
-date_order_option = click.option(
-    "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024."
-)
-swap_option = click.option(
-    "--swap-coordinates/--keep-coordinates",
-    default=None,
-    help="Latitude and longitude have changed places, or have not. Default: refuse what looks swapped.",
-)
-
-
 @click.group("import")
 def import_group() -> None:
     """Bring data into a study. An import is all or nothing, and safe to repeat."""
-
-
-port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="N"
-)

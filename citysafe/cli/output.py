@@ -1,4 +1,4 @@
-"""How commands hand over their results: summaries, whole files, and pictures."""
+"""Writes commands' results: summaries, files and figures."""
 
 import os
 import sys
@@ -37,18 +37,18 @@ def write_whole(output: Path, chunks: Iterable[bytes]) -> None:
 
 
 def ask_before_replacing(output: Path) -> None:
-    """Ask a person who typed the command. A script has named its file on purpose, and is only told."""
+    """Ask before overwriting a file if a person typed the command. In a script, only say so."""
     if not output.is_file():
         return
     _refuse_site_file(output.resolve())
-    if _is_typed():
+    if _is_interactive():
         click.confirm(f"{output} exists. Replace it?", abort=True, err=True)
     elif output.stat().st_size:
         tell(f"Replacing {output}.")
 
 
-def _is_typed() -> bool:
-    """A shell gives a typed command a process group of its own; a script's commands share the script's."""
+def _is_interactive() -> bool:
+    """Whether a person typed the command. A shell then gives it its own process group; a script does not."""
     return sys.stdin.isatty() and sys.stderr.isatty() and os.getpgrp() == os.getpid()
 
 
@@ -75,7 +75,7 @@ def _write(output: Path, chunks: Iterable[bytes]) -> None:
 
 
 def _html_file(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    """Checked before the work, which may be long."""
+    """Check the output's name before the work starts, since that may take long."""
     if path and (path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir()):
         raise click.BadParameter("name an .html file in a folder that exists")
     if path:

@@ -1,4 +1,4 @@
-"""Bringing the database up to date, safely when several processes start at once, and its upkeep."""
+"""Migrates the database, safely when several processes start at once, and maintains SQLite's log."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,13 +22,13 @@ def connect() -> None:
 
 
 def migrate() -> None:
-    if _is_behind():
+    if _needs_migration():
         with one_at_a_time():
             call_command("migrate", verbosity=0, skip_checks=True)
 
 
-def copy_write_ahead_log() -> None:
-    """Into SQLite's main file, holding up no writer. The second pass takes what came during the first."""
+def checkpoint_write_ahead_log() -> None:
+    """Copy SQLite's log into its main file, blocking no writer. A second pass takes what came meanwhile."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             for _ in range(2):
@@ -36,20 +36,20 @@ def copy_write_ahead_log() -> None:
 
 
 def empty_write_ahead_log() -> None:
-    """Deleted rows stay readable in SQLite's files until this. It gives way to readers, and so to voters."""
+    """Truncate SQLite's log, in which deleted rows stay readable. Give up at once if anyone is reading."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     with connection.cursor() as cursor:
-        patience = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
+        usual_timeout = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
         cursor.execute("PRAGMA busy_timeout = 50")
         try:
-            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the long part, which holds up no writer
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the long part, which blocks no writer
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
-            cursor.execute(f"PRAGMA busy_timeout = {patience}")
+            cursor.execute(f"PRAGMA busy_timeout = {usual_timeout}")
 
 
-def _is_behind() -> bool:
+def _needs_migration() -> bool:
     connect()
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
@@ -60,6 +60,7 @@ def _is_behind() -> bool:
 
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
+    """Hold a lock that all processes on this database share."""
     if connection.vendor == "sqlite":
         with FileLock(settings.DATA_DIR / "setup.lock"):
             yield

@@ -19,7 +19,7 @@ SQLITE_PRAGMAS = (
     "synchronous=FULL",
     "fullfsync=ON",  # on macOS, a plain fsync leaves a commit in the drive's cache
     "secure_delete=ON",
-    "wal_autocheckpoint=10000",  # pages; the clock usually gets there first, and then no voter waits for it
+    "wal_autocheckpoint=10000",  # pages; high, so that the scheduler checkpoints and no voter has to
 )
 SHORTEST_KEY, SHORTEST_TOKEN = 32, 12  # a key can be attacked offline, a token only by asking the server
 FEWEST_DIFFERENT = 8
@@ -46,6 +46,7 @@ def whole_number(name: str, default: int) -> int:
 
 
 def address(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None:
+    """The variable as a URL with one of these schemes, or None if it is not set."""
     if not (value := text(name)):
         return None
     # The value stays out of the message, since it may hold a password.
@@ -63,7 +64,7 @@ def address(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | 
 def data_dir() -> Path:
     folder = Path(text("DATA_DIR") or user_data_path("citysafe", appauthor=False)).expanduser().resolve()
     try:
-        for each in (folder, folder / "cache"):  # the first may be there already, and open to others
+        for each in (folder, folder / "cache"):  # the cache is private even in an existing, public folder
             make_folder(each, 0o700)
     except OSError as error:
         raise InputError(f"The data folder {folder} cannot be made: {error.strerror}.") from error
@@ -71,6 +72,7 @@ def data_dir() -> Path:
 
 
 def secret_key(folder: Path) -> str:
+    """The key from the environment, or else the one in the data folder, which the first start creates."""
     if key := text("SECRET_KEY"):
         return _strong_key(key, "CITYSAFE_SECRET_KEY", f"Unset it, or set it to what {RANDOM_TEXT} prints")
     path = folder / "secret-key"
@@ -84,10 +86,10 @@ def secret_key(folder: Path) -> str:
 
 
 def is_weak(secret: str, shortest: int = SHORTEST_KEY) -> bool:
-    """Whether it is short, has few different characters, repeats a short text, or is a Django placeholder."""
+    """Whether a secret is short, repetitive or a Django placeholder."""
     period = (secret * 2).find(secret, 1)
-    is_plain = period < shortest or len(set(secret)) < FEWEST_DIFFERENT
-    return is_plain or secret.startswith("django-insecure-")
+    is_repetitive = period < shortest or len(set(secret)) < FEWEST_DIFFERENT
+    return is_repetitive or secret.startswith("django-insecure-")
 
 
 def _strong_key(key: str, source: str, remedy: str) -> str:
@@ -118,6 +120,7 @@ def public_url() -> SplitResult | None:
 
 
 def database(folder: Path) -> dict[str, Any]:
+    """Django's `DATABASES` entry. The default is SQLite in the data folder."""
     example = "postgresql://user:password@host:5432/name"
     if address("DATABASE_URL", ("postgres", "postgresql", "sqlite"), example):
         config = Env.db_url_config(text("DATABASE_URL"))
@@ -141,6 +144,7 @@ def database(folder: Path) -> dict[str, Any]:
 
 
 def storage(folder: Path) -> dict[str, Any]:
+    """Django's `STORAGES` entry: a bucket, or by default a folder in the data folder."""
     example = "s3://bucket/prefix?endpoint_url=https://host or file:///path/to/folder"
     url = address("STORAGE_URL", ("s3", "file"), example)
     if url and url.scheme == "s3":

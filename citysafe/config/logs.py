@@ -1,4 +1,4 @@
-"""Logs say what failed and where in the code, never for whom or on which values."""
+"""A logging filter that removes personal data: logs say what failed and where, never for whom."""
 
 import ipaddress
 import logging
@@ -12,11 +12,11 @@ from django.http import HttpRequest
 
 from scoring.base.errors import InputError
 
-# Any other error may quote a value, as a database does of a row that it refuses.
-ABOUT_CODE = (AttributeError, ImportError, MemoryError, NameError, RecursionError)
-ABOUT_SERVICES = ("kombu.exceptions", "redis.exceptions", "survey.storage.files")
+# Errors whose text is safe to log. Any other may quote a value, as a database does when it refuses a row.
+SAFE_ERRORS = (AttributeError, ImportError, MemoryError, NameError, RecursionError)
+SAFE_MODULES = ("kombu.exceptions", "redis.exceptions", "survey.storage.files")
 E_MAIL = re.compile(r"[\w.+-]{1,64}@[\w-]+(\.[\w-]+)+")
-LIKE_AN_ADDRESS = re.compile(r"\b\d{1,3}(\.\d{1,3}){3}\b|(?<![\w:])[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){2,7}")
+IP_LIKE = re.compile(r"\b\d{1,3}(\.\d{1,3}){3}\b|(?<![\w:])[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){2,7}")
 
 
 class WithoutPersonalData(logging.Filter):
@@ -25,7 +25,7 @@ class WithoutPersonalData(logging.Filter):
         record.msg, record.args = _masked(_message(record, errors)), ()
         if errors:
             record.exc_info = None
-            record.exc_text = "\nwhich led to:\n".join(map(_with_frames, reversed(errors)))
+            record.exc_text = "\nwhich led to:\n".join(map(_traceback, reversed(errors)))
         return True
 
 
@@ -37,8 +37,8 @@ def _message(record: logging.LogRecord, errors: list[BaseException]) -> str:
     quoted = [each for each in arguments if isinstance(each, Exception) and not isinstance(each, InputError)]
     for error in (*errors, *quoted):
         if str(error):
-            harmless = _harmless_detail(error) or type(error).__name__
-            message = message.replace(repr(error), str(error)).replace(str(error), harmless)
+            safe = _safe_detail(error) or type(error).__name__
+            message = message.replace(repr(error), str(error)).replace(str(error), safe)
     if isinstance(request := getattr(record, "request", None), HttpRequest):
         route = request.resolver_match.view_name if request.resolver_match else "no route"
         message = message.replace(request.path.encode("unicode_escape").decode(), route, 1)
@@ -53,20 +53,21 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
 
 
-def _with_frames(error: BaseException) -> str:
+def _traceback(error: BaseException) -> str:
     frames = "".join(traceback.format_tb(error.__traceback__))
     return f"Traceback (most recent call last):\n{frames}{_masked(_described(error))}"
 
 
 def _described(error: BaseException) -> str:
     name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
-    return f"{name}: {detail}" if (detail := _harmless_detail(error)) else name
+    return f"{name}: {detail}" if (detail := _safe_detail(error)) else name
 
 
-def _harmless_detail(error: BaseException) -> str | None:
-    if isinstance(error, (*ABOUT_CODE, OperationalError, InterfaceError, sqlite3.IntegrityError)):
+def _safe_detail(error: BaseException) -> str | None:
+    """The part of an error's text that cannot hold personal data, if any."""
+    if isinstance(error, (*SAFE_ERRORS, OperationalError, InterfaceError, sqlite3.IntegrityError)):
         return str(error).strip().partition("\n")[0]
-    if type(error).__module__ in ABOUT_SERVICES:
+    if type(error).__module__ in SAFE_MODULES:
         return str(error)
     if isinstance(error, OSError):
         return error.strerror
@@ -74,11 +75,11 @@ def _harmless_detail(error: BaseException) -> str | None:
 
 
 def _masked(text: str) -> str:
-    """For the words of libraries, which we do not choose."""
-    return LIKE_AN_ADDRESS.sub(_unless_address, E_MAIL.sub("<e-mail>", text))
+    """Replace the e-mail and IP addresses that a library may have put in its message."""
+    return IP_LIKE.sub(_mask_if_ip, E_MAIL.sub("<e-mail>", text))
 
 
-def _unless_address(found: re.Match[str]) -> str:
+def _mask_if_ip(found: re.Match[str]) -> str:
     try:
         ipaddress.ip_address(found[0])
     except ValueError:

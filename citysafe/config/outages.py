@@ -1,4 +1,4 @@
-"""Faults of the machine, not of the program: named in one line, and never so often that they bury the log."""
+"""Recognises outages (database, broker, storage, full disk), and limits repeated log messages."""
 
 import errno
 import logging
@@ -11,8 +11,8 @@ from django.db import DatabaseError, InterfaceError, OperationalError
 
 from survey.storage.files import StorageError
 
-MOST_ALIKE, PERIOD_SECONDS = 3, 60
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+MAX_REPEATS, PERIOD_SECONDS = 3, 60
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def is_database_outage(error: BaseException | None) -> bool:
@@ -21,14 +21,14 @@ def is_database_outage(error: BaseException | None) -> bool:
 
 
 def outage(error: BaseException | None) -> str:
-    """What an operator must mend, or nothing if the error is the program's own."""
+    """A message for the operator if the error is an outage, and otherwise an empty string."""
     if is_database_outage(error):
         return "The database cannot be used: " + str(error).strip().partition("\n")[0]
-    if type(error).__module__ in ("redis.exceptions", "kombu.exceptions"):  # few processes import them
+    if type(error).__module__ in ("redis.exceptions", "kombu.exceptions"):  # by name: slow to import
         return f"The broker cannot be used: {error}"
     if isinstance(error, StorageError):
         return str(error)
-    if isinstance(error, OSError) and error.errno in NO_ROOM:
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
         return "The disk is full. Make room in the data folder, the file storage and the temporary folder."
     return ""
 
@@ -40,7 +40,7 @@ class Burst:
 
 
 class WithoutFloods(logging.Filter):
-    """Lets a few warnings a minute through from each place in the code, and counts the rest."""
+    """A logging filter that passes a few warnings a minute from each line of code, and counts the rest."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,25 +49,25 @@ class WithoutFloods(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         error = record.exc_info[1] if record.exc_info else None
         if error is None and getattr(record, "status_code", None) == 503:
-            return False  # a refusal, as from a busy predictor; any fault behind it has its own line
+            return False  # such as a busy predictor's reply; a fault behind it is logged separately
         if record.levelno < logging.WARNING:
             return True
         source = record.pathname, record.lineno
         if cause := outage(error):
             record.exc_info = None
             _append(record, f": {cause}")
-            return self._has_room((source, type(error).__name__), record)
-        return self._has_room((source, type(error).__name__, _raised_at(error)), record)
+            return self._is_within_limit((source, type(error).__name__), record)
+        return self._is_within_limit((source, type(error).__name__, _raised_at(error)), record)
 
-    def _has_room(self, kind: Hashable, record: logging.LogRecord) -> bool:
+    def _is_within_limit(self, kind: Hashable, record: logging.LogRecord) -> bool:
         now = time.monotonic()
         burst = self._bursts.setdefault(kind, Burst(now))
         if now > burst.began + PERIOD_SECONDS:
-            if burst.count > MOST_ALIKE:
-                _append(record, f" ({burst.count - MOST_ALIKE:,} more like this were left out)")
+            if burst.count > MAX_REPEATS:
+                _append(record, f" ({burst.count - MAX_REPEATS:,} more like this were left out)")
             burst.began, burst.count = now, 0
         burst.count += 1
-        return burst.count <= MOST_ALIKE
+        return burst.count <= MAX_REPEATS
 
 
 def _append(record: logging.LogRecord, text: str) -> None:

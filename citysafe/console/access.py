@@ -1,4 +1,4 @@
-"""Every console page of a study goes through here."""
+"""The decorators that guard a study's console pages, and the helpers that render them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,12 +25,12 @@ CAME_FROM = "came_from"
 
 
 def study_page(view: View) -> View:
-    """Passes the view its study in place of the slug. Viewers may look, but never POST."""
+    """Guard a page of a study, and pass the view the study in place of its slug. Only editors may POST."""
     return _guarded(view, editors_only=False)
 
 
 def editor_page(view: View) -> View:
-    """For what viewers may not even see, such as exports and participants' ids."""
+    """Like `study_page`, but closed to viewers: for exports, participants' ids and the like."""
     return _guarded(view, editors_only=True)
 
 
@@ -39,7 +39,7 @@ def may_edit(request: HttpRequest, study: Study) -> bool:
 
 
 def signed_in(request: HttpRequest) -> User:
-    """For views that require a login."""
+    """The request's user, typed as `User`, in a view that requires a login."""
     return cast(User, request.user)
 
 
@@ -48,7 +48,7 @@ def public_link(request: HttpRequest, path: str) -> str:
 
 
 def came_from(request: HttpRequest) -> str:
-    """The page of ours whose form was posted, even if a confirmation came between; or else nothing."""
+    """The URL of our page whose form was posted, even after a confirmation page. Empty if there is none."""
     page = request.POST.get(CAME_FROM) or request.headers.get("Referer", "")
     return page if request.method == "POST" and page.startswith(request.build_absolute_uri("/")) else ""
 
@@ -63,7 +63,7 @@ def chosen_question(request: HttpRequest, study: Study) -> Question:
 def render_page(
     request: HttpRequest, study: Study, section: str, template: str, **context: Any
 ) -> HttpResponse:
-    """With a `question` in the context, the page offers the study's other questions."""
+    """Render a console page with its menu. A `question` in the context adds the question switcher."""
     editing = may_edit(request, study)
     sections = [each for each in all_sections() if editing or not each.editors_only]
     frame = {"study": study, "section": section, "sections": sections, "may_edit": editing}
@@ -78,7 +78,7 @@ def _guarded(view: View, *, editors_only: bool) -> View:
     def guard(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return _sign_in_first(request)
-        if reply := earlier_reply(request):  # the first click may have ended the sender's own access
+        if reply := earlier_reply(request):  # first, since the original POST may have removed this access
             return reply
         study = get_object_or_404(studies_of(request.user), slug=slug)
         if (editors_only or request.method not in ("GET", "HEAD")) and not may_edit(request, study):
@@ -93,7 +93,7 @@ def _guarded(view: View, *, editors_only: bool) -> View:
 
 
 def _sign_in_first(request: HttpRequest) -> HttpResponse:
-    """After a form, signing in leads back to the form's page, since its own address may take only POSTs."""
+    """Redirect to the login, and from there back to the form's page: its action may take only POSTs."""
     if page := came_from(request):
         messages.warning(request, "You had been signed out, so your form was not taken. Send it again.")
     return redirect_to_login(page or request.get_full_path())
@@ -101,7 +101,7 @@ def _sign_in_first(request: HttpRequest) -> HttpResponse:
 
 @contextmanager
 def shown_as_message(request: HttpRequest) -> Iterator[None]:
-    """Turns a refusal, or a stored file that cannot be read, into an error message on the page."""
+    """Show a refusal or a storage error as a message, and let the page render with what was typed."""
     try:
         yield
     except (InputError, StorageError) as error:

@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 
 from citysafe.console.submissions import submitted_once
 from citysafe.runtime.first_start import is_valid_setup
-from citysafe.web.login_limits import count_guess, forgive_guess
+from citysafe.web.login_limits import count_guess, refund_guess
 
 
 @never_cache
@@ -33,7 +33,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     return redirect("console:home")
 
 
-# Around the check for a login, since the first request ends the session that a repeat carries.
+# Outside the login check: a change ends the old session, which a repeated POST still carries.
 @method_decorator(submitted_once, name="dispatch")
 class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     template_name = "console/password.html"
@@ -43,5 +43,5 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         count_guess(request, request.user.get_username())
         if "old_password" not in self.get_form().errors:
-            forgive_guess(request, request.user.get_username())
+            refund_guess(request, request.user.get_username())
         return super().post(request, *args, **kwargs)

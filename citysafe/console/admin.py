@@ -1,4 +1,4 @@
-"""Jobs, and what the site keeps for a while, in Django's admin."""
+"""Jobs and the site's bookkeeping tables in Django's admin."""
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet
@@ -38,4 +38,4 @@ class JobAdmin(ReadOnly):
 
 
 admin.site.register([KeyCheck, LastTick, Leftover, Submission, UploadPart], ReadOnly)
-admin.site.register(Allowance, NeverChanged)  # deleting one lets its users in again
+admin.site.register(Allowance, NeverChanged)  # deleting a row resets that rate limit

@@ -1,3 +1,5 @@
+"""Base classes for admin pages that forbid adding, changing or deleting rows."""
+
 from typing import Any, ClassVar
 
 from django.contrib import admin

@@ -1,3 +1,5 @@
+"""Django's admin site, restricted to superusers."""
+
 from typing import Any
 
 from django.contrib.admin import AdminSite

@@ -19,7 +19,7 @@ def given_reason(request: HttpRequest) -> str:
 
 
 def votes_kept_out(votes: QuerySet[Vote]) -> str:
-    """A warning about those of the votes whose imported status stops them counting, or nothing."""
+    """A warning if some of these votes have an imported status that stops them counting. Otherwise empty."""
     imported = votes.exclude(void__in=["", Vote.UNDONE, Vote.REPEAT])
     statuses = dict(imported.values_list("void").annotate(Count("pk")).order_by("void"))
     if not statuses:

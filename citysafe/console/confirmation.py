@@ -5,11 +5,7 @@ In a view, before any change:
     if asking := confirm(request, study, "Remove the districts?", ["24 districts"], button="Remove them"):
         return asking
 
-The page sends the same form again with the answer, so the view runs a second time and then goes ahead.
-
-Lets a page go on when one part of it cannot, so that its forms, and what was typed in them, remain.
-
-What a form sends about the rows that were ticked in a list.
+The page posts the same form again with the answer, so the view runs a second time and then goes ahead.
 """
 
 import hashlib
@@ -36,11 +32,11 @@ def confirm(
     note: str = "",
     form_page: Callable[[], HttpResponse] | None = None,
 ) -> HttpResponse | None:
-    """The page that asks, or None once the user has agreed to exactly these losses, or if there are none.
+    """Return the confirmation page, or None if there are no losses or the user has agreed to exactly these.
 
-    If the losses change while the page is open, it asks again; so figures that grow by themselves, such as a
-    count of votes, belong in the `note`. Where the user has typed something, `form_page` renders the form
-    with it, and Cancel leads there. Uploaded files cannot pass through this step.
+    If the losses change while the page is open, it asks again. So put figures that grow by themselves, such
+    as a count of votes, in the `note`. If the user has typed something, pass `form_page` to render the form
+    with it; Cancel leads there. Uploaded files do not survive this step.
     """
     if form_page and CANCELLED in request.POST:
         return form_page()

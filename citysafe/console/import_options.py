@@ -1,4 +1,4 @@
-"""The options of importers, as a form."""
+"""The form with which a user retries a failed import with other options."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -44,7 +44,7 @@ class ImportOptionsForm(forms.Form):
     question = forms.CharField(required=False, max_length=200, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, offered: Iterable[str], chosen: Mapping[str, Any]) -> None:
-        """What was `chosen` in an earlier attempt stays on the form."""
+        """Show the `offered` options, and those that were `chosen` in an earlier attempt."""
         codes = {winner: code for code, winner in chosen.get("winner_codes", {}).items()}
         super().__init__(data, initial={**chosen, **codes})
         shown = {*offered, *chosen}
@@ -52,7 +52,7 @@ class ImportOptionsForm(forms.Form):
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
 
     def clean(self) -> dict[str, Any]:
-        """The importer's options, less those left at their defaults."""
+        """Return the importer's keyword arguments, without those left at their defaults."""
         given = self.cleaned_data
         codes = [(code, winner) for winner in WINNERS if (code := given.pop(winner, ""))]
         if len(dict(codes)) < len(codes):

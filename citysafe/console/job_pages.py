@@ -1,4 +1,4 @@
-"""Receiving uploads, and watching and retrying jobs."""
+"""The views that receive uploads, and that show and retry jobs."""
 
 import uuid
 

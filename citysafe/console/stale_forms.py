@@ -1,4 +1,4 @@
-"""Merging a form that was left open with what another tab or editor has saved since.
+"""Merges a form that was left open with what another tab or editor has saved since.
 
     class Settings(MergesEdits, forms.ModelForm): ...
 
@@ -20,20 +20,20 @@ UNCHANGED = "Nothing had changed, so nothing was saved."
 
 
 class MergesEdits(forms.Form):
-    """For fields with one input each. Their initial values must be those that are stored now."""
+    """A form that saves only the edited fields. Each must have one input, and its stored value as initial."""
 
     shown = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.fields[RECORD].initial = self._record  # called later, since a subclass may add fields
+        self.fields[RECORD].initial = self._shown_digests  # called later, since a subclass may add fields
 
     def edited_fields(self) -> list[str]:
         """The names of the fields whose values this submission would change."""
         return self._merged[0]
 
     def shown_without_record(self, field: forms.BoundField) -> str:
-        """The value taken to have been shown, when a request does not say."""
+        """The value to assume was shown, if the request carries no digest for this field."""
         return _stored(field)
 
     def full_clean(self) -> None:
@@ -44,25 +44,25 @@ class MergesEdits(forms.Form):
 
     @cached_property
     def _merged(self) -> tuple[list[str], list[str]]:
-        """Puts the stored values into the untouched fields. Gives the edited ones, and those in conflict."""
+        """Put the stored values into untouched fields. Return the names of edited and of conflicting ones."""
         if not self.is_bound:
             return [], []
         data: Any = self.data.copy()  # type: ignore[attr-defined]
-        record, edited, conflicts = _read(data.get(self.add_prefix(RECORD))), [], []
+        digests, edited, conflicts = _parse_digests(data.get(self.add_prefix(RECORD))), [], []
         for field in self._editable():
             typed, stored = _text(field.data), _stored(field)
-            shown = record.get(field.html_name) or _digest(self.shown_without_record(field))
+            shown = digests.get(field.html_name) or _digest(self.shown_without_record(field))
             if _digest(typed) == shown:
                 data[field.html_name] = stored
             elif typed != stored:
                 edited.append(field.name)
-                if field.html_name in record and _digest(stored) != shown:
+                if field.html_name in digests and _digest(stored) != shown:
                     conflicts.append(field.name)
-        data[self.add_prefix(RECORD)] = self._record()  # so that saving again settles a conflict
+        data[self.add_prefix(RECORD)] = self._shown_digests()  # so that saving again overwrites
         self.data = data
         return edited, conflicts
 
-    def _record(self) -> str:
+    def _shown_digests(self) -> str:
         return json.dumps({field.html_name: _digest(_stored(field)) for field in self._editable()})
 
     def _editable(self) -> list[forms.BoundField]:
@@ -72,11 +72,11 @@ class MergesEdits(forms.Form):
 def orphaned_edits(data: Mapping[str, Any], current: Iterable[forms.BaseForm]) -> list[str]:
     """What was typed into fields that no longer exist, as when somebody has deleted their question."""
     existing = {field.html_name for form in current for field in form}
-    records = (_read(data[name]) for name in data if name.rpartition("-")[2] == RECORD)
+    all_digests = (_parse_digests(data[name]) for name in data if name.rpartition("-")[2] == RECORD)
     return [
         data[name]
-        for record in records
-        for name, shown in record.items()
+        for digests in all_digests
+        for name, shown in digests.items()
         if name not in existing and data.get(name) and _digest(_text(data[name])) != shown
     ]
 
@@ -91,7 +91,7 @@ def _stored(field: forms.BoundField) -> str:
 
 
 def _text(value: object) -> str:
-    """A value as a browser sends it back, whatever its line breaks."""
+    """Normalise a value to the text that a browser would post for it."""
     if value is None or isinstance(value, bool):
         return "on" if value else ""
     return "\n".join(str(value).strip().splitlines())
@@ -101,8 +101,8 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def _read(record: str | None) -> dict[str, str]:
+def _parse_digests(digests: str | None) -> dict[str, str]:
     try:
-        return dict(json.loads(record or "{}").items())
+        return dict(json.loads(digests or "{}").items())
     except (ValueError, AttributeError, RecursionError):
         return {}

@@ -34,7 +34,7 @@ UNFINISHED = (
 
 
 def submitted_once(view: View) -> View:
-    """Runs the view for the first of identical POSTs. The others wait for it, and share its reply."""
+    """Run the view only for the first of identical POSTs. The others wait for it, and get its reply."""
 
     @wraps(view)
     def guard(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -51,13 +51,13 @@ def submitted_once(view: View) -> View:
         try:
             return (response := view(request, *args, **kwargs))
         finally:
-            _record(submission, response, _pending_messages(request)[shown_before:])
+            _store_reply(submission, response, _pending_messages(request)[shown_before:])
 
     return guard
 
 
 def earlier_reply(request: HttpRequest) -> HttpResponseBase | None:
-    """The reply to the same form if it was sent before and took effect. It waits for one that is at work."""
+    """The reply to an earlier, identical POST that took effect. Waits for one that is still running."""
     deadline = time.monotonic() + WAIT_SECONDS
     while _has_form_key(request) and (earlier := Submission.objects.filter(pk=_digest(request)).first()):
         if earlier.location or time.monotonic() > deadline:
@@ -67,7 +67,7 @@ def earlier_reply(request: HttpRequest) -> HttpResponseBase | None:
 
 
 def _has_form_key(request: HttpRequest) -> bool:
-    """The bare cookie also passes the CSRF check, but it is the same for every form."""
+    """Whether the POST has a per-page token. The bare cookie passes the CSRF check too, but never varies."""
     key = request.POST.get(FORM_KEY)
     return bool(key) and key != request.COOKIES.get(settings.CSRF_COOKIE_NAME)
 
@@ -78,10 +78,14 @@ def _digest(request: HttpRequest) -> str:
     return salted_hmac("submission", content, algorithm="sha256").hexdigest()
 
 
-def _record(submission: Submission, response: HttpResponseBase | None, said: list[list[Any]]) -> None:
-    """A form that was refused or only shown again has done nothing, so it may be sent anew."""
-    if isinstance(response, HttpResponseRedirect) and all(level < messages.ERROR for level, _ in said):
-        submission.location, submission.messages = response.url, said
+def _store_reply(
+    submission: Submission, response: HttpResponseBase | None, new_messages: list[list[Any]]
+) -> None:
+    """Store the redirect for repeats. Forget a form that changed nothing, so that it can be sent again."""
+    if isinstance(response, HttpResponseRedirect) and all(
+        level < messages.ERROR for level, _ in new_messages
+    ):
+        submission.location, submission.messages = response.url, new_messages
         submission.save()
     else:
         submission.delete()
@@ -98,7 +102,7 @@ def _replay(request: HttpRequest, submission: Submission) -> HttpResponseBase:
 
 
 def _pending_messages(request: HttpRequest) -> list[list[Any]]:
-    """The level and text of each message that waits to be shown. Reading them here does not use them up."""
+    """The level and text of each message that has yet to be shown, without marking them as shown."""
     storage = cast(BaseStorage, messages.get_messages(request))
     was_used = storage.used
     pending = [[message.level, str(message)] for message in storage]

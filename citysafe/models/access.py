@@ -1,3 +1,5 @@
+"""API tokens, invitations, and the check that all servers share one secret key."""
+
 import hashlib
 import secrets
 from datetime import timedelta
@@ -25,7 +27,7 @@ class Token(models.Model):
     may_export = models.BooleanField(default=False)
     revoked = models.BooleanField(default=False)
     origin = models.CharField(max_length=12, choices=Origin, default=Origin.UNKNOWN, editable=False)
-    # Who made it or has taken it over. It works only while they may edit the study.
+    # Who made it or has taken it over. The token works only while they may edit the study.
     maker = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, editable=False, related_name="+"
     )
@@ -46,7 +48,7 @@ class Token(models.Model):
 
     @classmethod
     def find(cls, secret: str) -> "Token | None":
-        """The token with this secret, if it works."""
+        """The token with this secret, unless it is revoked or its maker may no longer edit the study."""
         token = cls.objects.filter(digest=cls.digest_of(secret), revoked=False).first()
         if token and token.maker and not studies_of(token.maker, to_edit=True).filter(pk=token.study_id):
             return None
@@ -56,7 +58,7 @@ class Token(models.Model):
     def issue(
         cls, study: Study, name: str, *, may_export: bool = False, maker: User | None = None, secret: str = ""
     ) -> str:
-        """Makes a token, and returns its secret. One with no maker is the operator's."""
+        """Create a token and return its secret. A token with no maker belongs to the operator."""
         secret = secret or secrets.token_hex(24)
         token = cls(study=study, name=name, digest=cls.digest_of(secret), may_export=may_export, maker=maker)
         token.origin = cls.Origin.CONSOLE if maker else cls.Origin.COMMAND_LINE
@@ -66,7 +68,7 @@ class Token(models.Model):
 
 
 class KeyCheck(models.Model):
-    """One row, by which servers that share the database find out whether they share the secret key."""
+    """A single row with a digest of the secret key, which each server compares with its own."""
 
     digest = models.CharField(max_length=64)
 

@@ -1,3 +1,5 @@
+"""Images' street classes and scene attributes, and stored study reports."""
+
 from django.db import models
 
 from survey.models import Question, Study

@@ -1,4 +1,4 @@
-"""What is kept of GPS traces, and the last ranking made with it."""
+"""Events found in GPS traces, and the last appeal ranking made from them."""
 
 from django.db import models
 

@@ -1,4 +1,4 @@
-"""Ends what a member made when they lose the right to edit a study, whether in the console or the admin."""
+"""Revokes a member's tokens and invitations when they lose the right to edit a study, by any route."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Departure:
 
     @classmethod
     def of_member(cls, member: Member) -> "Departure":
-        """Superusers edit every study without being members, so they lose nothing."""
+        """The departure from one study. A superuser loses nothing, since they may edit every study."""
         is_loss = member.may_edit and not member.user.is_superuser
         return cls(member.user, [member.study] if is_loss else [])
 
@@ -32,7 +32,7 @@ class Departure:
         return cls(user, studies_of(user, to_edit=True))
 
     def tokens(self) -> QuerySet[Token]:
-        """Their own, and those of unknown origin that are not older than their account."""
+        """The tokens to revoke: their own, and those of unknown origin made since their account was."""
         maybe_theirs = Q(maker=None, origin=Token.Origin.UNKNOWN, created_at__gte=self.user.date_joined)
         return Token.objects.filter(Q(maker=self.user) | maybe_theirs, study__in=self.studies, revoked=False)
 
@@ -44,49 +44,49 @@ class Departure:
         return self.user.is_staff and granted.exists()
 
     def losses(self) -> list[str]:
-        """What ends with it, in words for a confirmation."""
+        """What would end, in words for a confirmation page."""
         return [
             *(f"The API token “{token}” ({token.provenance})" for token in self.tokens().order_by("pk")),
             *(f"The invitation for {each.name}" for each in self.invitations().unexpired().order_by("pk")),
             *([f"{self.user}'s right to create studies"] if self.ends_staff_status() else []),
         ]
 
-    def end_what_they_made(self) -> None:
+    def revoke_access(self) -> None:
         self.tokens().update(revoked=True)
         self.invitations().delete()
 
 
 @receiver(pre_save, sender=Member)
-def _member_changes(instance: Member, **_: Any) -> None:
+def _on_member_change(instance: Member, **_: Any) -> None:
     if not (stored := Member.objects.filter(pk=instance.pk).first()):
         return
     if not instance.may_edit or (stored.user_id, stored.study_id) != (instance.user_id, instance.study_id):
-        _member_leaves(stored)
+        _on_member_delete(stored)
         instance.grants_staff = False
     elif instance.role != Member.Role.OWNER:
         Departure.of_member(stored).invitations().filter(role=Member.Role.OWNER).delete()
 
 
 @receiver(pre_delete, sender=Member)
-def _member_leaves(instance: Member, **_: Any) -> None:
+def _on_member_delete(instance: Member, **_: Any) -> None:
     departure = Departure.of_member(instance)
-    departure.end_what_they_made()
+    departure.revoke_access()
     if departure.ends_staff_status():
         User.objects.filter(pk=instance.user_id).update(is_staff=False)
 
 
 @receiver(pre_save, sender=User)
-def _account_changes(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
+def _on_account_change(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
     if update_fields and update_fields.isdisjoint({"is_active", "is_staff", "is_superuser"}):
         return
     if not (stored := User.objects.filter(pk=instance.pk).first()):
         return
     if lost := studies_of(stored, to_edit=True).exclude(pk__in=studies_of(instance, to_edit=True)):
-        Departure(stored, lost).end_what_they_made()
-    if instance.is_staff != stored.is_staff:  # an admin has decided, and no membership overrules that
+        Departure(stored, lost).revoke_access()
+    if instance.is_staff != stored.is_staff:  # an admin set it, so leaving a study must not undo it
         stored.memberships.update(grants_staff=False)
 
 
 @receiver(pre_delete, sender=User)
-def _account_goes(instance: User, **_: Any) -> None:
-    Departure.of_account(instance).end_what_they_made()
+def _on_account_delete(instance: User, **_: Any) -> None:
+    Departure.of_account(instance).revoke_access()

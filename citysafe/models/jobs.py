@@ -1,3 +1,5 @@
+"""Jobs, the scheduler's last tick, and the stored files that wait to be deleted."""
+
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
@@ -13,6 +15,8 @@ from survey.storage import files
 
 
 class Job(models.Model):
+    """One piece of background work, with its state. This table is the queue."""
+
     class State(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
@@ -25,8 +29,8 @@ class Job(models.Model):
     kind = models.CharField(max_length=40)
     queue = models.CharField(max_length=8)
     arguments = models.JSONField(default=dict)
-    key = models.CharField(max_length=100, db_index=True)  # one job at a time for each
-    stamp = models.CharField(max_length=100, blank=True)  # the inputs that made it due
+    key = models.CharField(max_length=100, db_index=True)  # only one job with a key is open at a time
+    stamp = models.CharField(max_length=100, blank=True)  # identifies the inputs of automatic work
     state = models.CharField(max_length=8, choices=State, default=State.QUEUED)
     step = models.CharField(max_length=200, blank=True)
     progress = models.FloatField(default=0)
@@ -58,14 +62,14 @@ class Job(models.Model):
 
     @cached_property
     def shortfall(self) -> str:
-        """In a few words, what a finished job did not do. Lists of jobs annotate it, and load no results."""
+        """A few words on what a finished job did not do. Lists annotate it, so as not to load `result`."""
         return self.result.get("shortfall", "") if isinstance(self.result, dict) else ""
 
 
 class LastTick(models.Model):
-    """One row, by which any machine can tell when the clock last looked for due work."""
+    """A single row with the time of the scheduler's last tick, for any machine to read."""
 
-    NOTED_EVERY = timedelta(seconds=5)  # more often would only compete with voters for SQLite's lock
+    NOTED_EVERY = timedelta(seconds=5)  # more often would compete with voters for SQLite's lock
 
     ticked_at = models.DateTimeField()
 
@@ -82,7 +86,7 @@ class LastTick(models.Model):
 
 
 class Leftover(models.Model):
-    """A stored file that nothing should name any more, and that is still to be deleted."""
+    """A stored file that is no longer in use, and is still to be deleted."""
 
     name = models.CharField(max_length=200)
 
@@ -91,5 +95,5 @@ class Leftover(models.Model):
 
 
 @receiver(files.left_over)
-def _remember(names: Sequence[str], **_: Any) -> None:
+def _delete_later(names: Sequence[str], **_: Any) -> None:
     Leftover.objects.bulk_create(Leftover(name=name) for name in names)

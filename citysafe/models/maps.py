@@ -1,4 +1,4 @@
-"""What the map shows beside a run's scores."""
+"""Districts, and scores by group of voters, for the map."""
 
 from django.db import models
 
@@ -26,7 +26,7 @@ class GroupScores(models.Model):
     revision = models.BigIntegerField()
     refit_revision = models.BigIntegerField()
     voters = models.PositiveIntegerField()  # in all, when the groups were fitted
-    waiting = models.BooleanField(default=False)  # for more new voters, among whom each can hide
+    waiting = models.BooleanField(default=False)  # for enough new voters that a refit reveals none of them
     groups = models.JSONField(default=list)  # key, topic, answer and voters of those that are shown
     withheld = models.PositiveIntegerField(default=0)
     file = models.CharField(max_length=200)

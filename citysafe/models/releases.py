@@ -1,3 +1,5 @@
+"""Stored releases of a study's data."""
+
 from django.db import models
 
 from survey.models import Study

@@ -1,4 +1,4 @@
-"""What is computed from a study. Arrays live in stored files, and a row's flip publishes them."""
+"""Score runs, trained models, embeddings and streets. Their arrays live in stored files."""
 
 from django.db import models
 from django.db.models import Q
@@ -10,7 +10,7 @@ from survey.models import Question, Study
 
 
 class ScoreRun(models.Model):
-    """The row is made before the votes are read, so a higher id never means older votes."""
+    """One fit of a question's scores. It is created before the votes are read, so ids follow their age."""
 
     question = models.ForeignKey(Question, models.CASCADE, related_name="runs")
     method = models.CharField(max_length=20)
@@ -49,7 +49,7 @@ class ScoreRun(models.Model):
         return reliability_of(self.settings)
 
     def findings(self) -> list[str]:
-        """What the method has to say beside its scores, in plain sentences."""
+        """Plain sentences on the run's distances, reliability and noise."""
         said, settings = [], self.settings
         if self.distances:
             said.append(f"Distances: {'walking' if self.distances == 'walking' else 'straight lines'}.")
@@ -63,7 +63,7 @@ class ScoreRun(models.Model):
 
 
 class Model(models.Model):
-    """One trained version of a model. At most one of a question's is live."""
+    """One trained version of a model that scores photos."""
 
     class SetAside(models.TextChoices):
         PASSED_OVER = "passed over"  # another model stayed live when this one was trained

@@ -1,14 +1,16 @@
+"""Short-lived rows that requests create: rate limit counts, submitted forms and parts of uploads."""
+
 from django.db import models
 
 from survey.models import Study
 
 
 class Allowance(models.Model):
-    """How much of a rate limit somebody has used. The row is swept once that has run out."""
+    """One client's token bucket for one rate limit. The row is deleted once the bucket is full again."""
 
     key = models.CharField(max_length=40, primary_key=True)
-    whole_at = models.FloatField()  # when all of it is to be had again, in seconds since 1970
-    charged_at = models.FloatField(default=0)  # shows by how much the clock has been set back since
+    whole_at = models.FloatField()  # when the bucket is full again, as Unix time
+    charged_at = models.FloatField(default=0)  # shows whether the clock has been set back since
 
     backed_up = False
 
@@ -17,10 +19,10 @@ class Allowance(models.Model):
 
 
 class Submission(models.Model):
-    """A console form that was sent lately, with the reply that a repeat of it gets."""
+    """A recently posted console form, with the reply to give if it is posted again."""
 
     digest = models.CharField(max_length=64, primary_key=True)
-    location = models.TextField(blank=True)  # empty while the first request is at work
+    location = models.TextField(blank=True)  # empty while the first request is running
     messages = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
@@ -31,7 +33,7 @@ class Submission(models.Model):
 
 
 class UploadPart(models.Model):
-    """What one request brought of an upload: pieces of files, end to end in one stored file."""
+    """The pieces of files that one request of an upload brought, joined in one stored file."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="upload_parts")
     upload = models.CharField(max_length=32, db_index=True)

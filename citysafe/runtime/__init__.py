@@ -1,1 +1,1 @@
-"""Jobs, and the processes that run them."""
+"""The job queue, and the processes that fill and work it: supervisor, scheduler and workers."""

@@ -1,4 +1,4 @@
-"""Celery carries job ids to the workers, on one queue for each role. Beat turns the clock and sends them."""
+"""Runs jobs under Celery: beat queues due work and sends job ids, on one Celery queue for each role."""
 
 import logging
 import math
@@ -26,7 +26,7 @@ from citysafe.runtime.scheduler import (
     Scheduler,
     logged_failure,
     repeat,
-    repeat_beside,
+    repeat_in_thread,
     sweep,
 )
 from survey.db.clock import recent
@@ -34,7 +34,7 @@ from survey.db.clock import recent
 logger = logging.getLogger(__name__)
 
 RESEND_AFTER = timedelta(seconds=5)
-DEAF_AFTER_SECONDS = 8
+STALLED_AFTER_SECONDS = 8
 
 # Without Celery's Django fix-up, which would import code from the working folder.
 app = Celery("citysafe", broker=settings.BROKER_URL, fixups=[])
@@ -49,62 +49,63 @@ app.conf.update(
 )
 
 
-class Hearing:
-    """If Redis goes down during a job, Celery swallows the error and never listens again.
+class BrokerWatchdog:
+    """Ends a worker that has stopped consuming, so that the supervisor starts a new one.
 
-    An idle worker takes a message at once, so one that leaves them waiting ends, and is started anew.
+    If Redis goes down during a job, Celery swallows the error and never consumes again. The sign is an idle
+    worker whose queue stays non-empty.
     """
 
     def __init__(self) -> None:
-        self.idle_since = math.inf  # since its last job
-        self._nothing_waited_at = 0.0
+        self.idle_since = math.inf  # infinite during a job, and before the first
+        self._queue_empty_at = 0.0
 
     def check(self, role: str) -> None:
         if not _has_messages(role):
-            self._nothing_waited_at = time.monotonic()
-        elif time.monotonic() > max(self.idle_since, self._nothing_waited_at) + DEAF_AFTER_SECONDS:
-            logger.error("The %s worker no longer hears the broker.", role)
+            self._queue_empty_at = time.monotonic()
+        elif time.monotonic() > max(self.idle_since, self._queue_empty_at) + STALLED_AFTER_SECONDS:
+            logger.error("The %s worker no longer receives from the broker.", role)
             os._exit(1)
 
 
-_hearing = Hearing()
+_watchdog = BrokerWatchdog()
 
 
 @app.task(name="citysafe.run_job")
 def run_job(job_id: int) -> None:
     try:
-        _hearing.idle_since = math.inf
+        _watchdog.idle_since = math.inf
         with logged_failure(f"Job {job_id}"):
             close_old_connections()
             worker.run_job(job_id)
-    except SystemExit as stop:  # which Celery would take for the job's own, and carry on
+    except SystemExit as stop:  # Celery would treat it as the job's failure, and keep running
         raise WorkerShutdown(0) from stop
     finally:
-        _hearing.idle_since = time.monotonic()
+        _watchdog.idle_since = time.monotonic()
 
 
 def work(role: str) -> None:
-    """One job at a time, in this process: CUDA does not survive a fork, and the supervisor is the pool."""
+    """Run one job at a time, in this process. CUDA does not survive a fork, so the supervisor is the pool."""
     if role == "scores":
-        repeat_beside(sweep, SWEEP_SECONDS)  # here, because each machine has scratch files of its own
-    repeat_beside(lambda: _hearing.check(role), TICK_SECONDS)
-    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-    app.WorkController(queues=[role], pool_cls="solo", concurrency=1, **alone).start()
+        repeat_in_thread(sweep, SWEEP_SECONDS)  # here, because each machine has scratch files of its own
+    repeat_in_thread(lambda: _watchdog.check(role), TICK_SECONDS)
+    standalone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    app.WorkController(queues=[role], pool_cls="solo", concurrency=1, **standalone).start()
 
 
 def beat() -> None:
-    """The clock needs neither the broker nor a free worker."""
-    repeat_beside(Scheduler().turn, TICK_SECONDS)
-    repeat(announce, POLL_SECONDS)
+    """Run the scheduler, and send ready jobs to the broker. The scheduler goes on while Redis is down."""
+    repeat_in_thread(Scheduler().step, TICK_SECONDS)
+    repeat(dispatch, POLL_SECONDS)
 
 
-def announce() -> None:
+def dispatch() -> None:
     for role, jobs in ROLES.items():
-        _announce(role, ready_jobs().filter(jobs))
+        _dispatch(role, ready_jobs().filter(jobs))
 
 
-def _announce(role: str, waiting: QuerySet[Job]) -> None:
-    """Messages can be lost with Redis or a worker. The sign is a queue shorter than the waiting jobs."""
+def _dispatch(role: str, waiting: QuerySet[Job]) -> None:
+    """Send the ids of unsent jobs. Resend all if Redis holds fewer messages than there are sent jobs."""
     now = timezone.now()
     due = waiting.filter(~recent("sent_at", RESEND_AFTER))
     if not due.exists():

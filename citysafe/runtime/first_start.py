@@ -1,4 +1,4 @@
-"""What a server settles before it takes requests: the shared key, and the first admin."""
+"""What a server checks or sets up before it takes requests: the shared secret key, and the first admin."""
 
 import logging
 from datetime import timedelta
@@ -20,6 +20,7 @@ SETUP_LASTS = timedelta(days=1)
 
 
 def check_shared_key() -> None:
+    """Refuse to start if the database is in use with another secret key."""
     if KeyCheck.objects.get_or_create(pk=1, defaults={"digest": _key_digest()})[0].digest != _key_digest():
         raise InputError(
             "This database is used with another key, so voters would be turned away. Give every server "
@@ -41,6 +42,7 @@ def needs_admin() -> bool:
 
 
 def admin_from_environment() -> None:
+    """Create the first admin from CITYSAFE_ADMIN_PASSWORD, if that is set and there is no admin."""
     password, name = environment.text("ADMIN_PASSWORD"), environment.text("ADMIN_USERNAME", "admin")
     if not password or not needs_admin():
         return
@@ -54,7 +56,7 @@ def admin_from_environment() -> None:
 
 
 def console_path() -> str:
-    """Until there is an admin, the one-time link that makes the first."""
+    """The console's path or, while there is no admin, the one-time link that creates the first."""
     if not needs_admin():
         return reverse("console:home")
     return reverse("console:setup", args=[signing.TimestampSigner(salt="setup").sign(get_random_string(12))])

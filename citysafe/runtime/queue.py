@@ -1,7 +1,4 @@
-"""The job table is the queue. A broker only carries ids, so losing its messages loses nothing.
-
-Parts of a job, offered to other workers. It takes back those that nobody starts, and waits for none.
-"""
+"""The job queue, which is the job table. A broker only carries ids, so losing its messages loses nothing."""
 
 import json
 from datetime import timedelta
@@ -17,6 +14,7 @@ from survey.db.clock import recent
 
 POLL_SECONDS = 0.5
 LONGEST_DELAY = timedelta(minutes=1)  # a job seems to wait longer only after the clock was set back
+PART = ".part"  # ends the kind of a job that is part of another, and is offered to idle workers
 # Each role has processes of its own, so that neither a long import nor training holds up the map.
 SCORING = Q(kind="scores.refresh")
 ROLES = {"scores": SCORING, "cpu": Q(queue="cpu") & ~SCORING, "gpu": Q(queue="gpu")}
@@ -29,7 +27,8 @@ class OtherJobOpenError(InputError):
 def enqueue(work: JobRequest) -> Job:
     """Queue the work, or return the job that is already open for exactly this work.
 
-    Automatic work, which has a stamp, gives way to any open job with its key, since it is asked for again.
+    Automatic work, which has a stamp, also accepts an open job with other arguments: the scheduler will
+    ask again once that job has ended.
     """
     fields = {"study": work.study, "kind": work.kind, "arguments": work.arguments, "stamp": work.stamp}
     fields |= {"queue": kind_of(work.kind).queue, "not_before": timezone.now() + work.delay}
@@ -47,6 +46,7 @@ def key_of(work: JobRequest) -> str:
 
 
 def retry(job: Job) -> None:
+    """Queue a failed job again, with a fresh count of attempts."""
     failed = Job.objects.filter(pk=job.pk, state=Job.State.FAILED)
     try:
         with transaction.atomic():
@@ -62,11 +62,8 @@ def ready_jobs() -> QuerySet[Job]:
     return Job.objects.filter(is_due, state=Job.State.QUEUED).order_by("pk")
 
 
-PART = ".part"  # ends the kind of a job that is part of another
-
-
 def take_if_waiting(part: Job) -> bool:
-    """Whether no worker had claimed it. If so, none will."""
+    """Withdraw a part that no worker has claimed, so that the caller can do it. Return whether it could."""
     waiting = Job.objects.filter(pk=part.pk, state=Job.State.QUEUED)
     if taken := bool(waiting.update(state=Job.State.DONE, finished_at=timezone.now())):
         part.delete()

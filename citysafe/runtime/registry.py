@@ -1,4 +1,4 @@
-"""A job is a plain function that is safe to repeat. This names it, and says when it is due."""
+"""The decorators with which a feature's `jobs` module declares jobs, due work and cleanup tasks."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class JobRequest:
-    """A request for a job. `arguments` go to its function, beside `progress`."""
+    """What to queue. The job's function is called with `arguments` and `progress`, all as keywords."""
 
     kind: str
     study: Study
     arguments: dict[str, Any]
-    key: str  # of the jobs of one kind and key, one is open at a time
-    stamp: str = ""  # the inputs: work that keeps failing is given up until they change
+    key: str  # only one job of a kind and key is open at a time
+    stamp: str = ""  # identifies the inputs of automatic work; if it keeps failing, it waits for new ones
     delay: timedelta = timedelta(0)
 
 
@@ -34,10 +34,12 @@ class Kind:
 
 _kinds: dict[str, Kind] = {}
 _finders: list[Callable[[], Iterable[JobRequest]]] = []
-_sweepers: list[Callable[[], object]] = []
+_cleanup_tasks: list[Callable[[], object]] = []
 
 
 def job(name: str, *, queue: Queue, title: str, listed: bool = True) -> Callable[[Function], Function]:
+    """Register a function as a kind of job. It may run more than once, so it must be safe to repeat."""
+
     def register(function: Function) -> Function:
         _kinds[name] = Kind(function, queue, title, listed)
         return function
@@ -46,12 +48,14 @@ def job(name: str, *, queue: Queue, title: str, listed: bool = True) -> Callable
 
 
 def finds_due_work(function: Function) -> Function:
+    """Register a function that yields a `JobRequest` for each job that is due. It runs on every tick."""
     _finders.append(function)
     return function
 
 
 def cleanup_task(function: Function) -> Function:
-    _sweepers.append(function)
+    """Register a function that deletes what is no longer needed. Each sweep runs it, once a minute."""
+    _cleanup_tasks.append(function)
     return function
 
 
@@ -70,6 +74,6 @@ def finders() -> list[Callable[[], Iterable[JobRequest]]]:
     return _finders
 
 
-def sweepers() -> list[Callable[[], object]]:
+def cleanup_tasks() -> list[Callable[[], object]]:
     modules_called("jobs")
-    return _sweepers
+    return _cleanup_tasks

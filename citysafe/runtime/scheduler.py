@@ -1,4 +1,4 @@
-"""The clock of the site: what is due gets queued, and what was abandoned gets cleared."""
+"""The scheduler, or clock: each tick queues the work that is due, and each sweep runs the cleanup tasks."""
 
 import logging
 import threading
@@ -10,33 +10,34 @@ from datetime import timedelta
 from django.db import close_old_connections, connection
 from django.utils import timezone
 
-from citysafe.config.database import copy_write_ahead_log, empty_write_ahead_log
+from citysafe.config.database import checkpoint_write_ahead_log, empty_write_ahead_log
 from citysafe.models import Job, LastTick
 from citysafe.runtime import registry
 from citysafe.runtime.queue import enqueue, key_of
 from citysafe.runtime.worker import LOST_AFTER, after_failure
 from survey.db.clock import is_recent, recent
+from survey.importing.batches import sweep_abandoned
 from survey.studies import notice_votes
 
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 2.0
 SWEEP_SECONDS = 60.0
-STEADY_SECONDS = 6.0
-REST_AFTER_FAILURE = timedelta(minutes=5)
-RESTS_WITH_SAME_INPUTS = [timedelta(hours=hours) for hours in (0.25, 1, 6, 24)]
-RESTS_AFTER_OUTAGE = [timedelta(seconds=seconds) for seconds in (15, 30, 60, 120)]  # before those
+STEADY_SECONDS = 6.0  # of ticks without a gap, before a job can count as lost
+FIRST_BACKOFF = timedelta(minutes=5)
+LATER_BACKOFFS = [timedelta(hours=hours) for hours in (0.25, 1, 6, 24)]
+OUTAGE_BACKOFFS = [timedelta(seconds=seconds) for seconds in (15, 30, 60, 120)]  # come first
 KEEP_DONE = timedelta(days=7)
-KEEP_OF_EACH_KEY = 10  # no fewer than the rests, which are counted by these rows
+KEEP_OF_EACH_KEY = 10  # no fewer than the backoffs, since these rows count the failures
 
 
 class Scheduler:
-    """After an outage or a sleep every heartbeat looks old, so workers get time to write theirs again."""
+    """Runs ticks. After a gap, such as an outage, it lets workers renew heartbeats before requeuing jobs."""
 
     def __init__(self) -> None:
         self._ticked_at = self._steady_from = 0.0
 
-    def turn(self) -> None:
+    def step(self) -> None:
         now = time.time()  # the monotonic clock stands still while a laptop sleeps
         if abs(now - self._ticked_at) > STEADY_SECONDS:
             self._steady_from = now + STEADY_SECONDS
@@ -46,40 +47,41 @@ class Scheduler:
 
 
 def tick(*, requeue_lost: bool = True) -> None:
+    """Requeue the jobs whose workers have died, and queue the work that has become due."""
     if requeue_lost:
         _requeue_lost()
     notice_votes()
-    copy_write_ahead_log()
+    checkpoint_write_ahead_log()
     for find_due in registry.finders():
         with logged_failure(find_due.__name__):
             for work in find_due():
-                if _is_worth_trying(work):
+                if _may_start(work):
                     enqueue(work)
 
 
 def sweep() -> None:
-    from survey.importing.batches import sweep_abandoned
+    """Run every cleanup task."""
+    for task in (*registry.cleanup_tasks(), sweep_abandoned, _prune_jobs, empty_write_ahead_log):
+        with logged_failure(task.__name__):
+            task()
 
-    for sweeper in (*registry.sweepers(), sweep_abandoned, _prune_jobs, empty_write_ahead_log):
-        with logged_failure(sweeper.__name__):
-            sweeper()
 
-
-def repeat(duty: Callable[[], object], seconds: float) -> None:
+def repeat(task: Callable[[], object], seconds: float) -> None:
+    """Run the task for ever, with this pause between runs."""
     while True:
         with logged_failure("Background work"):
             close_old_connections()
-            duty()
+            task()
         time.sleep(seconds)
 
 
-def repeat_beside(duty: Callable[[], object], seconds: float) -> None:
-    threading.Thread(target=repeat, args=(duty, seconds), daemon=True).start()
+def repeat_in_thread(task: Callable[[], object], seconds: float) -> None:
+    threading.Thread(target=repeat, args=(task, seconds), daemon=True).start()
 
 
 @contextmanager
 def logged_failure(what: str) -> Iterator[None]:
-    """For loops that must outlive a database restart, or a fault in one of their parts."""
+    """Log an exception and go on, so that a loop outlives a database restart or a fault in one task."""
     try:
         yield
     except Exception:
@@ -94,22 +96,22 @@ def _requeue_lost() -> None:
         lost.filter(pk=job.pk, claim=job.claim).update(**after_failure(job, cause))
 
 
-def _is_worth_trying(work: registry.JobRequest) -> bool:
-    """A failure may pass, as when a download finds no network, so the same inputs get a few more tries."""
+def _may_start(work: registry.JobRequest) -> bool:
+    """Whether due work may be queued now. Work that failed on the same inputs backs off, and then stops."""
     earlier = Job.objects.filter(key=key_of(work))
     last = earlier.order_by("pk").last()
     if last is None or last.state == Job.State.DONE:
         return True
     if last.finished_at is None:
         return False
-    early = RESTS_AFTER_OUTAGE if last.met_outage else []
-    rests = [*early, REST_AFTER_FAILURE, *RESTS_WITH_SAME_INPUTS]
+    early = OUTAGE_BACKOFFS if last.met_outage else []
+    backoffs = [*early, FIRST_BACKOFF, *LATER_BACKOFFS]
     failures = earlier.filter(state=Job.State.FAILED, stamp=work.stamp).count()
-    return failures < len(rests) and not is_recent(last.finished_at, rests[failures])
+    return failures < len(backoffs) and not is_recent(last.finished_at, backoffs[failures])
 
 
 def _prune_jobs() -> None:
-    """Automatic jobs go by number, since the last of each kind tells what is due."""
+    """Delete old jobs. Automatic ones are kept by count, not age, since the latest shows what is due."""
     Job.objects.filter(stamp="", state=Job.State.DONE, finished_at__lt=timezone.now() - KEEP_DONE).delete()
     automatic = Job.objects.exclude(stamp="").exclude(state__in=Job.OPEN)
     for key in list(automatic.values_list("key", flat=True).distinct()):

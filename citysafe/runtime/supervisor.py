@@ -1,4 +1,4 @@
-"""`citysafe serve` and `worker`: one process that holds any sockets, and keeps the others running."""
+"""The supervisor behind `citysafe serve` and `worker`: it owns the sockets, and restarts its processes."""
 
 import logging
 import os
@@ -25,28 +25,28 @@ logger = logging.getLogger(__name__)
 SHORTEST_LIFE_SECONDS, LONGEST_REST_SECONDS = 2, 30
 GRACE_SECONDS = FINISH_SECONDS + 4
 STALLED_SECONDS = 300
-# Request counts are in mapped files, and writing to one on a full disk would kill the web process.
-IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+# Holds the request metrics. They are memory-mapped, so a write on a full disk would kill the web process.
+RAM_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 WORKERS = {"cpu": ("scores", "cpu", "cpu"), "gpu": ("gpu",)}  # the roles of `citysafe worker --queue`
 
 
 class Child:
-    """It ends when its standard input closes, so none outlives a supervisor that was killed."""
+    """A supervised process. It ends when its standard input closes, so it never outlives the supervisor."""
 
     def __init__(self, role: str, environment: dict[str, str], listener: socket.socket | None = None) -> None:
         self.role, self._environment = role, environment
         self._descriptors = [listener.fileno()] if listener else []
-        self._rest = SHORTEST_LIFE_SECONDS
+        self._backoff = SHORTEST_LIFE_SECONDS
         self._start()
 
     def keep_running(self) -> None:
-        """One that keeps dying young is started ever less often."""
+        """Restart the process if it has ended, with exponential backoff while it keeps ending early."""
         age = time.monotonic() - self._started
-        if self._process.poll() is None or age < self._rest:
+        if self._process.poll() is None or age < self._backoff:
             return
         logger.error("The %s process ended (%s); starting it again.", self.role, self._process.returncode)
-        died_young = age < 2 * self._rest
-        self._rest = min(2 * self._rest, LONGEST_REST_SECONDS) if died_young else SHORTEST_LIFE_SECONDS
+        ended_early = age < 2 * self._backoff
+        self._backoff = min(2 * self._backoff, LONGEST_REST_SECONDS) if ended_early else SHORTEST_LIFE_SECONDS
         self.end(deadline=0)
         self._start()
 
@@ -55,6 +55,7 @@ class Child:
             self._process.stdin.close()
 
     def end(self, deadline: float) -> None:
+        """Wait until the deadline for the process to end, and then kill whatever is left of it."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0, deadline - time.monotonic()))
         with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of an empty group
@@ -95,10 +96,11 @@ def site_address(listener: socket.socket) -> str:
     return settings.PUBLIC_URL or f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
+def supervise(listener: socket.socket, on_started: Callable[[], None]) -> None:
+    """Run the web processes, the predictor and, without a broker, the workers, until told to stop."""
     stopping = _stop_signal()
     with (
-        tempfile.TemporaryDirectory(prefix="citysafe-", dir=IN_MEMORY) as private,
+        tempfile.TemporaryDirectory(prefix="citysafe-", dir=RAM_DISK) as private,
         socket.socket(socket.AF_UNIX) as inference,
     ):
         inference.bind(path := str(Path(private, "inference")))
@@ -108,13 +110,14 @@ def supervise(listener: socket.socket, announce: Callable[[], None]) -> None:
         web = [Child("web", environment, listener) for _ in range(settings.WEB_PROCESSES)]
         predictor = Child("inference", environment, inference)
         workers = [] if settings.BROKER_URL else [Child(role, environment) for role in ("clock", *ROLES)]
-        announce()
+        on_started()
         _watch([*web, predictor, *workers], stopping)
         listener.close()
         _stop([*web, *workers], [predictor])  # requests under way may still need it
 
 
 def supervise_workers(queue: str) -> None:
+    """Run the Celery workers of a queue until told to stop."""
     stopping = _stop_signal()
     workers = [Child(role, dict(os.environ)) for role in WORKERS[queue]]
     _watch(workers, stopping)
@@ -137,6 +140,7 @@ def _watch(children: list[Child], stopping: threading.Event) -> None:
 
 
 def _stop(*stages: list[Child]) -> None:
+    """Stop the children one stage after another, all within the grace period."""
     deadline = time.monotonic() + GRACE_SECONDS
     for children in stages:
         for child in children:

@@ -1,4 +1,4 @@
-"""Claiming a job and running it, the same under Celery and the local worker."""
+"""Claims a job and runs it, in the same way under Celery and under the local worker."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from citysafe.config.outages import is_database_outage, outage
 from citysafe.models import Job
-from citysafe.runtime.process import exit_if_asked, start_at_full_priority
+from citysafe.runtime.process import exit_if_shutting_down, start_at_full_priority
 from citysafe.runtime.queue import ready_jobs
 from citysafe.runtime.registry import kind_of
 from scoring.base.errors import InputError
@@ -29,40 +29,40 @@ LOST_AFTER = timedelta(seconds=45)
 FIRST_RETRY_AFTER = timedelta(seconds=5)
 WAIT_FOR_DATABASE_SECONDS = 300
 
-_held: set[str] = set()  # this process's claims
+_claims: set[str] = set()  # on the jobs that this process is running
 
 
 class ClaimLostError(Exception):
-    """The job was given up for lost, or cancelled, and is no longer this worker's."""
+    """The job was requeued as lost, or cancelled, so this worker must stop it."""
 
 
 def run_job(job_id: int) -> bool:
-    """Whether this call got the job; of several workers that are given it, one does."""
-    exit_if_asked()
+    """Claim the job and run it. Return False if it is not ready, or another worker has claimed it."""
+    exit_if_shutting_down()
     claim = uuid.uuid4().hex
     started = {"state": Job.State.RUNNING, "claim": claim, "heartbeat_at": timezone.now(), "progress": 0}
-    _held.add(claim)
+    _claims.add(claim)
     try:
-        if got := bool(ready_jobs().filter(pk=job_id).update(attempts=F("attempts") + 1, **started)):
+        if is_claimed := bool(ready_jobs().filter(pk=job_id).update(attempts=F("attempts") + 1, **started)):
             _attempt(Job.objects.get(pk=job_id), claim)
     except SystemExit:
-        hand_back()
+        release_jobs()
         raise
     finally:
-        _held.discard(claim)
-    return got
+        _claims.discard(claim)
+    return is_claimed
 
 
-def hand_back() -> None:
-    """Requeues what this process is running. A shutdown is not the job's fault, so it costs no attempt."""
-    if _held:
-        with suppress(Error):  # the clock will find it lost
-            running = Job.objects.filter(state=Job.State.RUNNING, claim__in=list(_held))
+def release_jobs() -> None:
+    """Requeue the jobs that this process is running. A shutdown does not count as an attempt."""
+    if _claims:
+        with suppress(Error):  # then the scheduler requeues it, once its heartbeat is old
+            running = Job.objects.filter(state=Job.State.RUNNING, claim__in=list(_claims))
             running.update(state=Job.State.QUEUED, attempts=F("attempts") - 1, sent_at=None)
 
 
 def after_failure(job: Job, error: str, *, final: bool = False, met_outage: bool = False) -> dict[str, Any]:
-    """The fields of a job whose attempt has ended with this error."""
+    """The fields to store after a failed attempt: queued again with backoff, or failed for good."""
     now, cause = timezone.now(), {"error": _storable(error), "met_outage": met_outage}
     if final or job.attempts >= MAX_ATTEMPTS:
         return {"state": Job.State.FAILED, "finished_at": now, **cause}
@@ -80,11 +80,11 @@ def _attempt(job: Job, claim: str) -> None:
     except ClaimLostError:
         logger.warning("Job %s was taken from this worker", job)
     except InputError as error:
-        exit_if_asked()
-        # What was in a damaged file may have been made again by the next attempt.
+        exit_if_shutting_down()
+        # A damaged file is rebuilt in the background, so a later attempt may succeed.
         _record(job, after_failure(job, str(error), final=not isinstance(error, DamagedFileError)))
     except BaseException as error:  # a panic in a Rust library is no `Exception`
-        exit_if_asked()
+        exit_if_shutting_down()
         logger.exception("Job %s failed", job)
         connection.close_if_unusable_or_obsolete()
         if cause := outage(error):
@@ -95,7 +95,7 @@ def _attempt(job: Job, claim: str) -> None:
 
 
 def _record(job: Job, fields: dict[str, Any]) -> None:
-    """Waits out a restart of the database, so that finished work is not done again."""
+    """Store the outcome, waiting through a database restart so that finished work is not repeated."""
     deadline = time.monotonic() + WAIT_FOR_DATABASE_SECONDS
     while True:
         try:
@@ -109,7 +109,7 @@ def _record(job: Job, fields: dict[str, Any]) -> None:
 
 
 def _storable(text: str) -> str:
-    """It may quote a file's name or content, with characters that a database refuses."""
+    """Remove the characters that a database refuses. An error may quote any file's name or content."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
@@ -118,7 +118,7 @@ def _claimed(job: Job) -> QuerySet[Job]:
 
 
 class Heartbeat(threading.Thread):
-    """Writes a job's sign of life and its progress, so that the work itself never waits on the database."""
+    """A thread that stores a job's heartbeat and progress, so that the job never waits for the database."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(daemon=True)
@@ -126,16 +126,17 @@ class Heartbeat(threading.Thread):
         self._latest = ("", 0.0)
         self._finished = threading.Event()
         self._lost = False
-        self._was_cut_off = False
+        self._was_disconnected = False
 
     def report(self, step: str, share: float) -> None:
+        """The job's `progress` callback. It raises if the job must stop."""
         if self._lost:
             raise ClaimLostError
-        exit_if_asked()
-        if self._was_cut_off and not connection.in_atomic_block:
-            self._was_cut_off = False
+        exit_if_shutting_down()
+        if self._was_disconnected and not connection.in_atomic_block:
+            self._was_disconnected = False
             if connection.connection and not connection.is_usable():
-                connection.close()  # the work's own connection went with the heartbeat's
+                connection.close()  # it broke along with the heartbeat's; the next query reconnects
         self._latest = (_storable(step[:200]), share)
 
     def run(self) -> None:
@@ -146,7 +147,7 @@ class Heartbeat(threading.Thread):
                     heartbeat_at=timezone.now(), step=step, progress=share
                 )
             except Error:
-                self._was_cut_off = True
+                self._was_disconnected = True
                 connection.close()  # the next beat connects again
         connection.close()
 

@@ -1,4 +1,4 @@
-"""A figure's picture and numbers as data addresses, which work in the console and in a saved file alike."""
+"""Filters that turn a figure's picture and numbers into data URLs, which also work in a saved page."""
 
 import csv
 import io
@@ -15,12 +15,13 @@ register = template.Library()
 
 @register.filter
 def picture_address(figure: Figure) -> str:
-    """Inside an <img>, an SVG keeps its own styles under the strict policy, and can run nothing."""
+    """The SVG as a data URL. In an <img> it keeps its styles under our policy, and can run no script."""
     return _address("image/svg+xml", figure.svg)
 
 
 @register.filter
 def numbers_address(figure: Figure) -> str:
+    """The figure's numbers as a CSV data URL."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in (figure.header, *figure.rows))
     return _address("text/csv;charset=utf-8", text.getvalue())

@@ -1,4 +1,4 @@
-"""What a job is called on a page."""
+"""A filter that gives a job's title."""
 
 from django import template
 

@@ -27,7 +27,7 @@ SILENCE_SECONDS = 60
 UPLOAD_THREADS = DOWNLOAD_THREADS = 16
 PIECE_BYTES = 2**16
 DRAINED_BYTES = 32 * 2**20
-HANG_UP = [(b"connection", b"close")]
+CLOSE_CONNECTION = [(b"connection", b"close")]
 WITHOUT_PREFIX = ("CONTENT_TYPE", "CONTENT_LENGTH")
 BOUNDARY = re.compile(r';\s*boundary\s*=\s*("[^"]*"|[^;]*)', re.IGNORECASE)
 
@@ -91,7 +91,7 @@ class Response:
     def __init__(self, site: Site, environ: dict[str, Any]) -> None:
         self._result = site(environ, self._start)
         self._chunks, self.has_more = iter(self._result), True
-        # A stream of unknown length may be slow to begin, so it waits for a thread of the downloads.
+        # A stream of unknown length may be slow to begin, so a download thread reads even its first piece.
         is_ready = not self._result.streaming or self._result.has_header("Content-Length")
         self.first_piece = self.read() if is_ready else b""
 
@@ -136,7 +136,7 @@ class Adapter:
             try:
                 environ["wsgi.input"] = await body.read_whole()
             except OSError:
-                await send({"type": "http.response.start", "status": 408, "headers": HANG_UP})
+                await send({"type": "http.response.start", "status": 408, "headers": CLOSE_CONNECTION})
                 await send({"type": "http.response.body"})
                 return
             response = await in_thread(self._requests, Response, self._site, environ)
@@ -150,7 +150,7 @@ class Adapter:
         try:
             return Response(self._site, environ)
         finally:
-            connection.close()  # PostgreSQL allows few, and uploads are rare
+            connection.close()  # PostgreSQL allows few connections, and uploads are rare
 
     async def _send_rest(self, response: Response, receive: Receive, send: Send) -> None:
         """Send as fast as the client reads. On a failure the server hangs up, so the client can tell."""

@@ -1,11 +1,11 @@
-"""Pages run only our own scripts, and ask nothing of other hosts unless a view says so."""
+"""The Content Security Policy: pages run only our scripts, and by default reach no other host."""
 
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
 HEADER = "Content-Security-Policy"
-# It fetches the basemap's tiles, and would go by the policy of its own script, not by the page's.
+# Gets no policy: a worker follows its own script's and not the page's, and this one fetches basemap tiles.
 MAP_WORKER = "/static/vendor/maplibre/maplibre-gl-worker.mjs"
 STRICT = {
     "default-src": "'self'",

@@ -1,4 +1,4 @@
-"""Sections of figures as one HTML file that needs nothing else."""
+"""Renders sections of figures as one self-contained HTML file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The site's own small pages: home, photos and errors."""
+"""Error responses: a page, or JSON under /api/."""
 
 import sys
 from typing import Any
@@ -13,6 +13,7 @@ from survey.storage.files import StorageError
 
 
 def site_context(_request: HttpRequest) -> dict[str, Any]:
+    """The variables that every template gets."""
     return {"demo": settings.DEMO}
 
 
@@ -44,6 +45,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Answer 503 if the error is an outage, and otherwise 500."""
     if outage(error := sys.exception()):
         cause = "The database is unavailable." if is_database_outage(error) else "The server's disk is full."
         cause = "The file storage is unavailable." if isinstance(error, StorageError) else cause

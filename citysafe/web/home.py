@@ -8,5 +8,5 @@ from django.views.decorators.http import require_safe
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    """Studies are reached by their own links; listing them would invite people whom nobody recruited."""
+    """Show a page that lists no studies, since a list would draw people whom nobody recruited."""
     return redirect("vote", "demo") if settings.DEMO else render(request, "home.html")

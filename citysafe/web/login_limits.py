@@ -1,31 +1,28 @@
-"""Limits on wrong passwords, wherever one is asked for."""
+"""Rate limits on wrong passwords, for every form that asks for one."""
 
 from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
-from django.utils.deprecation import MiddlewareMixin
+from django.http import HttpRequest
 
-from citysafe.web.errors import error_page
 from citysafe.web.rate_limits import RateLimit, client_network
-from survey.voting.errors import TooManyError
 
 REFUSAL = "There have been too many wrong passwords."
-# One network uses up its tries at an account more slowly than the account gets them back, so it cannot
-# lock the owner out.
-AT_AN_ACCOUNT_FROM_A_NETWORK = RateLimit("guesses", burst=10, per_hour=12, refusal=REFUSAL)
-FROM_A_NETWORK = RateLimit("guesser", burst=30, per_hour=60, refusal=REFUSAL)
-AT_AN_ACCOUNT = RateLimit("account", burst=100, per_hour=60, refusal=REFUSAL)
+# An account's allowance refills faster than one network may spend it, so nobody can lock the owner out.
+PER_ACCOUNT_AND_NETWORK = RateLimit("guesses", burst=10, per_hour=12, refusal=REFUSAL)
+PER_NETWORK = RateLimit("guesser", burst=30, per_hour=60, refusal=REFUSAL)
+PER_ACCOUNT = RateLimit("account", burst=100, per_hour=60, refusal=REFUSAL)
 
 
 def count_guess(request: HttpRequest, username: str) -> None:
-    """Before the password is looked at, so that guesses sent all at once are counted too."""
+    """Count an attempt. Call it before checking the password, so that parallel guesses count too."""
     for limit, who in _limits(request, username):
         limit.spend(who)
 
 
-def forgive_guess(request: HttpRequest, username: str) -> None:
+def refund_guess(request: HttpRequest, username: str) -> None:
+    """Take back the count of an attempt whose password was right."""
     for limit, who in _limits(request, username):
         limit.refund(who)
 
@@ -42,23 +39,14 @@ class LimitedBackend(ModelBackend):
             return super().authenticate(request, username, password, **kwargs)
         count_guess(request, username)
         if user := super().authenticate(request, username, password, **kwargs):
-            forgive_guess(request, username)
+            refund_guess(request, username)
         return user
 
 
-class RefusalPage(MiddlewareMixin):
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, TooManyError):
-            return None
-        response = error_page(request, error.status, error.code, str(error))
-        response["Retry-After"] = error.wait_seconds
-        return response
-
-
 def _limits(request: HttpRequest, username: str) -> list[tuple[RateLimit, str]]:
-    origin = client_network(request)
+    network = client_network(request)
     return [
-        (AT_AN_ACCOUNT_FROM_A_NETWORK, f"{origin} {username}"),
-        (FROM_A_NETWORK, origin),
-        (AT_AN_ACCOUNT, username),
+        (PER_ACCOUNT_AND_NETWORK, f"{network} {username}"),
+        (PER_NETWORK, network),
+        (PER_ACCOUNT, username),
     ]

@@ -1,7 +1,4 @@
-"""Requests that no view could make sense of are answered before any view sees them.
-
-A stored file that is missing gets 503 and its remedy, from whichever page or endpoint needed it.
-"""
+"""Middleware that refuses malformed requests, accepts a missing slash, and answers expected errors."""
 
 import logging
 from collections.abc import Callable
@@ -12,6 +9,9 @@ from django.utils.deprecation import MiddlewareMixin
 
 from citysafe.web.errors import error_page
 from survey.storage.files import MissingFileError
+from survey.voting.errors import TooManyError
+
+logger = logging.getLogger(__name__)
 
 LENGTH_DIGITS = 18
 
@@ -33,7 +33,7 @@ def refuse_malformed(
 
 
 class OptionalSlash(CommonMiddleware):
-    """The API answers without the last slash too: after a redirect, clients drop a POST's body."""
+    """Lets API addresses omit the last slash. A redirect would not do: clients then drop a POST's body."""
 
     def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
         if request.path_info.startswith("/api/") and self.should_redirect_with_slash(request):
@@ -42,14 +42,17 @@ class OptionalSlash(CommonMiddleware):
         return super().process_request(request)
 
 
-logger = logging.getLogger(__name__)
+class ExpectedErrors(MiddlewareMixin):
+    """Answers a rate limit with 429 and a missing stored file with 503, from whichever view met them."""
 
-
-class MissingFilePage(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, MissingFileError):
+        if isinstance(error, TooManyError):
+            response = error_page(request, error.status, error.code, str(error))
+            response["Retry-After"] = error.wait_seconds
+        elif isinstance(error, MissingFileError):
+            logger.error("%s", error)
+            response = error_page(request, 503, "unavailable", str(error))
+            response["Retry-After"] = "2"
+        else:
             return None
-        logger.error("%s", error)
-        response = error_page(request, 503, "unavailable", str(error))
-        response["Retry-After"] = "2"
         return response

@@ -1,4 +1,4 @@
-"""What a feature adds to the site. Each has a `urls` module that names its `ROUTES`."""
+"""`Routes`: the addresses and menu entries that a feature declares as `ROUTES` in its `urls` module."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ MENU_GROUPS = ("", "Prepare", "Results", "Manage")
 
 
 class Section(NamedTuple):
+    """An entry in the console's menu."""
+
     title: str
     url_name: str  # takes the study's slug
     group: str  # one of `MENU_GROUPS`

@@ -1,4 +1,4 @@
-"""The one way to open a user's zip: what it lists and expands to is checked before anything is unpacked."""
+"""Opens users' zips safely: the number of entries and the unpacked size are checked before unpacking."""
 
 import io
 import zipfile
@@ -16,10 +16,10 @@ _ENTRY = b"PK\1\2"
 
 
 def open_zip(file: IO[bytes], name: str, *, most_files: int, most_bytes: int) -> zipfile.ZipFile:
-    """Opening it, and reading its entries, may raise any of `DAMAGE`."""
+    """Open a zip, or refuse one past the limits. This, and reading entries, may raise any of `DAMAGE`."""
     packed = file.seek(0, io.SEEK_END)
     too_many = InputError(f"{name} has more than the limit of {most_files:,} files. Split it.")
-    source = _Source(file, packed, most_files, too_many)
+    source = _GuardedFile(file, packed, most_files, too_many)
     archive = zipfile.ZipFile(source)
     source.is_listed = True
     if len(entries := archive.infolist()) > most_files:
@@ -32,7 +32,7 @@ def open_zip(file: IO[bytes], name: str, *, most_files: int, most_bytes: int) ->
 
 
 def expanded_bytes(archive: zipfile.ZipFile) -> int:
-    """No entry gives more than it states."""
+    """The total unpacked size. `zipfile` never returns more than an entry states."""
     return sum(entry.file_size for entry in archive.infolist())
 
 
@@ -47,11 +47,12 @@ def check_expansion(name: str, packed: int, expanded: int, most_bytes: int) -> N
 
 
 def in_words(size: int) -> str:
+    """A size in bytes as text, such as “2 GB”."""
     return f"{size / GB:g} GB" if size >= GB // 2 else f"{size / 2**20:g} MB"
 
 
-class _Source:
-    """`ZipFile` makes an object of every entry, whatever count is stated, so they are counted first."""
+class _GuardedFile:
+    """Counts a zip's entries before `ZipFile` builds an object for each, whatever count the zip states."""
 
     def __init__(self, file: IO[bytes], size: int, most_files: int, too_many: InputError) -> None:
         self._file, self._size, self._most_files, self._too_many = file, size, most_files, too_many

@@ -1,7 +1,7 @@
-"""The one way by which a user's file reaches GDAL, or its coordinate system PROJ.
+"""Opens users' GIS files safely. No file may reach GDAL, and no coordinate system PROJ, by another route.
 
-GDAL goes by content, and many of its formats can point to other files and hosts. So it never sees GeoJSON,
-and sees GeoPackages and shapefiles only as checked copies, under our names, in a folder of their own.
+GDAL picks a format by content, and many formats can point to other files and hosts. So it never sees GeoJSON,
+and sees GeoPackages and shapefiles only as checked, renamed copies in a folder of their own.
 """
 
 import re
@@ -43,6 +43,7 @@ class Source(NamedTuple):
 
 
 def kind_of(path: Path) -> bytes:
+    """The file's first four bytes, to compare with `SHAPEFILE`, `GEOPACKAGE` and `ZIP`."""
     with path.open("rb") as file:
         return file.read(4)
 
@@ -55,7 +56,7 @@ def check_size(path: Path, most_bytes: int) -> None:
 
 @contextmanager
 def checked_layers(path: Path, most_bytes: int) -> Iterator[list[Source]]:
-    """Of a GeoPackage, a shapefile or a zip of shapefiles. Damage met in the block becomes a message."""
+    """Yield the layers of a GeoPackage, shapefile or zip of shapefiles. Damage raises `InputError`."""
     check_size(path, most_bytes)
     try:
         with tempfile.TemporaryDirectory(prefix="citysafe-layers-") as folder:
@@ -69,7 +70,7 @@ def checked_layers(path: Path, most_bytes: int) -> Iterator[list[Source]]:
 
 
 def to_degrees(crs: str, file_name: str) -> pyproj.Transformer:
-    """It takes x and y, and gives longitude and latitude."""
+    """A transformer from x and y in this coordinate system to longitude and latitude."""
     unusable = InputError(f"{file_name} has an unknown coordinate system. Save it as EPSG:4326.")
     if not isinstance(crs, str) or _NAMES_A_FILE.search(crs):
         raise unusable
@@ -98,7 +99,7 @@ def _sources(path: Path, folder: Path, most_bytes: int) -> list[Source]:
 
 
 def _plain_geopackage(path: Path, copy: Path) -> str:
-    """Only stored values are kept: a virtual table can read other files, and a view can run for ever."""
+    """Copy a GeoPackage's plain tables only: a virtual table can read files, and a view can run for ever."""
     shutil.copyfile(path, copy)
     with closing(sqlite3.connect(copy)) as database, database:
         database.executescript(
@@ -143,7 +144,7 @@ def _copied(path: Path, folder: Path, most_bytes: int) -> Iterator[tuple[str, Pa
 
 
 def _whole_shapefile(copy: Path, path: Path) -> str:
-    """GDAL reads a shapefile that was cut short without a word, so its stated length is checked too."""
+    """Check a shapefile against its stated length, since GDAL reads a truncated one without an error."""
     with copy.open("rb") as file:
         header = file.read(28)
     if not header.startswith(SHAPEFILE) or 2 * int.from_bytes(header[24:]) > copy.stat().st_size:

@@ -1,4 +1,4 @@
-"""Asking an outside service politely: we say who we are, wait when told to, and give up in the end."""
+"""A polite HTTP client for outside services: it identifies itself, backs off, and gives up in the end."""
 
 import json
 import logging
@@ -19,9 +19,9 @@ Result = TypeVar("Result")
 USER_AGENT = "CitySAFE (a survey tool for street perception research)"
 LONGEST_WAIT_S = 300.0
 MOST_REPLY_BYTES = 2**30  # Overpass sends a few hundred MB for a large city
-_PASSING = {408, 429, 500, 502, 503, 504}
+_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole addresses, which hold keys and places
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, which hold keys and positions
 
 
 class ServiceError(InputError):
@@ -29,7 +29,7 @@ class ServiceError(InputError):
 
 
 class TransientError(Exception):
-    """Worth another try. The message reads on from the server's name."""
+    """A failure that is worth a retry. Its message follows the server's name: “answered HTTP 503”."""
 
     def __init__(self, trouble: str, wait_s: float = 0) -> None:
         super().__init__(trouble)
@@ -52,9 +52,9 @@ def request_json(
     answers: Container[int] = (200,),
     check: Callable[[dict[str, Any]], None] = lambda body: None,
 ) -> dict[str, Any]:
-    """GET a JSON object, or POST `form` for one. `answers` are the statuses that come with it.
+    """GET a JSON object, or POST `form` for one. `answers` are the statuses that carry such an object.
 
-    `check` sees each answer, and raises `TransientError` to have it asked for again.
+    `check` gets each object, and may raise `TransientError` to have the request retried.
     """
     name = f"The {service} server at {check_address(service, url).netloc.decode()}"
 
@@ -71,7 +71,7 @@ def request_json(
 
 
 def with_retries(name: str, retry_policy: RetryPolicy, ask: Callable[[], Result]) -> Result:
-    """What `ask` returns, once it gets past network faults and `TransientError`."""
+    """Call `ask`, with exponential backoff after network errors and `TransientError`."""
     for attempt in range(1, retry_policy.attempts + 1):
         wait_s = retry_policy.first_wait_s * 2 ** (attempt - 1) * random.uniform(1, 1.25)
         try:
@@ -87,7 +87,7 @@ def with_retries(name: str, retry_policy: RetryPolicy, ask: Callable[[], Result]
 
 
 def raise_for_status(name: str, status: int, headers: httpx.Headers) -> NoReturn:
-    if status not in _PASSING:
+    if status not in _TRANSIENT_STATUSES:
         raise ServiceError(f"{name} answered HTTP {status}. Check its address.")
     raise TransientError(f"answered HTTP {status}", retry_after_s(headers))
 

@@ -1,4 +1,4 @@
-"""How long work says where it has got to."""
+"""The callback through which long work reports its progress."""
 
 from collections.abc import Callable
 
@@ -6,4 +6,4 @@ Progress = Callable[[str, float], None]  # the step, and the share of it that is
 
 
 def no_progress(step: str, share: float) -> None:
-    """For callers that show none."""
+    """Ignore a progress report."""

@@ -1,4 +1,4 @@
-"""Sharing work between threads."""
+"""An ordered, threaded `map` with a bounded read-ahead."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 def prefetch_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, *, per_thread: int = 2
 ) -> Iterator[Result]:
-    """`map` on threads, in order. Unlike `Executor.map`, it takes only a few items ahead of its reader."""
+    """Yield results in order. Unlike `Executor.map`, it runs only a few items ahead of its reader."""
     if threads <= 1:
         yield from map(function, items)
         return
@@ -26,4 +26,4 @@ def prefetch_map(
         while waiting:
             yield waiting.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)  # after a failure, each might wait out the same dead storage
+        pool.shutdown(cancel_futures=True)  # or each pending item would wait for the same failed storage

@@ -1,1 +1,1 @@
-"""Stored files, in a folder or a bucket, and this machine's copies of them."""
+"""Stored files, in a folder or a bucket, and this machine's disk cache of them."""

@@ -25,13 +25,13 @@ logger = logging.getLogger(__name__)
 
 UNREADABLE = (EOFError, ValueError, NotImplementedError, zipfile.BadZipFile)
 
-damage_found = Signal()  # with the file's `name`, so that what can be computed again is
-found_missing = Signal()  # with the `name` of a file of arrays, which may yet come back
-left_over = Signal()  # with the `names` of files that are to be deleted later, unless something names them
+damage_found = Signal()  # sent with the file's `name`, so that a computed file can be rebuilt
+found_missing = Signal()  # sent with the `name` of a file of arrays, which may yet come back
+left_over = Signal()  # sent with the `names` of files to delete later, unless they are in use by then
 
 
 class DamagedFileError(InputError):
-    pass
+    """A stored file is there, but cannot be read."""
 
 
 class StorageError(OSError):
@@ -39,11 +39,11 @@ class StorageError(OSError):
 
 
 class MissingFileError(StorageError, FileNotFoundError):
-    """An outage, and never damage: the file may be on a volume that is not mounted."""
+    """A stored file is absent. This is an outage and not damage, since its volume may be unmounted."""
 
 
 class StorageSettingsError(StorageError):
-    """It will not be usable until an operator steps in."""
+    """The storage's settings or credentials are wrong, so retrying will not help."""
 
 
 class DurableFolder(FileSystemStorage):
@@ -85,7 +85,7 @@ def sync_saved(names: Iterable[str]) -> None:
 
 @contextmanager
 def deleted_on_failure(name: str) -> Iterator[str]:
-    """Around making the row that names a new file."""
+    """Delete a new file if the block, which creates the row that names it, fails."""
     try:
         yield name
     except BaseException:
@@ -98,7 +98,7 @@ def is_remote() -> bool:
 
 
 def open_stored(name: str) -> IO[bytes]:
-    """It leaves no copy on this machine."""
+    """Open a stored file, without caching it on this machine."""
     try:
         return default_storage.open(name)
     except FileNotFoundError as error:
@@ -109,7 +109,7 @@ def open_stored(name: str) -> IO[bytes]:
 
 
 def open_cached(name: str) -> IO[bytes]:
-    """For what is read again and again. A copy may outlive the file, so ask only for one that a row names."""
+    """Open a file through the disk cache. First check that a row names it: a copy may outlive the file."""
     if not is_remote():
         return open_stored(name)
     path = disk_cache.path_of(name)
@@ -117,8 +117,8 @@ def open_cached(name: str) -> IO[bytes]:
         os.utime(path)
         return path.open("rb")
     file = open_stored(name)
-    with suppress(OSError):  # a full disk costs speed, not the file
-        _keep_copy(path, file)
+    with suppress(OSError):  # on a full disk, do without the cache
+        _add_to_cache(path, file)
     file.seek(0)
     return file
 
@@ -161,7 +161,7 @@ def delete(name: str) -> None:
 
 
 def delete_many(names: Sequence[str]) -> None:
-    """Their rows have gone already, so a failure must not make us forget the files."""
+    """Delete files whose rows are gone. Those that cannot be deleted now are recorded for later."""
     done = 0
     try:
         for name in names:
@@ -173,8 +173,8 @@ def delete_many(names: Sequence[str]) -> None:
         logger.warning("Stored files will be deleted later: %s", error)
         left_over.send(None, names=names[done:] or names)
     else:
-        if out_of_reach := list(filter(folder_is_absent, names)):
-            left_over.send(None, names=out_of_reach)
+        if unreachable := list(filter(folder_is_absent, names)):
+            left_over.send(None, names=unreachable)
 
 
 def delete_cached(name: str) -> None:
@@ -188,7 +188,7 @@ def local_path(name: str) -> Path:
     path = disk_cache.path_of(name)
     if not path.exists():
         with open_stored(name) as file:
-            _keep_copy(path, file)
+            _add_to_cache(path, file)
     return path
 
 
@@ -204,7 +204,7 @@ def photo_name(key: str) -> str:
     return f"photos/{key[:2]}/{key}.jpg"
 
 
-def _keep_copy(path: Path, file: IO[bytes]) -> None:
+def _add_to_cache(path: Path, file: IO[bytes]) -> None:
     disk_cache.make_room(file.seek(0, os.SEEK_END))
     file.seek(0)
     write_whole(path, file, Sync.CONTENT)

@@ -11,7 +11,7 @@ from survey.storage import disk_cache, files
 
 # Each is the width of a 4:3 box that the photo fits in, as it does in the voting page's frames.
 WIDTHS_PX = THUMBNAIL_PX, PHONE_PX, LARGE_PX = 400, 800, 1280
-# The two look equally good. AVIF at this speed costs no more than WebP; a slower one saves little.
+# The two look equally good. AVIF at this speed encodes as fast as WebP; slower speeds save little.
 ENCODINGS: dict[str, dict[str, Any]] = {
     "avif": {"quality": 55, "speed": 9, "max_threads": 1},
     "webp": {"quality": 75},

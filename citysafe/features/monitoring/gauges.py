@@ -1,4 +1,4 @@
-"""Figures that are read at each scrape. None of them costs more as the votes pile up."""
+"""The Prometheus gauges that are computed at each scrape. None gets slower as votes accumulate."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -27,7 +27,7 @@ def server_gauges(findings: dict[str, bool]) -> Iterator[Gauge]:
 
 def clock_gauge() -> Gauge:
     ticked_at = LastTick.objects.values_list("ticked_at", flat=True).first()
-    # A tick that lies ahead is from before the clock was set back, and no sign of life.
+    # A tick in the future dates from before the system clock was set back, so it counts as old.
     age = abs(timezone.now() - ticked_at).total_seconds() if ticked_at else float("inf")
     return Gauge("citysafe_clock_age_seconds", "Time since the clock last looked for due work.", age)
 
@@ -91,9 +91,9 @@ def _seconds_since(moment: datetime) -> float:
 def _broker_answers() -> bool:
     from redis import Redis, RedisError
 
-    patience = {"socket_timeout": BROKER_SECONDS, "socket_connect_timeout": BROKER_SECONDS}
+    timeouts = {"socket_timeout": BROKER_SECONDS, "socket_connect_timeout": BROKER_SECONDS}
     try:
-        with Redis.from_url(settings.BROKER_URL, retry=None, **patience) as broker:
+        with Redis.from_url(settings.BROKER_URL, retry=None, **timeouts) as broker:
             return bool(broker.ping())
     except RedisError:
         return False

@@ -1,4 +1,4 @@
-"""Counting and timing requests. Each web process writes a file of its own, and a scrape adds them up."""
+"""Counts and times requests. Each web process writes its own metrics file, and a scrape adds them up."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -22,7 +22,7 @@ _seconds = Histogram(
 )
 _votes = Counter("citysafe_votes", "New votes that this server has taken.", ["study"], registry=_registry)
 
-# `labels` takes longer than the counting itself.
+# Cached, since `labels` takes longer than the counting itself.
 _timer = cache(_seconds.labels)
 _vote_counter = cache(_votes.labels)
 
@@ -30,12 +30,14 @@ _vote_counter = cache(_votes.labels)
 def measure(
     get_response: Callable[[HttpRequest], HttpResponseBase],
 ) -> Callable[[HttpRequest], HttpResponseBase]:
-    """Labels come from our routes and studies, never from what a client sent, so their number is bounded."""
+    """Record each request. Labels come from our routes and studies, so clients cannot add new ones."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         started = perf_counter()
         if request.path_info in PROBES:
-            request.META["HTTP_HOST"] = "localhost"  # they call each server by its own address
+            request.META["HTTP_HOST"] = (
+                "localhost"  # probes use a server's own address, which is no allowed host
+            )
         response = get_response(request)
         match, status = request.resolver_match, response.status_code
         _timer(match.view_name if match else "none", status).observe(perf_counter() - started)

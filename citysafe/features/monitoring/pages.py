@@ -35,7 +35,7 @@ def health(_request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def ready(_request: HttpRequest) -> JsonResponse:
-    checks = readiness.findings()
+    checks = readiness.check_results()
     if readiness.can_take_votes(checks):
         return JsonResponse({"status": "ok", "checks": checks})
     return JsonResponse({"status": "not ready", "checks": checks}, status=503)
@@ -65,7 +65,7 @@ class _Collected:
 
 
 def _is_operator(request: HttpRequest, secret: str) -> bool:
-    """The operator's token needs no database, so it can still see that the database is down."""
+    """Whether the caller may see the whole site. The operator's token works without the database."""
     if secret:
         return compare_digest(secret.encode(), settings.METRICS_TOKEN.encode())
     return getattr(request.user, "is_superuser", False)
@@ -80,7 +80,7 @@ def _own_studies(request: HttpRequest, secret: str) -> QuerySet[Study] | None:
 
 def _whole_site() -> Iterator[Metric]:
     yield from request_metrics()
-    findings = {check: outcome == readiness.OK for check, outcome in readiness.findings().items()}
+    findings = {check: outcome == readiness.OK for check, outcome in readiness.check_results().items()}
     yield from gauges.server_gauges(findings)
     with suppress(Error):  # which `citysafe_ready` shows
         yield gauges.clock_gauge()
@@ -89,7 +89,7 @@ def _whole_site() -> Iterator[Metric]:
 
 
 def _of_studies(studies: QuerySet[Study]) -> Iterator[Metric]:
-    """Only what is labelled with one of them: the site's request counts would tell of other studies."""
+    """The metrics labelled with one of these studies. Site-wide ones would reveal other studies' traffic."""
     slugs = set(studies.values_list("slug", flat=True))
     for metric in request_metrics():
         metric.samples = [sample for sample in metric.samples if sample.labels.get("study") in slugs]

@@ -1,4 +1,4 @@
-"""Whether this server can take votes. Redis and the workers have no say, since voting needs neither."""
+"""The checks behind `/readyz`. They leave out Redis and the workers, since voting needs neither."""
 
 import logging
 import shutil
@@ -22,21 +22,21 @@ from survey.storage import files
 logger = logging.getLogger(__name__)
 
 OK, SILENT, UNREACHABLE = "ok", "does not answer", "cannot be reached"
-FRESH_SECONDS = 2  # anyone may ask, so answers are shared
+FRESH_SECONDS = 2  # how long results are cached, since anyone may call the endpoint
 STORAGE_SECONDS = 3
 LEAST_FREE_BYTES = 2**20
-PHOTOS_TRIED = 5  # one lost photo must not take every server out
+PHOTOS_TRIED = 5  # one lost photo must not mark every server as not ready
 
-_findings: VersionedCache[dict[str, str]] = VersionedCache(1)
+_results: VersionedCache[dict[str, str]] = VersionedCache(1)
 
 
-def findings() -> dict[str, str]:
-    """For each check, `ok` or what is wrong, in words that anyone may read."""
-    return _findings.get(None, time.monotonic() // FRESH_SECONDS, _check_all)
+def check_results() -> dict[str, str]:
+    """For each check, `ok` or what is wrong, in words that are safe to show to anyone."""
+    return _results.get(None, time.monotonic() // FRESH_SECONDS, _check_all)
 
 
 def can_take_votes(checks: dict[str, str]) -> bool:
-    """Votes go on while the storage is down, and it is down for every server at once."""
+    """Whether the server is ready. A storage outage is excused: it hits all servers, and voting goes on."""
     return all(
         outcome == OK or (name == "storage" and outcome in (SILENT, UNREACHABLE))
         for name, outcome in checks.items()
@@ -86,14 +86,14 @@ def _key() -> str:
 
 def _storage() -> str:
     keys = Photo.objects.order_by("-pk").values_list("key", flat=True)[:PHOTOS_TRIED]
-    search = _finder.search([files.photo_name(key) for key in keys])
+    search = _storage_probe.search([files.photo_name(key) for key in keys])
     if not wait([search], STORAGE_SECONDS).done:
         return SILENT
     return OK if search.result() else "lacks the photos"
 
 
-class _Finder:
-    """Looks for files in one thread, so that a storage that hangs holds no web thread."""
+class _StorageProbe:
+    """Looks for files on a thread of its own, so that a storage that hangs blocks no web thread."""
 
     def __init__(self) -> None:
         self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
@@ -110,4 +110,4 @@ class _Finder:
         return any(map(default_storage.exists, names or ["photos/none"])) or not names
 
 
-_finder = _Finder()
+_storage_probe = _StorageProbe()

@@ -1,4 +1,4 @@
-"""The dashboard's counts. A large study's are counted by a job, and the page shows the latest."""
+"""Counts a question's votes for the overview. A large study is counted by a job, and the result kept."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -17,9 +17,9 @@ from survey.db.clock import is_recent
 from survey.models import Question, Vote
 
 KIND = "console.tally"
-COUNTED_AT_ONCE = 10_000  # votes or images
+MAX_INLINE_ROWS = 10_000  # with more votes or images, a job does the counting
 FRESH_FOR = timedelta(minutes=1)
-MOST_BARS = 60
+MAX_BARS = 60
 PERIODS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
 BIN_STARTS = np.array([0, 1, 2, 5, 10, 20, 50, 100, 200, 500])
 
@@ -27,13 +27,14 @@ BIN_STARTS = np.array([0, 1, 2, 5, 10, 20, 50, 100, 200, 500])
 @dataclass(frozen=True)
 class Tally:
     counts: dict[str, Any] | None
-    as_of: datetime | None = None  # given when the study has changed since
+    as_of: datetime | None = None  # when it was counted, if the study has changed since
     job: Job | None = None  # the latest count, which may be under way
 
 
 def latest_tally(question: Question) -> Tally:
+    """Count a small study now. For a large one, return the last count, and queue a new one if it is old."""
     rows = (question.votes.all(), question.study.images.all())
-    if not any(each.values("pk")[COUNTED_AT_ONCE : COUNTED_AT_ONCE + 1] for each in rows):
+    if not any(each.values("pk")[MAX_INLINE_ROWS : MAX_INLINE_ROWS + 1] for each in rows):
         return Tally(count_votes(question_id=question.pk))
     work = JobRequest(
         KIND, question.study, {"question_id": question.pk}, str(question.pk), str(question.revision)
@@ -85,6 +86,7 @@ def _histogram(counts: np.ndarray) -> list[tuple[str, int]]:
 
 
 def _timeline(question: Question) -> dict[str, Any]:
+    """Votes over time, in the shortest period that needs no more than `MAX_BARS` bars."""
     hour = as_text("voted_at", like="2024-02-01 14")
     rows = list(question.votes.counted().exclude(voted_at=None).values_list(hour).annotate(Count("pk")))
     if not rows:
@@ -92,11 +94,11 @@ def _timeline(question: Question) -> dict[str, Any]:
     hours, votes = np.array([row[0] for row in rows], dtype="datetime64[h]"), [row[1] for row in rows]
     for period, unit in PERIODS.items():  # noqa: B007
         times = hours.astype(f"datetime64[{unit}]")
-        if (steps := (times - times.min()).astype(int)).max() < MOST_BARS:
+        if (steps := (times - times.min()).astype(int)).max() < MAX_BARS:
             break
     heights = np.bincount(steps, votes).astype(int).tolist()
-    spelling = {"hour": "%d %b %H:00", "month": "%b %Y", "year": "%Y"}.get(period, "%d %b %Y")
+    label_format = {"hour": "%d %b %H:00", "month": "%b %Y", "year": "%Y"}.get(period, "%d %b %Y")
     labels = [
-        start.strftime(spelling).lstrip("0") for start in (times.min() + np.arange(len(heights))).tolist()
+        start.strftime(label_format).lstrip("0") for start in (times.min() + np.arange(len(heights))).tolist()
     ]
     return {"period": period, "timeline": list(zip(labels, heights, strict=True))}

@@ -1,7 +1,4 @@
-"""One study at a glance.
-
-What a new study still needs, in order.
-"""
+"""A study's overview page: its counts and charts or, before the first vote, a checklist."""
 
 from typing import Any, NamedTuple
 
@@ -89,7 +86,7 @@ def _distributions(counts: dict[str, Any]) -> list[Chart]:
 class Step(NamedTuple):
     title: str
     hint: str
-    done: bool | None  # None where there is no telling, or no need
+    done: bool | None  # None if it cannot be known
     links: list[tuple[str, str]]  # sections, by title and URL name
 
 

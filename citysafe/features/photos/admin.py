@@ -36,9 +36,8 @@ class ImageAdmin(NeverDeleted):
 
     @admin.action(description="Retire the selected images")
     def retire(self, request: HttpRequest, chosen: QuerySet[Image]) -> None:
-        retired = studies.retire_images(
-            chosen.filter(retired=""), RETIRED_BY_STAFF
-        )  # others keep their reason
+        active = chosen.filter(retired="")  # the others keep their reason
+        retired = studies.retire_images(active, RETIRED_BY_STAFF)
         self.message_user(request, f"Retired {counted(retired, 'image')}.")
 
     @admin.action(description="Restore the selected images")

@@ -1,4 +1,4 @@
-"""Serving renditions of photos: the phones' one is made ahead by a job, the others when first asked for."""
+"""The job that encodes photos for phones in advance. Other renditions are made on first request."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,7 +6,7 @@ from itertools import islice
 
 from django.db.models import Max, QuerySet
 
-from citysafe.features.photos.originals import viewed_photo
+from citysafe.features.photos.originals import read_photo
 from citysafe.models import Job
 from citysafe.runtime.registry import JobRequest, finds_due_work, job
 from models_ml.photos import PhotoError
@@ -20,20 +20,20 @@ KIND = "photos.renditions"
 FOR_PHONES = renditions.PHONE_PX, "avif"
 PHOTOS_PER_JOB = 200  # so that an import, on the same queue, does not wait long
 
-_nothing_to_make: dict[int, int] = {}  # by study: the revision at which it had only small photos
-register_cache(_nothing_to_make)
+_only_small_photos: dict[int, int] = {}  # study id -> the revision of its images when that was found
+register_cache(_only_small_photos)
 
 
 @job(KIND, queue="cpu", title="Prepare the photos for phones")
 def make_ahead(*, study_id: int, after: int, progress: Progress) -> dict[str, int | None]:
-    """Make some missing renditions, from the image after the one with that id. The next job goes on."""
+    """Make one batch of missing renditions, for images with ids above `after`. The next job continues."""
     rows = _large_photos(study_id).filter(pk__gt=after).order_by("pk").values_list("pk", "photo__key")
     wanted = ((pk, Rendition(key, *FOR_PHONES)) for pk, key in rows)
     batch = list(islice((each for each in wanted if not renditions.is_cached(each[1])), PHOTOS_PER_JOB))
     for done, (_, rendition) in enumerate(batch):
         progress("Preparing photos", done / len(batch))
         with suppress(FileNotFoundError, PhotoError):  # voters' browsers report these
-            renditions.make(rendition, viewed_photo(rendition.key))
+            renditions.make(rendition, read_photo(rendition.key))
     return {"after": batch[-1][0] if len(batch) == PHOTOS_PER_JOB else None}
 
 
@@ -49,14 +49,14 @@ def due_renditions() -> Iterator[JobRequest]:
     for study in Study.objects.exclude(state=Study.State.CLOSED):
         stamp = str(study.images_revision)
         after = (reached.get((study.pk, stamp)) or {"after": 0})["after"]
-        if after is None or _nothing_to_make.get(study.pk) == study.images_revision:
+        if after is None or _only_small_photos.get(study.pk) == study.images_revision:
             continue
         if _large_photos(study.pk).exists():
             yield JobRequest(KIND, study, {"study_id": study.pk, "after": after}, str(study.pk), stamp)
         else:
-            _nothing_to_make[study.pk] = study.images_revision
+            _only_small_photos[study.pk] = study.images_revision
 
 
 def _large_photos(study_id: int) -> QuerySet[Image]:
-    """The others are encoded too quickly to be worth a job."""
+    """The images worth encoding in advance. Small ones are quick enough to encode on request."""
     return Image.objects.filter(study=study_id, photo__width__gt=renditions.THUMBNAIL_PX).showable()

@@ -1,4 +1,4 @@
-"""What servers and workers do about a bucket: check it at the start, and keep copies of what is in use."""
+"""Reads stored photos, and tells a deleted photo from a storage that is not connected."""
 
 from django.core.files.storage import default_storage
 
@@ -8,14 +8,14 @@ from survey.storage import files
 PHOTOS_TRIED = 5
 
 
-def viewed_photo(key: str) -> bytes:
-    """A photo's stored content. Raises as `require_photo` does."""
+def read_photo(key: str) -> bytes:
+    """The photo's stored JPEG. Raises as `require_photo` does."""
     require_photo(key)
     try:
         with files.open_cached(files.photo_name(key)) as file:
             return file.read()
     except FileNotFoundError:
-        raise _absence(key) from None
+        raise _missing_error(key) from None
 
 
 def require_photo(key: str) -> None:
@@ -28,10 +28,10 @@ def require_photo(key: str) -> None:
     else:
         exists = default_storage.exists(files.photo_name(key))
     if not exists:
-        raise _absence(key)
+        raise _missing_error(key)
 
 
-def _absence(key: str) -> OSError:
+def _missing_error(key: str) -> OSError:
     if Photo.objects.filter(key=key).exists():
         others = Photo.objects.exclude(key=key).order_by("-pk").values_list("key", flat=True)[:PHOTOS_TRIED]
         if others and not any(default_storage.exists(files.photo_name(other)) for other in others):

@@ -1,4 +1,4 @@
-"""Adding photos, reviewing them in a grid, and retiring bad ones."""
+"""The console's Photos page: a grid in which photos are reviewed, set aside and restored."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ def photos(request: HttpRequest, study: Study) -> HttpResponse:
 
 @login_required
 def thumbnail(_request: HttpRequest, key: str) -> HttpResponse:
-    """A grid asks for many at once, so these wait their turn where a voter would be sent the whole photo."""
+    """Send a thumbnail. Unlike a voter's request, it waits for the encoder, since a grid asks for many."""
     wanted = Rendition(key, THUMBNAIL_PX, "webp")
     try:
         require_photo(key)

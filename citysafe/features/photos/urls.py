@@ -6,7 +6,7 @@ from citysafe.web.routes import Routes, Section
 ROUTES = Routes(
     root=[
         re_path(r"^photos/(?P<key>[0-9a-f]{32})\.jpg\Z", views.photo, name="photo"),
-        re_path(views.PATH, views.serve, name="rendition"),
+        re_path(views.RENDITION_PATH, views.rendition, name="rendition"),
     ],
     staff=[re_path(r"^thumbnails/(?P<key>[0-9a-f]{32})\.webp\Z", pages.thumbnail, name="thumbnail")],
     console=[path("photos/", pages.photos, name="photos")],

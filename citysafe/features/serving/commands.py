@@ -1,4 +1,4 @@
-"""Commands that keep running: the site, the demo, and Celery."""
+"""The commands that run a site: `serve`, `worker`, `beat` and `health`."""
 
 import click
 

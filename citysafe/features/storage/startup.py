@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_storage() -> None:
-    """Refuses a wrong bucket or credentials. One that is merely down must not keep voters out."""
+    """Refuse a wrong bucket or wrong credentials. If the bucket is only down, warn and start without it."""
     if not files.is_remote():
         return
     bucket: Any = default_storage
@@ -23,13 +23,13 @@ def open_storage() -> None:
         raise
     except files.StorageError as error:
         logger.warning("%s Starting without it.", error)
-    threading.Thread(target=_keep_copies_tidy, daemon=True).start()
+    threading.Thread(target=_keep_cache_tidy, daemon=True).start()
 
 
-def _keep_copies_tidy() -> None:
+def _keep_cache_tidy() -> None:
     while True:
         try:
             disk_cache.tidy(default_storage.exists)
         except OSError as error:
-            logger.warning("Copies of stored files were not tidied: %s", error)
+            logger.warning("The disk cache of stored files was not tidied: %s", error)
         time.sleep(disk_cache.TIDY_SECONDS)

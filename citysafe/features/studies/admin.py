@@ -1,4 +1,4 @@
-"""Studies and what they collect."""
+"""Studies and their questions in Django's admin."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ class Members(admin.TabularInline):
         return super().get_queryset(request).select_related("user", "study")
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        """The accounts are read once, and not again for each member's row."""
+        """Read the accounts once, and not again for each member's row."""
         field: Any = super().formfield_for_foreignkey(db_field, request, **options)
         if db_field.name == "user":
             field.choices = list(field.choices)
@@ -34,7 +34,7 @@ class Members(admin.TabularInline):
 
 
 class MergingForm(MergesEdits, forms.ModelForm):
-    pass
+    """A model form that does not overwrite what others have saved since it was opened."""
 
 
 class StudyForm(MergingForm):
@@ -52,7 +52,7 @@ class StudyAdmin(admin.ModelAdmin):
     actions = ["export_votes"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Study | None = None) -> list[str]:
-        return ["slug"] if obj else []  # links and voters' cookies name it
+        return ["slug"] if obj else []  # it is part of links and of voters' cookies
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
         save_settings(obj)
@@ -70,7 +70,7 @@ class StudyAdmin(admin.ModelAdmin):
             members.update_or_create(user=request.user, defaults={"role": Member.Role.OWNER})
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Counts, in place of a list of every vote."""
+        """Show counts on the confirmation page, in place of a list of every vote."""
         counts = {
             "images": Image.objects.filter(study__in=objs).count(),
             "votes": Vote.objects.filter(question__study__in=objs).count(),
@@ -86,7 +86,7 @@ class StudyAdmin(admin.ModelAdmin):
             self.delete_model(request, study)
 
     def message_user(self, request: HttpRequest, message: Any, *args: Any, **kwargs: Any) -> None:
-        """Leaves out Django's own word that a study was deleted, since the deletion has only begun."""
+        """Drop Django's “was deleted” message, since the deletion has only begun."""
         if not (request.POST.get("post") and messages.SUCCESS in args):
             super().message_user(request, message, *args, **kwargs)
 

@@ -1,4 +1,4 @@
-"""Studies and their tokens."""
+"""`citysafe study`: create, list and change studies."""
 
 import click
 

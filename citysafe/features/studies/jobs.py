@@ -1,4 +1,4 @@
-"""Deleting a study in short batches, so that voters of other studies never wait for it."""
+"""The job that deletes a study, in short batches so that voters of other studies never wait for it."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -18,13 +18,13 @@ from survey.models import Image, Import, Offer, Photo, Study, Vote
 from survey.storage import files
 
 KIND = "study.delete"
-SMALL_BATCH = 200  # of rows that take files or other rows with them
-FOUND_AT_ONCE = 1_000_000  # each search of PostgreSQL's may first pass all the rows of other studies
+SMALL_BATCH = 200  # for rows whose deletion cascades to files or other rows
+IDS_PER_QUERY = 1_000_000  # many, since each query may have to scan past all other studies' rows
 
 
 @transaction.atomic
 def start_deletion(study: Study) -> None:
-    """Only superusers see it from here on."""
+    """Close the study, remove all access to it but superusers', and queue its deletion."""
     closed = {"state": Study.State.CLOSED, "late_votes_until": None, "results_public": False}
     Study.objects.filter(pk=study.pk).update(**closed)
     for rows in (study.members, study.invitations, study.tokens, study.jobs.exclude(kind=KIND)):
@@ -32,7 +32,7 @@ def start_deletion(study: Study) -> None:
     enqueue(JobRequest(KIND, study, {"study_id": study.pk}, str(study.pk)))
 
 
-def jobs_of(studies: QuerySet[Study]) -> QuerySet[Job]:
+def deletion_jobs(studies: QuerySet[Study]) -> QuerySet[Job]:
     return Job.objects.filter(kind=KIND, study__in=studies).select_related("study")
 
 
@@ -60,12 +60,12 @@ def delete_study(*, study_id: int, progress: Progress) -> None:
 def _wait_for_import(progress: Progress) -> None:
     progress("Waiting for an import to end", 0)
     time.sleep(POLL_SECONDS)
-    sweep_abandoned()  # this may be the only worker, and the import a dead one
+    sweep_abandoned()  # the import may be dead, with no other worker to clear it
 
 
 def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[list[int]]:
     total, done = rows.count(), 0
-    while len(found := read_integers(rows[:FOUND_AT_ONCE], ["pk"]).ravel()):
+    while len(found := read_integers(rows[:IDS_PER_QUERY], ["pk"]).ravel()):
         for start in range(0, len(found), size):
             progress(f"Deleting {rows.model._meta.verbose_name_plural}", done / max(total, done + 1))
             yield (ids := found[start : start + size].tolist())
@@ -73,7 +73,7 @@ def _batches(rows: QuerySet[Any], size: int, progress: Progress) -> Iterator[lis
 
 
 def _delete_images(ids: list[int], pacer: WritePacer, loose_photos: Sequence[int] = ()) -> bool:
-    """With the photos that no other study has. An open import may be about to reuse one, so it goes first."""
+    """Delete images and their unshared photos. Return False during an import, which may reuse a photo."""
     with pacer.transaction():
         if Import.objects.filter(published=False).exists():
             return False

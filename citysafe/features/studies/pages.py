@@ -1,4 +1,4 @@
-"""Listing, creating, opening, changing and deleting studies."""
+"""Console pages that list, create, open, change and delete studies."""
 
 from django import forms
 from django.contrib import messages
@@ -65,7 +65,7 @@ class Settings(MergesEdits, forms.ModelForm):
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
     studies = studies_of(request.user)
-    deleting = jobs.jobs_of(studies)
+    deleting = jobs.deletion_jobs(studies)
     context = {
         "studies": studies.exclude(pk__in=deleting.values("study")),
         "deleting": deleting,
@@ -129,7 +129,7 @@ def delete_study(request: HttpRequest, study: Study) -> HttpResponse:
         raise PermissionDenied("Only an owner of the study can delete it.")
     if request.POST.get("slug", "").strip() != study.slug:
         raise InputError(f"Nothing was deleted. To delete the study, type its short name: {study.slug}")
-    study.members.filter(user=signed_in(request)).update(grants_staff=False)  # they may want to start anew
+    study.members.filter(user=signed_in(request)).update(grants_staff=False)  # so they can create another
     jobs.start_deletion(study)
     messages.success(request, f"{study.title} is being deleted.")
     return redirect("console:home")

@@ -1,4 +1,4 @@
-"""Who may do what with a study, whether it can open, and saving its settings."""
+"""Checks and saves a study's settings, for the console, the admin and the command line."""
 
 from django.db import transaction
 
@@ -19,6 +19,7 @@ def check_model_name(name: str) -> None:
 
 @transaction.atomic
 def save_settings(study: Study) -> None:
+    """Validate and save the study. A new method or model makes its scores due again."""
     study.full_clean()
     check_model_name(study.model_name)
     rescore = not Study.objects.filter(pk=study.pk, method=study.method, model_name=study.model_name).exists()

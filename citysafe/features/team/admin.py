@@ -1,4 +1,4 @@
-"""Accounts, members, and the tokens and invitations that they make."""
+"""Accounts, members, tokens and invitations in Django's admin."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ from survey.models import Member, Study
 
 
 class ChangesTeams(admin.ModelAdmin):
-    """For models whose change or deletion can take a study from somebody."""
+    """An admin page on which a change or a deletion can take away somebody's access to a study."""
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         with watching_teams(request):
@@ -36,7 +36,7 @@ class ChangesTeams(admin.ModelAdmin):
 
 @contextmanager
 def watching_teams(request: HttpRequest) -> Iterator[None]:
-    """Names the tokens that a change ends, and sees that each study keeps an owner."""
+    """Around a change in the admin: report the tokens that it revokes, and keep an owner in each study."""
     if request.method != "POST":
         yield
         return
@@ -59,12 +59,12 @@ def _owned_studies() -> QuerySet[Study]:
 
 
 def _appoint_owner(request: HttpRequest, study: Study) -> None:
-    """Refusing instead would keep an admin from shutting out an owner who must go."""
+    """Make an admin the owner. Refusing the change instead would stop them removing a study's last owner."""
     admins = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
-    heir = admins.filter(pk=signed_in(request).pk).first() or admins.first()
-    if heir:
-        study.members.update_or_create(user=heir, defaults={"role": Member.Role.OWNER})
-        messages.warning(request, f"{study} had no other owner, so {heir} is now its owner.")
+    successor = admins.filter(pk=signed_in(request).pk).first() or admins.first()
+    if successor:
+        study.members.update_or_create(user=successor, defaults={"role": Member.Role.OWNER})
+        messages.warning(request, f"{study} had no other owner, so {successor} is now its owner.")
 
 
 admin.site.unregister(User)
@@ -95,5 +95,5 @@ class TokenAdmin(NeverAdded):
     readonly_fields = ["study", "provenance"]
 
 
-# These can be deleted, or else the account that sent one could not be.
+# Deletable, since otherwise the admin would refuse to delete the account that sent one.
 admin.site.register(Invitation, NeverChanged, list_display=["name", "study", "role", "sender", "created_at"])

@@ -1,4 +1,4 @@
-"""Commands for API tokens."""
+"""`citysafe token`: create, list and revoke API tokens."""
 
 import click
 
@@ -17,10 +17,10 @@ def token() -> None:
 @click.option("--export", is_flag=True, help="Also allow it to export votes.")
 def create_token(name: str, slug: str, export: bool) -> None:
     """Print a new token for scores and predictions. It cannot be shown again."""
-    owner = open_study(slug)
+    study = open_study(slug)
     from citysafe.models import Token
 
-    click.echo(Token.issue(owner, name, may_export=export))
+    click.echo(Token.issue(study, name, may_export=export))
 
 
 @token.command("list")

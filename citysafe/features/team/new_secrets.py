@@ -20,13 +20,13 @@ SECRET_LENGTH = 48
 
 
 def new_secret(request: HttpRequest) -> tuple[str, str]:
-    """A secret, and the address of the page that shows it."""
+    """Return a new secret, and the address of the page that shows it."""
     nonce = secrets.token_hex(16)
     return _derived(request, nonce), f"{request.path}?new={nonce}"
 
 
 def secret_to_show(request: HttpRequest, rows: QuerySet[Any]) -> str:
-    """The secret that this address stands for, if one of the rows was just made with it."""
+    """The secret for this address if one of the rows was just created with it, and otherwise empty."""
     if "new" not in request.GET:
         return ""
     secret = _derived(request, request.GET["new"])

@@ -1,4 +1,4 @@
-"""Who works on a study, and the one-time links by which they join."""
+"""The Team page, with a study's members and invitations, and the page on which an invitation is accepted."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +26,7 @@ from scoring.base.errors import InputError
 from survey.members import is_owner, may_create_studies, studies_of
 from survey.models import Member, Study
 
-SPENT = "This invitation has been used, withdrawn or has expired. Sign in, or ask for a new one."
+INVALID_INVITATION = "This invitation has been used, withdrawn or has expired. Sign in, or ask for a new one."
 RANKS: list[str] = [Member.Role.VIEWER, Member.Role.EDITOR, Member.Role.OWNER]
 WITH_ARTICLE = dict(zip(RANKS, ("a viewer", "an editor", "an owner"), strict=True))
 
@@ -49,9 +49,9 @@ def team(request: HttpRequest, study: Study) -> HttpResponse:
     roles = _roles_to_give(user, study)
     form = Invite(request.POST or None, roles)
     if form.is_valid():
-        secret, showing = new_secret(request)
+        secret, address = new_secret(request)
         study.invitations.create(**form.cleaned_data, digest=Token.digest_of(secret), sender=user)
-        return redirect(showing)
+        return redirect(address)
     secret = secret_to_show(request, invitations)
     members = study.members.select_related("user", "added_by").order_by("user__username")
     return render_page(
@@ -71,7 +71,7 @@ def team(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def change_member(request: HttpRequest, study: Study, member_id: int) -> HttpResponse:
-    """Gives the member the posted `role`, or with `remove` takes them off the team."""
+    """Give the member the posted `role` or, with `remove`, take them off the team."""
     members = {member.pk: member for member in study.members.select_for_update().order_by("pk")}
     role = None if "remove" in request.POST else request.POST.get("role", "")
     if not (member := members.get(member_id)):
@@ -107,10 +107,10 @@ def withdraw_invitation(request: HttpRequest, study: Study, invitation_id: int) 
 @never_cache
 @submitted_once
 def join(request: HttpRequest, secret: str) -> HttpResponse:
-    """Someone who is signed in joins with that account; anyone else makes one."""
+    """Accept an invitation, with the signed-in account or with a new one."""
     invitation = Invitation.objects.unexpired().filter(digest=Token.digest_of(secret)).first()
     if not invitation or invitation.role not in _roles_to_give(invitation.sender, invitation.study):
-        raise PermissionDenied(SPENT)
+        raise PermissionDenied(INVALID_INVITATION)
     form: UserCreationForm | None = (
         None if request.user.is_authenticated else UserCreationForm(request.POST or None)
     )
@@ -130,7 +130,7 @@ def _roles_to_give(user: User, study: Study) -> list[str]:
 
 
 def _may_change(user: User, roles: Sequence[str], member: Member) -> bool:
-    """Owners change anyone. Editors change viewers, and may step down themselves."""
+    """Owners may change anyone's role. Editors may change viewers' and their own."""
     return Member.Role.OWNER in roles or not member.may_edit or member.user == user
 
 
@@ -161,7 +161,7 @@ def _confirm_change(request: HttpRequest, member: Member, role: str | None) -> H
 
 
 def _what_remains(member: Member, departure: Departure) -> str:
-    """The ways by which someone who leaves might still get in, and how to keep an old token."""
+    """A note on the access that a departing member may keep, and on how to keep an old token working."""
     study, name, notes = member.study, member.user, []
     if name.is_superuser:
         return f"{name} is an admin of the site, and so can still do everything in this study."
@@ -181,10 +181,10 @@ def _what_remains(member: Member, departure: Departure) -> str:
 @transaction.atomic
 def _accept(invitation: Invitation, user: User) -> User:
     if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
-        raise PermissionDenied(SPENT)
+        raise PermissionDenied(INVALID_INVITATION)
     terms: dict[str, Any] = {"role": invitation.role, "added_by": invitation.sender}
     if user.pk is None:
-        # Staff may create studies, and nobody hands on a right that they lack.
+        # Staff may create studies, so only a sender who has that right can grant it.
         user.is_staff = invitation.role in Member.EDITING and may_create_studies(invitation.sender)
         user.save()
         terms["grants_staff"] = user.is_staff

@@ -1,4 +1,4 @@
-"""Tokens for the REST API."""
+"""The console's API page, on which tokens are created and revoked."""
 
 from django import forms
 from django.contrib import messages
@@ -26,9 +26,9 @@ class NewToken(forms.Form):
 def tokens(request: HttpRequest, study: Study) -> HttpResponse:
     form, live = NewToken(request.POST or None), study.tokens.filter(revoked=False)
     if form.is_valid():
-        secret, showing = new_secret(request)
+        secret, address = new_secret(request)
         Token.issue(study, **form.cleaned_data, maker=signed_in(request), secret=secret)
-        return redirect(showing)
+        return redirect(address)
     return render_page(
         request,
         study,
@@ -60,7 +60,7 @@ def revoke_token(request: HttpRequest, study: Study, token_id: int) -> HttpRespo
 @editor_page
 @require_POST
 def take_over_token(request: HttpRequest, study: Study, token_id: int) -> HttpResponse:
-    """An owner vouches for a token whose maker is unknown, so that it outlasts the other editors."""
+    """Make an owner the maker of a token of unknown origin, so that it survives other editors' removal."""
     if not is_owner(request.user, study):
         raise PermissionDenied("Only an owner of the study can take over a token.")
     token = get_object_or_404(study.tokens, pk=token_id)

@@ -1,4 +1,4 @@
-// Sends what is dropped in small requests, so that proxies let it through and a lost one costs little.
+// Uploads dropped files in small requests, which proxies accept and which are cheap to retry.
 
 const PART_BYTES = 16 * 2 ** 20;
 const PART_FILES = 500;
@@ -65,7 +65,7 @@ function post(url, body, report) {
   });
 }
 
-async function postPatiently(...request) {
+async function postWithRetries(...request) {
   for (let attempt = 1; ; attempt++) {
     try {
       return await post(...request);
@@ -89,7 +89,7 @@ async function send(form, files, report) {
       body.append("offset", offset);
       body.append("file", blob, "piece");
     }
-    reply = await postPatiently(form.action, body, (share) => report((done + share) / parts.length));
+    reply = await postWithRetries(form.action, body, (share) => report((done + share) / parts.length));
   }
   return reply.url;
 }

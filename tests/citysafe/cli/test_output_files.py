@@ -19,7 +19,7 @@ def test_a_script_replaces_a_file_and_says_so(study, cli, old):
 
 @pytest.mark.parametrize(("answer", "is_kept"), [("\n", True), ("y\n", False)])
 def test_a_person_is_asked_before_a_file_is_replaced(study, old, monkeypatch, answer, is_kept):
-    monkeypatch.setattr(output, "_is_typed", lambda: True)
+    monkeypatch.setattr(output, "_is_interactive", lambda: True)
     result = CliRunner().invoke(main, ["export", "town", "votes", "-o", str(old)], input=answer)
     assert (old.read_text() == "typed by hand", bool(result.exit_code)) == (is_kept, is_kept)
 

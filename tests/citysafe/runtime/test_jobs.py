@@ -102,7 +102,7 @@ def test_after_an_outage_workers_get_time_to_show_that_they_live(work_of):
     def state_after_ticks_at(*times):
         for now in times:
             with mock.patch("citysafe.runtime.scheduler.time.time", return_value=now):
-                clock.turn()
+                clock.step()
         return current(job).state
 
     state_after_ticks_at(100, 102, 104, 106, 108)
@@ -187,10 +187,10 @@ def test_a_job_that_exits_by_itself_has_crashed(work_of):
 
 @pytest.mark.parametrize("surfaces_as", [SystemExit, SystemError, InputError])
 def test_a_shutdown_gives_the_job_back_without_counting_against_it(work_of, monkeypatch, surfaces_as):
-    monkeypatch.setattr(process, "asked", threading.Event())
+    monkeypatch.setattr(process, "shutting_down", threading.Event())
 
     def shut_down(progress):
-        process.asked.set()
+        process.shutting_down.set()
         raise surfaces_as
 
     job = enqueue(work_of(shut_down))

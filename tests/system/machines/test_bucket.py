@@ -28,7 +28,7 @@ from tests.servers import spare_port, wait_for
 @pytest.fixture
 def use(settings, monkeypatch, tmp_path):
     settings.CACHE_DIR = tmp_path
-    monkeypatch.setattr(buckets, "PATIENT", (5, 60, 1))
+    monkeypatch.setattr(buckets, "LONG_TIMEOUTS", (5, 60, 1))
 
     def use_storage(url):
         monkeypatch.setenv("CITYSAFE_STORAGE_URL", url)
@@ -51,7 +51,7 @@ def nowhere(object_store):
 
 def requests_made():
     made = []
-    events = default_storage._client(hurried=False).meta.events
+    events = default_storage._client(fail_fast=False).meta.events
     events.register("before-send", lambda request, **_: made.append(request.method))
     return made
 
@@ -77,7 +77,7 @@ def test_listing_goes_past_one_page_and_keeps_to_its_prefix(bucket):
     names = [f"{number}.npz" for number in range(7)]
     for name in [*names, "deeper/a.npz"]:
         files.save(f"runs/{name}", io.BytesIO(b"x"))
-    events = default_storage._client(hurried=False).meta.events
+    events = default_storage._client(fail_fast=False).meta.events
     events.register("provide-client-params.s3.ListObjectsV2", lambda params, **_: params.update(MaxKeys=3))
     made = requests_made()
     assert default_storage.listdir("runs") == (["deeper"], names)
@@ -139,13 +139,13 @@ def test_a_server_asks_nothing_more_of_a_bucket_that_is_down_until_it_is_back(bu
         if is_down:
             raise EndpointConnectionError(endpoint_url=request.url)
 
-    storage._client(hurried=True).meta.events.register("before-send", refuse)
+    storage._client(fail_fast=True).meta.events.register("before-send", refuse)
     for _ in range(10):
         with pytest.raises(files.StorageError):
             storage.exists("a")
     assert made.count("HEAD") == 2  # one request and its retry
     is_down = False
-    wait_for(lambda: not storage._down.locked(), "the bucket's return")
+    wait_for(lambda: not storage._circuit_open.locked(), "the bucket's return")
     assert not storage.exists("a")
 
 

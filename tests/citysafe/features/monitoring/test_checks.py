@@ -71,7 +71,7 @@ def test_a_storage_that_hangs_is_asked_once_and_not_waited_for(study, monkeypatc
     )
     assert faults(200) == faults(200) == {"storage": "does not answer"}
     answers.set()
-    readiness._finder.search([]).result()
+    readiness._storage_probe.search([]).result()
     assert len(asked) <= 2
 
 
@@ -116,7 +116,7 @@ def test_jobs_the_clock_and_stale_scores_show(study):
     assert scrape()[stale] >= 600
     notice_votes()
     assert scrape()[stale] >= 600
-    Scheduler().turn()
+    Scheduler().step()
     assert scrape()["citysafe_clock_age_seconds",] < 300
 
 

@@ -61,7 +61,7 @@ def test_a_long_study_gets_longer_periods(study, days, period):
 
 
 def test_a_large_study_is_counted_by_a_job_and_at_most_once_a_minute(study, editor, monkeypatch):
-    monkeypatch.setattr(jobs, "COUNTED_AT_ONCE", 10)
+    monkeypatch.setattr(jobs, "MAX_INLINE_ROWS", 10)
     add_images(study, 5, photos=False)
     add_votes(study, 30)
     assert "Count the votes" in editor.get(url(study, "overview")).text
