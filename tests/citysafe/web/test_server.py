@@ -4,6 +4,7 @@ import http.client
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -25,7 +26,7 @@ from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.decorators import api_view
 
-from citysafe.serving import asgi, web
+from citysafe.web import asgi, server
 from citysafe.runtime.supervisor import listen
 from citysafe.config.database import migrate
 from citysafe.urls import urlpatterns
@@ -45,7 +46,7 @@ def upload(request):
 
 
 def impatient(request):
-    asgi.SILENCE_SECONDS = float(request.GET["seconds"])
+    asgi.SILENCE_SECONDS = server.HEAD_SECONDS = float(request.GET["seconds"])
     return JsonResponse({})
 
 
@@ -61,7 +62,7 @@ urlpatterns += [
 migrate()
 create_study("town")
 settings.WEB_THREADS = 2
-web.serve_site(listen("127.0.0.1", int(sys.argv[1])))
+server.serve_site(listen("127.0.0.1", int(sys.argv[1])))
 """
 VOTES = "/api/v1/studies/town/votes/"
 SLOW_CLIENTS = 200
@@ -167,6 +168,45 @@ def test_a_body_that_stops_coming_is_given_up(port, begin):
     answer = begin(head(f"POST {VOTES}", "Content-Length: 90") + "{").makefile().read()
     call(port, "GET", "/impatient?seconds=60")
     assert answer.startswith("HTTP/1.1 408")
+
+
+def answer_on(client):
+    (response := http.client.HTTPResponse(client)).begin()
+    response.read()
+    return response.status
+
+
+@pytest.mark.parametrize("requests_before", [0, 1])
+@pytest.mark.parametrize("sent", ["\r\n", "GET /healthz HTTP/1.1\r\nHost: loc"], ids=["blank", "half"])
+def test_a_head_that_never_ends_is_given_up(port, begin, sent, requests_before):
+    call(port, "GET", "/impatient?seconds=0.3")
+    try:
+        client = begin(head("GET /healthz") * requests_before)
+        assert [answer_on(client) for _ in range(requests_before)] == [200] * requests_before
+        client.sendall(sent.encode())
+        assert client.recv(1) == b""
+    finally:
+        call(port, "GET", "/impatient?seconds=60")
+
+
+def test_a_connection_outlives_the_time_allowed_for_its_head(port, begin):
+    call(port, "GET", "/impatient?seconds=0.3")
+    client = begin(head("GET /impatient?seconds=60"))
+    assert answer_on(client) == 200
+    time.sleep(0.5)
+    client.sendall(head("GET /healthz").encode())
+    assert answer_on(client) == 200
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["GET /healthz HTTP/1.1\r\n", head("POST /upload", "Transfer-Encoding: chunked") + "0\r\n"],
+    ids=["head", "trailer"],
+)
+def test_a_head_of_any_length_is_not_kept_in_memory(port, begin, start):
+    with pytest.raises(ConnectionError):
+        begin(start).sendall(b"X-Long: " + b"x" * 2**25)
+    check_that_others_are_served(port)
 
 
 def test_a_client_that_sends_a_whole_refused_upload_before_it_reads_gets_the_error(port):
