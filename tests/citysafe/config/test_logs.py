@@ -1,6 +1,8 @@
 import logging
 
 import pytest
+from django.test import Client
+from django.urls import reverse
 
 from citysafe.config.logs import WithoutPersonalData
 
@@ -29,3 +31,12 @@ def test_an_error_keeps_its_kind_and_place_but_not_its_values():
 def test_addresses_are_masked_and_times_are_not():
     text = logged("From 203.0.113.7:80, [2001:db8::7]:80 and a.b+c@example.org at 07:42:14")
     assert text == "From <address>:80, [<address>]:80 and <e-mail> at 07:42:14"
+
+
+def test_a_failure_does_not_log_a_one_time_link(caplog):
+    """The page fails, since this test has no database."""
+    assert (
+        Client(raise_request_exception=False).get(reverse("console:join", args=["s3cret"])).status_code == 500
+    )
+    assert "console:join" in caplog.text
+    assert "s3cret" not in caplog.text

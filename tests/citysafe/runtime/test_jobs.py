@@ -2,9 +2,11 @@ import errno
 import logging
 import threading
 from datetime import timedelta
+from importlib import import_module
 from unittest import mock
 
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.utils import timezone
 
@@ -205,3 +207,12 @@ def test_finished_jobs_do_not_pile_up(work_of):
     Job.objects.update(finished_at=LONG_AGO)
     sweep()
     assert [job.stamp for job in Job.objects.order_by("pk")] == [str(number) for number in range(5, 15)]
+
+
+def test_a_job_stored_by_an_earlier_release_keeps_its_outage(study):
+    for key, error in enumerate(
+        ["The server could not do this just now. The disk is full.", "Row 3 is bad."]
+    ):
+        study.jobs.create(key=key, state="failed", error=error)
+    import_module("citysafe.migrations.0008_job_met_outage").mark_outages(apps, None)
+    assert [job.met_outage for job in Job.objects.order_by("key")] == [True, False]

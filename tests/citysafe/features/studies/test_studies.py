@@ -131,3 +131,10 @@ def test_the_admins_actions_say_what_they_did_and_keep_typed_reasons(study):
     root.get("/admin/")
     deleting = root.post(f"/admin/survey/study/{study.pk}/delete/", {"post": "yes"})
     assert said(deleting) == "town is being deleted. The console shows how far that has come."
+
+
+def test_saving_a_stale_study_keeps_its_counters(study):
+    stale = Study.objects.get()
+    study.mark_changed(images=True)
+    stale.save()
+    assert Study.objects.get().images_revision == 1
