@@ -14,7 +14,7 @@ from citysafe.console.access import editor_page, may_edit, render_page, study_pa
 from citysafe.console.import_options import ImportOptionsForm
 from citysafe.models import Job
 from citysafe.runtime.queue import retry
-from citysafe.runtime.registry import unlisted_kinds
+from citysafe.runtime.registry import kind_of, unlisted_kinds
 from citysafe.web.errors import error_body
 from citysafe.web.uploads import takes_uploads
 from scoring.base.errors import InputError
@@ -68,7 +68,14 @@ def job_page(request: HttpRequest, study: Study, job_id: int) -> HttpResponse:
     back = importer.back if importer and may_edit(request, study) else "console:overview"
     gone = bool(form) and not uploads.is_stored(study, job.arguments["upload"])
     return render_page(
-        request, study, job.title, "console/job_page.html", job=job, form=form, back=back, gone=gone
+        request,
+        study,
+        kind_of(job.kind).title,
+        "console/job_page.html",
+        job=job,
+        form=form,
+        back=back,
+        gone=gone,
     )
 
 

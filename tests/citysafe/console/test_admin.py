@@ -52,6 +52,6 @@ def test_the_admin_exports_a_large_study_outside_the_web_process(study, admin_cl
     add_images(study, 4, photos=False)
     add_votes(study, 10)
     monkeypatch.setattr("citysafe.features.exports.api.MOST_ROWS_IN_PLACE", 5)
-    monkeypatch.setattr("citysafe.web.downloads.ExportProcess", lambda *_: iter([b"from a process"]))
+    monkeypatch.setattr("citysafe.features.exports.api.ExportProcess", lambda *_: iter([b"from a process"]))
     export = {"action": "export_votes", "_selected_action": study.pk}
     assert admin_client.post("/admin/survey/study/", export).getvalue() == b"from a process"
