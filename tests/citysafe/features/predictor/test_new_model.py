@@ -85,8 +85,9 @@ def test_a_new_model_is_offered_trained_evaluated_and_served(town, cli, monkeypa
     monkeypatch.setitem(MODELS, spec.name, spec)
 
     assert "brightness" in cli("models", "names").stdout.split()
+    editor = staff_client(town)
     for page in ("settings", "models"):
-        assert 'value="brightness"' in staff_client(town).get(url(town, page)).text
+        assert 'value="brightness"' in editor.get(url(town, page)).text
     assert cli("study", "set", "town", "--model", "brightness").exit_code == 0
     settle()
 
@@ -111,8 +112,9 @@ def test_a_new_estimator_is_offered_trained_drawn_and_served(town, cli, monkeypa
     editor.post(page, {"name": spec.name, "target": "scores", "train": ""})
     run_ready_jobs("gpu")
 
-    shown = editor.get(page).text
-    assert ("It went live." in shown, "Mean colour" in shown) == (True, True)
+    shown = editor.get(page)
+    assert "It went live." in shown.text
+    assert {row[1] for row in shown.context["figures"][0].rows} == {"Mean colour"}
     assert_brighter_scores_higher(cli, tmp_path, spec.name)
 
 
