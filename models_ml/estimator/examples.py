@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from models_ml.base.cache import with_progress
-from models_ml.contract import EstimatorOptions, TrainingSet, TrainOptions, Workspace
+from models_ml.contract import EstimatorOptions, TooFewVotesError, TrainingSet, TrainOptions, Workspace
 from models_ml.estimator.image_features import ImageFeatures
 from models_ml.estimator.kernels import (
     EVENTS,
@@ -102,9 +102,11 @@ def _targets(data: TrainingSet, options: TrainOptions) -> tuple[str, np.ndarray,
     if wanted != "ratings":
         try:
             require_enough_votes(data.votes)
-        except InputError as error:
+        except TooFewVotesError as error:
             if wanted or ratings is None:
-                raise InputError(f"{error} The estimator can also learn from imported ratings.") from error
+                raise TooFewVotesError(
+                    f"{error} The estimator can also learn from imported ratings."
+                ) from error
         else:
             return "scores", *_voted(data, options.seed)
     if ratings is None or (count := int(np.isfinite(ratings).sum())) < MIN_PHOTOS:
@@ -119,7 +121,9 @@ def _targets(data: TrainingSet, options: TrainOptions) -> tuple[str, np.ndarray,
 def _voted(data: TrainingSet, seed: int) -> tuple[np.ndarray, Targets]:
     chosen = np.union1d(data.votes.left, data.votes.right)
     if len(chosen) < MIN_PHOTOS:
-        raise InputError(f"The estimator needs votes on {MIN_PHOTOS} photos; these are on {len(chosen)}.")
+        raise TooFewVotesError(
+            f"The estimator needs votes on {MIN_PHOTOS} photos; these are on {len(chosen)}."
+        )
     left, right = np.searchsorted(chosen, [data.votes.left, data.votes.right])
     places = Places(data.places.lat[chosen], data.places.lon[chosen], data.places.year[chosen])
     return chosen, ScoreTargets(

@@ -11,14 +11,13 @@ from torch import Tensor
 
 from models_ml.base.cache import FeatureCache, batches, decode_stored
 from models_ml.base.device import torch_device
-from models_ml.contract import Photo, Workspace
+from models_ml.contract import Photo, TooFewVotesError, Workspace
 from models_ml.paper.alexnet import SIDE, AlexNet, as_arrays, as_tensors, square_pixels
 from models_ml.paper.pretrained import starting_network
 from models_ml.paper.rankers import RCNN, AlexNetRanker, Ranker
 from models_ml.paper.sgd import Schedule, SgdRun
 from models_ml.paper.validation import photos_in, validation_loss, without_ties
 from models_ml.pipeline.interface import Choice, Outputs, Settings, Task, Trial, Weights
-from scoring.base.errors import InputError
 from scoring.votes import Votes
 
 _PHOTOS_AT_ONCE = 16
@@ -125,5 +124,7 @@ def _decoded(photos: Sequence[Photo], side: int) -> list[Image.Image]:
 
 def _decided(votes: Votes) -> Votes:
     if not len(decided := without_ties(votes)):
-        raise InputError("Only ties remain once photos are set aside to check the model. Collect more votes.")
+        raise TooFewVotesError(
+            "Only ties remain once photos are set aside to check the model. Collect more votes."
+        )
     return decided

@@ -102,7 +102,7 @@ def hold_out(learner: Learner, voted: VotedPhotos, checkpoints: Checkpoints) -> 
         return HeldOutFit(voted, rotations, Choice(saved[1], saved[0]["raw"]))
     trials = [Trial(voted.votes.take(each.train), voted.votes.take(each.validation)) for each in rotations]
     if not any(len(trial.train) and len(trial.validation) for trial in trials):
-        raise InputError(
+        raise TooFewVotesError(
             "Too few votes remain once photos are set aside to check the model. Collect more votes, "
             "on more photos that are not near-duplicates of each other."
         )

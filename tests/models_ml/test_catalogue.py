@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from models_ml.base import tensor_files
 from models_ml.catalogue import embed_photos, evaluate_models, load_predictor, top_patches, train_model
-from models_ml.contract import Photo, TrainOptions, Workspace
+from models_ml.contract import Photo, TooFewVotesError, TrainOptions, Workspace
 from models_ml.photos import PhotoError, decode_photo
 from models_ml.pipeline.splits import ROTATIONS, photo_folds
 from scoring.base.errors import InputError
@@ -91,7 +91,7 @@ def test_too_few_votes_or_photos_say_what_is_needed(train, data):
         train(replace(data, votes=wins))
     with pytest.raises(InputError, match="at least 20 photos"):
         train(replace(data, votes=simulate_votes(np.zeros(5), 300)))
-    with pytest.raises(InputError, match="near-duplicates"):
+    with pytest.raises(TooFewVotesError, match="near-duplicates"):
         train(replace(data, fingerprints=[data.fingerprints[0]] * 100))
 
 

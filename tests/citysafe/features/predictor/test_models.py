@@ -4,20 +4,26 @@ import io
 import threading
 import zipfile
 from importlib import import_module
+from itertools import combinations
 
 import numpy as np
 import pytest
 from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 from PIL import Image
 
 from citysafe.features.predictor import client, inference, versions
+from citysafe.features.predictor.jobs import training_work
 from citysafe.features.predictor.training import read_training_set
 from citysafe.models import Job, Model
+from citysafe.runtime.local import run_ready_jobs
+from citysafe.runtime.queue import enqueue
 from citysafe.runtime.scheduler import sweep
 from scoring.base.errors import InputError
 from survey import studies
+from survey.models import Vote
 from survey.storage import files
 from tests.builders import add_images, add_votes, jpeg, settle, staff_client
 from tests.citysafe.features.predictor.serving import inference_thread
@@ -100,6 +106,24 @@ def test_a_model_comes_down_when_too_few_of_its_votes_still_count(trained):
     studies.exclude_voters(trained.voters.all(), "bots")
     settle()
     assert live(trained) is None
+
+
+@pytest.mark.parametrize("voted_photos", [0, 25])
+def test_an_estimator_comes_down_too(town, cli, voted_photos):
+    """It needs 100 votes like any model, and needs them on 30 photos."""
+    add_votes(town, 400)
+    cli("train", "town", "--model", "estimator", "--extractor", "tiny")
+    assert live(town).figures["target"] == "scores"
+    studies.exclude_voters(town.voters.all(), "bots")
+    honest, kept = town.voters.create(name="honest"), town.images.all()[:voted_photos]
+    cast = {"question": town.question(), "voter": honest, "choice": 1, "voted_at": timezone.now()}
+    Vote.objects.bulk_create(
+        Vote(name=f"{left.pk} {right.pk}", left=left, right=right, **cast)
+        for left, right in combinations(kept, 2)
+    )
+    enqueue(training_work(town.question(), "estimator"))
+    run_ready_jobs("gpu")
+    assert live(town) is None
 
 
 def test_a_clearly_worse_or_older_model_stays_out_and_rollback_skips_it(study, cli):
