@@ -10,6 +10,7 @@ import torch
 import transformers
 from PIL import Image
 
+from models_ml.base.device import Device
 from models_ml.catalogue import embed_photos, load_predictor, train_model
 from models_ml.contract import DEFAULT_EXTRACTOR, Photo, TrainOptions, Workspace
 from models_ml.photos import decode_photo, prepare_for_storage
@@ -65,12 +66,18 @@ def model(data, vit, workspace, tmp_path_factory):
     return train_model("rcnn-fast", data, options, workspace, tmp_path_factory.mktemp("model"))
 
 
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """Extractors run in ONNX Runtime, even where there is a GPU."""
+    monkeypatch.setattr("models_ml.base.device.probe", lambda: Device("cpu", "The test asks for the CPU."))
+
+
 def pixels_of(photos, size):
     return np.stack([resized(decode_photo(photo.read(), at_least=size), size) for photo in photos])
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_cpu_graph_agrees_with_torch_and_the_weights_file_is_repeatable(kind, data, tmp_path):
+def test_the_cpu_graph_agrees_with_torch_and_the_weights_file_is_repeatable(kind, data, tmp_path, on_cpu):
     folder, workspace = saved(kind, tmp_path / kind), Workspace(tmp_path / "first")
     file = extractor_file(folder, workspace)
     engine, exact = open_extractor(file, (96, 64), workspace).engine, TorchEngine(file, (96, 64), workspace)
@@ -93,7 +100,7 @@ def test_embeddings_and_training_share_the_cache(data, vit, workspace, tmp_path)
     )
 
 
-def test_a_model_loads_from_its_files_alone_and_then_without_torch(model, data, workspace, tmp_path):
+def test_a_model_loads_from_its_files_alone_and_then_without_torch(model, data, workspace, tmp_path, on_cpu):
     files = {name: shutil.copyfile(path, tmp_path / name[0]) for name, path in model.files.items()}
     content = data.photos[0].read()
     [expected] = load_predictor(model.files, workspace).predict([content])
@@ -102,13 +109,14 @@ def test_a_model_loads_from_its_files_alone_and_then_without_torch(model, data, 
     ].score == (pytest.approx(expected.score, abs=1e-3))
     program = (
         "import sys; from pathlib import Path; from models_ml import catalogue, contract;"
+        "from models_ml.base import device; device._has_driver = lambda: False;"
         f"catalogue.load_predictor({ {name: str(path) for name, path in files.items()} },"
         f" contract.Workspace(Path({str(tmp_path / 'cache')!r}))); sys.exit('torch' in sys.modules)"
     )
-    assert torch.cuda.is_available() or subprocess.run([sys.executable, "-c", program]).returncode == 0
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
-def test_a_damaged_graph_is_made_again(model, data, workspace):
+def test_a_damaged_graph_is_made_again(model, data, workspace, on_cpu):
     before = load_predictor(model.files, workspace).predict([data.photos[0].read()])
     for graph in (workspace.cache_dir / "graphs").iterdir():
         graph.write_bytes(b"junk")
@@ -154,7 +162,7 @@ def test_fine_tuning_moves_the_extractor_and_resumes_exactly(
 def test_with_a_gpu_fine_tuning_is_tried_and_dropped_when_it_gains_nothing(
     data, vit, workspace, tmp_path, monkeypatch
 ):
-    for module in ("model", "sources"):
+    for module in ("model", "loading"):
         monkeypatch.setattr(f"models_ml.rcnn.{module}.has_cuda", lambda: True)
     monkeypatch.setattr("models_ml.rcnn.fine_tuning.LEARNING_RATE", 0.0)
     monkeypatch.setattr(fine_tuning, "MOST_EPOCHS", 1)

@@ -34,9 +34,9 @@ DARK, BRIGHT = jpeg(901, brightness=60), jpeg(902, brightness=200)
 
 @pytest.fixture
 def town(study):
-    study.model_name = "rcnn-tiny"
+    study.model_name, study.method = "rcnn-tiny", "wins"  # the quickest scores; models do not read them
     study.save()
-    add_images(study, 60)
+    add_images(study, 40)
     return study
 
 
@@ -145,7 +145,7 @@ def test_retiring_an_image_moves_no_photo_in_the_training_set(town):
     studies.retire_images(town.images.filter(name="i0"), "dark")
     after = read_training_set(town.question())
     assert [photo.key for photo in after.photos] == before
-    assert after.votes.per_image(60)[0] == 0
+    assert after.votes.per_image(40)[0] == 0
 
 
 @pytest.mark.usefixtures("_inference")

@@ -87,7 +87,7 @@ def test_a_new_model_is_offered_trained_evaluated_and_served(town, cli, monkeypa
     assert "brightness" in cli("models", "names").stdout.split()
     editor = staff_client(town)
     for page in ("settings", "models"):
-        assert 'value="brightness"' in editor.get(url(town, page)).text
+        assert ">brightness</option>" in editor.get(url(town, page)).text
     assert cli("study", "set", "town", "--model", "brightness").exit_code == 0
     settle()
 
