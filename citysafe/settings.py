@@ -27,12 +27,6 @@ OSRM_URL = environment.text("OSRM_URL")
 OVERPASS_URL = environment.text("OVERPASS_URL")
 EXTRACTOR = environment.text("EXTRACTOR")
 TAGGER = environment.text("TAGGER")
-IMAGERY_URLS = {
-    "panoramax": environment.text("PANORAMAX_URL", "https://api.panoramax.xyz/api"),
-    "mapillary": environment.text("MAPILLARY_URL", "https://graph.mapillary.com"),
-    "streetview": environment.text("STREETVIEW_URL", "https://maps.googleapis.com/maps/api/streetview"),
-}
-GOOGLE_AGREEMENT = environment.text("GOOGLE_AGREEMENT") == "1"
 CACHE_BYTES = environment.whole_number("CACHE_GB", 8) * 2**30
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WEB_PROCESSES = max(1, environment.whole_number("WEB_PROCESSES", min(CORES, 4)))

@@ -1,10 +1,12 @@
 """A polite HTTP client for outside services: it identifies itself, backs off, and gives up in the end."""
 
+import io
 import json
 import logging
+import math
 import random
 import time
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
@@ -119,12 +121,20 @@ def client() -> httpx.Client:
     return httpx.Client(headers={"User-Agent": USER_AGENT})
 
 
+def read_capped(name: str, chunks: Iterable[bytes], limit: int, longest_s: float = math.inf) -> bytes:
+    """Read a reply's body, giving up past `limit` bytes or `longest_s` seconds. `name` is the server's."""
+    content, deadline = io.BytesIO(), time.monotonic() + longest_s
+    for chunk in chunks:
+        content.write(chunk)
+        if content.tell() > limit:
+            raise ServiceError(f"{name} sent more than the limit of {limit // 2**20:,} MB.")
+        if time.monotonic() > deadline:
+            raise TransientError("took too long")
+    return content.getvalue()
+
+
 def _json_object(response: httpx.Response, name: str) -> dict[str, Any]:
-    content = bytearray()
-    for chunk in response.iter_bytes():
-        content += chunk
-        if len(content) > MOST_REPLY_BYTES:
-            raise ServiceError(f"{name} sent more than the limit of {MOST_REPLY_BYTES // 2**20:,} MB.")
+    content = read_capped(name, response.iter_bytes(), MOST_REPLY_BYTES)
     try:
         body = json.loads(content)
     except (ValueError, RecursionError):

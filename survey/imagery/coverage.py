@@ -28,7 +28,7 @@ _EXPLAINED = {
 
 
 def summary(sampling: Sampling) -> str:
-    source = SOURCES[sampling.source].title
+    source = SOURCES[sampling.source].title if sampling.source in SOURCES else sampling.source
     if sampling.finished and not sampling.kept and not _with_imagery(sampling):
         return f"{source} has no imagery in this area. Try another source, and check where the area lies."
     return f"Took {sampling.kept:,} of the {counted(sampling.target, 'photo')} wanted from {source}."

@@ -17,6 +17,7 @@ from scoring.base.http import (
     check_address,
     client,
     raise_for_status,
+    read_capped,
     with_retries,
 )
 from survey.imagery.addresses import require_public
@@ -105,17 +106,7 @@ class Fetcher:
         options: dict[str, Any] = {"headers": headers, "timeout": PATIENCE.timeout_s, "extensions": guard}
         try:
             with client().stream("GET", url, **options) as response:
-                return Reply(server, response.status_code, response.headers, _read(server, response, limit))
+                content = read_capped(server, response.iter_raw(), limit, LONGEST_REPLY_S)
+                return Reply(server, response.status_code, response.headers, content)
         except (httpx.InvalidURL, UnicodeError):  # httpx parses a redirect even if it does not follow it
             raise ServiceError(f"{server} redirects to what is no web address.") from None
-
-
-def _read(server: str, response: httpx.Response, limit: int) -> bytes:
-    content, deadline = bytearray(), time.monotonic() + LONGEST_REPLY_S
-    for chunk in response.iter_raw():
-        content += chunk
-        if len(content) > limit:
-            raise ServiceError(f"{server} sent more than the limit of {limit // 2**20} MB.")
-        if time.monotonic() > deadline:
-            raise TransientError("took too long")
-    return bytes(content)

@@ -10,7 +10,7 @@ from models_ml.photos import STORED_SIDE, PhotoError, decode_photo
 from scoring.base.http import ServiceError
 from survey.imagery.coverage import Outcome
 from survey.imagery.panoramas import ENOUGH_WIDTH, flat_view, recorded_tilt
-from survey.imagery.shots import METRES_PER_DEGREE, RADIUS_M, Point, RefusedError, Shot, Source
+from survey.imagery.shots import METRES_PER_DEGREE, RADIUS_M, Client, Point, RefusedError, Shot
 from survey.models import FetchedPhoto, Sampling
 
 TILE_DEG = 0.004
@@ -19,8 +19,8 @@ TRIES_AT_A_POINT = 3
 
 
 class Looker:
-    def __init__(self, sampling: Sampling, source: Source, area: shapely.Geometry) -> None:
-        self._sampling, self._source, self._area = sampling, source, area
+    def __init__(self, sampling: Sampling, client: Client, area: shapely.Geometry) -> None:
+        self._sampling, self._client, self._area = sampling, client, area
         self._same_spot_m = min(SAME_SPOT_M, sampling.step_deg * METRES_PER_DEGREE / 3)
         images, waiting = sampling.study.images, sampling.fetched
         self._names = {
@@ -39,13 +39,13 @@ class Looker:
 
     def look(self, point: Point, elsewhere: Point) -> tuple[Outcome, FetchedPhoto | None]:
         try:
-            shots = self._nearest_first(point, self._source.near(point))
+            shots = self._nearest_first(point, self._client.near(point))
             if not shots:
                 self._probe_tile(point)
         except RefusedError:
             raise
         except ServiceError:
-            self._source.near(elsewhere)  # raises in an outage; one bad point must not block all the rest
+            self._client.near(elsewhere)  # raises in an outage; one bad point must not block all the rest
             return Outcome.UNANSWERED, None
         return self._fetch_one_of(shots) if shots else (Outcome.NOTHING, None)
 
@@ -75,7 +75,7 @@ class Looker:
         """One more request can spare the dozens that the other points of an empty tile would take."""
         name, middle = _tile(point)
         if name not in self._sampling.tiles and 2 * self._sampling.step_deg <= TILE_DEG:
-            self._sampling.tiles[name] = self._source.has_any(
+            self._sampling.tiles[name] = self._client.has_any(
                 middle, TILE_DEG / 2 * METRES_PER_DEGREE + RADIUS_M
             )
 
@@ -87,7 +87,7 @@ class Looker:
         return self._name(shot) in self._names or bool((distances_m < self._same_spot_m).any())
 
     def _fetch(self, shot: Shot) -> FetchedPhoto:
-        jpeg, is_cut = _flat_jpeg(self._source.download(shot), shot)
+        jpeg, is_cut = _flat_jpeg(self._client.download(shot), shot)
         self._names.add(self._name(shot))
         self._spots = np.vstack([self._spots, shot.position])
         return FetchedPhoto(

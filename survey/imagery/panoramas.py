@@ -7,7 +7,7 @@ import re
 from PIL import Image
 
 from models_ml.photos import PhotoError
-from survey.imagery import shots
+from survey.imagery import fields
 from survey.imagery.shots import Tilt
 
 VIEW_SIZE = (1024, 768)
@@ -20,7 +20,7 @@ _POSE_TAG = rb"""GPano:Pose%bDegrees\s*(?:=\s*["']|>)\s*([-+]?\d+\.?\d*(?:[eE][-
 def recorded_tilt(content: bytes) -> Tilt | None:
     """The camera's pose in a file's Photo Sphere tags, which XMP writes as attributes or as elements."""
     tags = (re.search(_POSE_TAG % name, content) for name in (b"Pitch", b"Roll"))
-    return shots.tilt(*(tag and float(tag[1]) for tag in tags))
+    return fields.tilt(*(tag and float(tag[1]) for tag in tags))
 
 
 def flat_view(panorama: Image.Image, tilt: Tilt | None = None) -> Image.Image:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from django.utils import timezone
 
 from scoring.base.errors import InputError
+from survey.imagery.sources import DEFAULT_SOURCE
+from survey.importing.positions import looks_swapped
 from survey.models import Sampling, Study
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ TARGET, MOST_TARGET = 2000, 200_000
 @dataclass(frozen=True)
 class Plan:
     area: "shapely.Geometry"
-    source: str = "panoramax"
+    source: str = DEFAULT_SOURCE
     target: int = TARGET  # photos that pass screening
     step_deg: float = STEP_DEG
     along_streets: bool = False
@@ -79,7 +81,6 @@ def _corner(line: str) -> tuple[float, float]:
 
 def _check(study: Study, plan: Plan) -> None:
     from survey.imagery.points import check_size
-    from survey.importing.positions import looks_swapped
 
     if not LEAST_STEP_DEG <= plan.step_deg <= MOST_STEP_DEG:
         raise InputError(f"The step must be from {LEAST_STEP_DEG} to {MOST_STEP_DEG} degrees.")

@@ -15,7 +15,7 @@ from scoring.base.progress import Progress, no_progress
 from survey.imagery.coverage import Outcome, kind_of_reason
 from survey.imagery.looking import Looker
 from survey.imagery.points import evenly_ordered, grid_points, street_points
-from survey.imagery.shots import Point, Source
+from survey.imagery.shots import Client, Point
 from survey.importing.images import ImageRecord, add_images
 from survey.models import FetchedPhoto, OnceSetAside, Sampling
 
@@ -32,7 +32,7 @@ _DETAILS = ("lat", "lon", "captured_at", "heading", "author", "licence", "source
 
 def sample(
     sampling: Sampling,
-    source: Source,
+    client: Client,
     screen: Screen,
     *,
     streets: "StreetNetwork | None" = None,
@@ -45,7 +45,7 @@ def sample(
         points = street_points(area, sampling.step_deg, streets)
     else:
         points = grid_points(area, sampling.step_deg)
-    _Run(sampling, Looker(sampling, source, area), screen, progress).through(evenly_ordered(points))
+    _Run(sampling, Looker(sampling, client, area), screen, progress).through(evenly_ordered(points))
 
 
 class _Run:

@@ -1,16 +1,15 @@
 """What a source knows of a photo, and what every source can do."""
 
 import math
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from scoring.base.http import ServiceError
 
 METRES_PER_DEGREE = 111_195
 RADIUS_M = 50  # the paper's, and Google's default
-MOST_TILT_DEG = 40  # more is a failed measurement, and not a camera on a street
 
 
 class RefusedError(ServiceError):
@@ -65,12 +64,8 @@ class Access:
     signing_secret: str = field(default="", repr=False)
 
 
-class Source(Protocol):
-    title: ClassVar[str]
-    key_setting: ClassVar[str]  # empty where no key is needed
-    needs_agreement: ClassVar[bool]
-
-    def __init__(self, access: Access) -> None: ...
+class Client(Protocol):
+    """The requests that sampling makes of a source."""
 
     def near(self, point: Point) -> list[Shot]:
         """In any order. Some may lie beyond `RADIUS_M`."""
@@ -81,52 +76,30 @@ class Source(Protocol):
     def download(self, shot: Shot) -> bytes: ...
 
 
-def dig(record: Any, *path: str | int) -> Any:
-    """None where a field is missing, as any field of any provider may be."""
-    try:
-        for step in path:
-            record = record[step]
-    except (LookupError, TypeError):
-        return None
-    return record
+@dataclass(frozen=True)
+class Source:
+    """An imagery service. Its settings, form choice, command options and checks all follow from this record.
 
+    Settings are named without `CITYSAFE_`. Credit is given per photo, in each `Shot`.
+    """
 
-def entries(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+    name: str  # up to 20 characters; it is stored, and starts the ids of the source's images
+    title: str
+    url: str  # the default for `url_setting`
+    client: Callable[[Access], Client]
+    about: str = ""  # a sentence for the form
+    key_setting: str = ""  # empty if no key is needed
+    secret_setting: str = ""  # an optional secret that signs requests made with the site's key
+    agreement_with: str = ""  # the company, if its standard terms forbid storing and scoring its photos
 
+    @property
+    def url_setting(self) -> str:
+        return f"{self.name.upper()}_URL"
 
-def text(value: Any, longest: int = 255) -> str:
-    return "".join(filter(str.isprintable, value)).strip()[:longest] if isinstance(value, str) else ""
+    @property
+    def agreement_setting(self) -> str:
+        return self.agreement_option.removeprefix("--").replace("-", "_").upper()
 
-
-def identifier(value: Any) -> str:
-    """Empty unless it is safe inside an address."""
-    return (
-        str(value)
-        if isinstance(value, str | int) and re.fullmatch(r"[\w-][\w.-]{0,199}", str(value), re.A)
-        else ""
-    )
-
-
-def bearing(value: Any) -> float | None:
-    return value % 360 if within(value, 720) else None
-
-
-def tilt(pitch_deg: Any, roll_deg: Any) -> Tilt | None:
-    """None unless an angle is given and both are plausible. A missing one is level, and 355° is -5°."""
-    if not (within(pitch_deg, 360) or within(roll_deg, 360)):
-        return None
-    angles = Tilt(*((each + 180) % 360 - 180 if within(each, 360) else 0 for each in (pitch_deg, roll_deg)))
-    return angles if math.hypot(*angles) <= MOST_TILT_DEG else None
-
-
-def position(lat: Any, lon: Any) -> Point | None:
-    return Point(lat, lon) if within(lat, 90) and within(lon, 180) else None
-
-
-def geojson_position(geometry: Any) -> Point | None:
-    return position(dig(geometry, "coordinates", 1), dig(geometry, "coordinates", 0))
-
-
-def within(value: Any, most: float) -> bool:
-    return isinstance(value, int | float) and abs(value) <= most
+    @property
+    def agreement_option(self) -> str:
+        return f"--{'-'.join(self.agreement_with.lower().split())}-agreement"

@@ -3,9 +3,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django import forms
-from django.conf import settings
 
-from citysafe.features.imagery.sampling import site_key
+from citysafe.features.imagery.sampling import lacks_agreement, site_key
 from scoring.base.errors import InputError
 from survey.imagery import plans
 from survey.imagery.sources import SOURCES
@@ -30,15 +29,11 @@ class SamplingForm(forms.Form):
         widget=forms.FileInput({"accept": ".gpkg,.geojson,.json,.zip"}),
         help_text="GeoPackage, GeoJSON or a zipped shapefile. It is used in place of the corners.",
     )
-    source = forms.ChoiceField(
-        choices=[(name, source.title) for name, source in SOURCES.items()],
-        help_text="Panoramax is open and needs no key. Mapillary needs a free client token.",
-    )
-    key = forms.CharField(label="Key or token", required=False, max_length=500)
-    agreed = forms.BooleanField(
-        label="I operate this site, and hold an agreement with Google that allows this use",
+    key = forms.CharField(
+        label="Key or token",
         required=False,
-        help_text="Google's standard terms forbid storing its photos, scoring them and training on them.",
+        max_length=500,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
     target = forms.IntegerField(
         label="Number of photos",
@@ -61,15 +56,9 @@ class SamplingForm(forms.Form):
         super().__init__(*data)
         self.initial = {name: getattr(last, name) for name in same}
         self._last = last
-        ready = " and ".join(source.title for name, source in SOURCES.items() if site_key(name))
-        self.fields["key"].widget = forms.PasswordInput({"autocomplete": "new-password"})
-        self.fields["key"].help_text = "It is erased when sampling ends." + (
-            f" Leave it empty to use this site's own for {ready}." if ready else ""
-        )
+        self._offer_sources(may_agree=is_operator)
         if last:
             self.fields["corners"].help_text += " Leave it empty to sample the last area again."
-        if settings.GOOGLE_AGREEMENT or not is_operator:
-            del self.fields["agreed"]
         if not has_streets:
             self.fields["along_streets"].disabled = True
             self.fields["along_streets"].help_text = "The study has none yet. Add them under Import."
@@ -78,6 +67,30 @@ class SamplingForm(forms.Form):
         given = self.cleaned_data
         chosen = {name: given[name] for name in ("source", "target", "step_deg", "along_streets")}
         return plans.Plan(self._area(), agreed=given.get("agreed", False), **chosen)
+
+    def _offer_sources(self, *, may_agree: bool) -> None:
+        """Word the source, key and agreement fields from the sources' records."""
+        sources = SOURCES.values()
+        self.fields["source"] = forms.ChoiceField(
+            choices=[(source.name, source.title) for source in sources],
+            help_text=" ".join(source.about for source in sources if source.about),
+        )
+        # The page shows each of the two other fields only while one of these sources is chosen.
+        self.sources_with_key = " ".join(source.name for source in sources if source.key_setting)
+        self.sources_with_agreement = " ".join(source.name for source in sources if lacks_agreement(source))
+
+        ready = " and ".join(source.title for source in sources if site_key(source))
+        self.fields["key"].help_text = "It is erased when sampling ends." + (
+            f" Leave it empty to use this site's own for {ready}." if ready else ""
+        )
+        companies = " or ".join(source.agreement_with for source in sources if lacks_agreement(source))
+        if companies and may_agree:
+            self.fields["agreed"] = forms.BooleanField(
+                label=f"I operate this site, and hold an agreement with {companies} that allows this use",
+                required=False,
+                help_text=f"{companies}'s standard terms forbid storing its photos, scoring them and "
+                "training on them.",
+            )
 
     def _area(self) -> "shapely.Geometry":
         import shapely

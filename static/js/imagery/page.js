@@ -4,7 +4,7 @@ import { describe, readCorners, written } from "./corners.js";
 const byId = (id) => document.getElementById(id);
 
 function followSource(source) {
-  const update = () => document.querySelectorAll("[data-sources]").forEach((field) => (field.hidden = !field.dataset.sources.includes(source.value)));
+  const update = () => document.querySelectorAll("[data-sources]").forEach((field) => (field.hidden = !field.dataset.sources.split(" ").includes(source.value)));
   source.addEventListener("change", update);
   update();
 }

@@ -1,6 +1,22 @@
-from survey.imagery.shots import Source
-from survey.imagery.sources.mapillary import Mapillary
-from survey.imagery.sources.panoramax import Panoramax
-from survey.imagery.sources.streetview import StreetView
+"""The imagery sources. To add one, write a module that defines `SOURCE`, and name it in `MODULES`."""
 
-SOURCES: dict[str, type[Source]] = {"panoramax": Panoramax, "mapillary": Mapillary, "streetview": StreetView}
+from importlib import import_module
+
+from scoring.base.errors import InputError
+from survey.imagery.shots import Source
+
+MODULES = (
+    "panoramax",  # the first is the default
+    "mapillary",
+    "streetview",
+)
+SOURCES: dict[str, Source] = {
+    source.name: source for source in (import_module(f"{__name__}.{name}").SOURCE for name in MODULES)
+}
+DEFAULT_SOURCE = next(iter(SOURCES))
+
+
+def find_source(name: str) -> Source:
+    if name not in SOURCES:
+        raise InputError(f"There is no imagery source “{name}”. Choose one of: {', '.join(SOURCES)}.")
+    return SOURCES[name]

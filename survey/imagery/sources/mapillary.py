@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scoring.base.http import ServiceError, TransientError
-from survey.imagery import shots
+from survey.imagery import fields
 from survey.imagery.fetching import Fetcher, Reply
-from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, Tilt, dig, text
+from survey.imagery.fields import dig, text
+from survey.imagery.shots import RADIUS_M, Access, Client, Point, RefusedError, Shot, Source, Tilt
 
 PER_SECOND = 20  # its limit is 10,000 searches a minute
 MOST_ROWS = 2000
@@ -21,13 +22,11 @@ _FIELDS = (
 _BAD_TOKEN, _GONE, _PASSING = 190, (100, 33), (2, 4)
 
 
-class Mapillary(Source):
-    title = "Mapillary"
-    key_setting = "MAPILLARY_TOKEN"
-    needs_agreement = False
-
+class Mapillary(Client):
     def __init__(self, access: Access) -> None:
-        self._fetcher = Fetcher(self.title, access.url, PER_SECOND, {"Authorization": f"OAuth {access.key}"})
+        self._fetcher = Fetcher(
+            SOURCE.title, access.url, PER_SECOND, {"Authorization": f"OAuth {access.key}"}
+        )
 
     def near(self, point: Point) -> list[Shot]:
         """A box that holds too much is narrowed, since only the photos near its centre are wanted."""
@@ -51,10 +50,10 @@ class Mapillary(Source):
         content = self._fetcher.download(self._link(shot), lambda r: b"" if r.status == 403 else r.photo())
         return content or self._fetcher.download(self._link(shot))
 
-    def _search(self, bbox: str, fields: str, limit: int) -> list[Any] | None:
+    def _search(self, bbox: str, wanted: str, limit: int) -> list[Any] | None:
         """None if the box is too dense to answer."""
         return self._fetcher.ask(
-            self._fetcher.address("/images", bbox=bbox, fields=fields, limit=limit), _rows
+            self._fetcher.address("/images", bbox=bbox, fields=wanted, limit=limit), _rows
         )
 
     def _link(self, shot: Shot) -> str:
@@ -63,6 +62,16 @@ class Mapillary(Source):
         if link := next(filter(None, (text(image.get(size), 4000) for size in sizes)), ""):
             return link
         raise ServiceError(f"Mapillary has no file for the photo {shot.id}.")
+
+
+SOURCE = Source(
+    name="mapillary",
+    title="Mapillary",
+    url="https://graph.mapillary.com",
+    client=Mapillary,
+    about="Mapillary needs a free client token.",
+    key_setting="MAPILLARY_TOKEN",
+)
 
 
 def _rows(reply: Reply) -> list[Any] | None:
@@ -85,13 +94,13 @@ def _checked(reply: Reply) -> Reply:
 
 
 def _shot(row: Any) -> Shot | None:
-    id_ = shots.identifier(dig(row, "id"))
-    place = shots.geojson_position(dig(row, "computed_geometry")) or shots.geojson_position(
+    id_ = fields.identifier(dig(row, "id"))
+    place = fields.geojson_position(dig(row, "computed_geometry")) or fields.geojson_position(
         dig(row, "geometry")
     )
     if not (id_ and place):
         return None
-    heading = shots.bearing(dig(row, "computed_compass_angle"))
+    heading = fields.bearing(dig(row, "computed_compass_angle"))
     return Shot(
         id_,
         place,
@@ -99,7 +108,7 @@ def _shot(row: Any) -> Shot | None:
         author=f"{text(dig(row, 'creator', 'username'), 200) or 'A contributor'} on Mapillary",
         source_url=f"https://www.mapillary.com/app/?pKey={id_}",
         captured_at=_time(dig(row, "captured_at")),
-        heading=shots.bearing(dig(row, "compass_angle")) if heading is None else heading,
+        heading=fields.bearing(dig(row, "compass_angle")) if heading is None else heading,
         panorama=None if row.get("is_pano") is None else bool(row["is_pano"]),
         tilt=None if row.get("is_pano") is False else _tilt(row.get("computed_rotation")),
     )
@@ -109,11 +118,11 @@ def _tilt(rotation: Any) -> Tilt | None:
     """Read OpenSfM's rotation, which turns east, north and up into a camera's right, down and ahead."""
     from scipy.spatial.transform import Rotation  # slow to import, and the web pages only list the sources
 
-    if [shots.within(part, math.tau) for part in shots.entries(rotation)] != [True] * 3:
+    if [fields.within(part, math.tau) for part in fields.entries(rotation)] != [True] * 3:
         return None
     right, down, ahead = Rotation.from_rotvec(list(map(float, rotation))).apply([0.0, 0.0, 1.0])
     pitch, roll = math.atan2(ahead, math.hypot(right, down)), math.atan2(-right, -down)
-    return shots.tilt(math.degrees(pitch), math.degrees(roll))
+    return fields.tilt(math.degrees(pitch), math.degrees(roll))
 
 
 def _time(milliseconds: Any) -> datetime | None:

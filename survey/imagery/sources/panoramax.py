@@ -5,22 +5,19 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scoring.base.http import TransientError
-from survey.imagery import shots
+from survey.imagery import fields
 from survey.imagery.fetching import Fetcher, Reply
-from survey.imagery.shots import RADIUS_M, Access, Point, Shot, Source, dig, entries, text
+from survey.imagery.fields import dig, entries, text
+from survey.imagery.shots import RADIUS_M, Access, Client, Point, Shot, Source
 
 PER_SECOND = 4  # it publishes no limit
 PAGE, MOST_PAGES = 100, 5
 _OPEN_LICENCE = re.compile(r"(CC0|CC-BY|CC-BY-SA|etalab|ODbL|PDDL|OGL-\w+)(-\d\.\d(-\w+)?)?", re.IGNORECASE)
 
 
-class Panoramax(Source):
-    title = "Panoramax"
-    key_setting = ""
-    needs_agreement = False
-
+class Panoramax(Client):
     def __init__(self, access: Access) -> None:
-        self._fetcher = Fetcher(self.title, access.url, PER_SECOND)
+        self._fetcher = Fetcher(SOURCE.title, access.url, PER_SECOND)
 
     def near(self, point: Point) -> list[Shot]:
         """Results come nearest the box's centre first, so a full page loses nothing that we want."""
@@ -42,7 +39,7 @@ class Panoramax(Source):
         return self._fetcher.download(shot.link)
 
     def _shot(self, item: Any) -> Shot | None:
-        id_, place = shots.identifier(dig(item, "id")), shots.geojson_position(dig(item, "geometry"))
+        id_, place = fields.identifier(dig(item, "id")), fields.geojson_position(dig(item, "geometry"))
         about = dig(item, "properties")
         view_deg = dig(about, "pers:interior_orientation", "field_of_view")
         sizes = ("hd", "sd") if view_deg == 360 else ("sd", "hd")  # a flat view keeps a quarter of the width
@@ -58,11 +55,20 @@ class Panoramax(Source):
             author=text(dig(about, "geovisio:producer")) or _producer(item) or "A Panoramax contributor",
             source_url=f"{str(viewer).rstrip('/').removesuffix('/api')}/?focus=pic&pic={id_}",
             captured_at=_time(dig(about, "datetime")),
-            heading=shots.bearing(dig(about, "view:azimuth")),
+            heading=fields.bearing(dig(about, "view:azimuth")),
             panorama=None if view_deg is None else view_deg == 360,
             link=link,
-            tilt=shots.tilt(dig(about, "pers:pitch"), dig(about, "pers:roll")),
+            tilt=fields.tilt(dig(about, "pers:pitch"), dig(about, "pers:roll")),
         )
+
+
+SOURCE = Source(
+    name="panoramax",
+    title="Panoramax",
+    url="https://api.panoramax.xyz/api",
+    client=Panoramax,
+    about="Panoramax is open and needs no key.",
+)
 
 
 def _page(reply: Reply) -> dict[str, Any]:

@@ -11,9 +11,10 @@ import httpx
 
 from scoring.base.errors import InputError
 from scoring.base.http import TransientError
-from survey.imagery import shots
+from survey.imagery import fields
 from survey.imagery.fetching import Fetcher, Reply
-from survey.imagery.shots import RADIUS_M, Access, Point, RefusedError, Shot, Source, dig, text
+from survey.imagery.fields import dig, text
+from survey.imagery.shots import RADIUS_M, Access, Client, Point, RefusedError, Shot, Source
 
 PER_SECOND = 20
 SIZE, PITCH_DEG = "600x300", 10
@@ -23,13 +24,9 @@ _REFUSAL = (
 )
 
 
-class StreetView(Source):
-    title = "Google Street View"
-    key_setting = "GOOGLE_KEY"
-    needs_agreement = True
-
+class StreetView(Client):
     def __init__(self, access: Access) -> None:
-        self._fetcher, self._key = Fetcher(self.title, access.url, PER_SECOND), access.key
+        self._fetcher, self._key = Fetcher(SOURCE.title, access.url, PER_SECOND), access.key
         try:
             self._secret = base64.urlsafe_b64decode(access.signing_secret)
         except ValueError:
@@ -38,10 +35,10 @@ class StreetView(Source):
     def near(self, point: Point) -> list[Shot]:
         """Metadata is free, where a photo is billed."""
         found = self._metadata(point, RADIUS_M)
-        id_ = shots.identifier(found.get("pano_id"))
+        id_ = fields.identifier(found.get("pano_id"))
         if not id_:
             return []
-        place = shots.position(dig(found, "location", "lat"), dig(found, "location", "lng")) or point
+        place = fields.position(dig(found, "location", "lat"), dig(found, "location", "lng")) or point
         north_m, east_m = place.offset_m(*point)
         # Ids change, so the link holds the place too.
         viewer = f"https://www.google.com/maps/@?api=1&map_action=pano&pano={id_}&viewpoint={_written(point)}"
@@ -69,6 +66,17 @@ class StreetView(Source):
             return url
         signature = base64.urlsafe_b64encode(hmac.digest(self._secret, url.raw_path, "sha1"))
         return url.copy_with(query=url.query + b"&signature=" + signature)
+
+
+SOURCE = Source(
+    name="streetview",
+    title="Google Street View",
+    url="https://maps.googleapis.com/maps/api/streetview",
+    client=StreetView,
+    key_setting="GOOGLE_KEY",
+    secret_setting="GOOGLE_SIGNING_SECRET",
+    agreement_with="Google",
+)
 
 
 def _answer(reply: Reply) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Loopback servers that behave as the imagery services are documented to, faults included.
 
     with panoramax(lattice()) as server:
-        settings.IMAGERY_URLS = {"panoramax": server.api}  # or CITYSAFE_PANORAMAX_URL
+        monkeypatch.setenv("CITYSAFE_PANORAMAX_URL", server.api)
 
 `server.faults` maps a part of a path to replies that come, one by one, in place of the usual.
 """

@@ -9,7 +9,7 @@ from scoring.base.http import ServiceError
 from survey.imagery import addresses, fetching
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import Access, Point
-from survey.imagery.sources import Panoramax
+from survey.imagery.sources.panoramax import Panoramax
 from tests.scoring.servers import in_turn, serving
 
 

@@ -5,7 +5,9 @@ import pytest
 
 from scoring.base.http import ServiceError
 from survey.imagery.shots import Access, Point, RefusedError
-from survey.imagery.sources import Mapillary, Panoramax, StreetView
+from survey.imagery.sources.mapillary import Mapillary
+from survey.imagery.sources.panoramax import Panoramax
+from survey.imagery.sources.streetview import StreetView
 from tests.scoring.servers import HANG_UP, in_turn, serving
 from tests.survey.imagery import standins
 from tests.survey.imagery.standins import GOOGLE_KEY, SOUTH, TOKEN, WEST, Picture, graph_error, stac_item

@@ -29,11 +29,11 @@ def start(client, study, **fields):
     return client.post(url(study, "imagery"), usual | fields)
 
 
-def test_a_key_from_the_form_is_shown_nowhere_and_then_erased(study, settings, caplog):
+def test_a_key_from_the_form_is_shown_nowhere_and_then_erased(study, monkeypatch, caplog):
     editor, viewer = staff_client(study), staff_client(study, "viewer")
     root = client_of("root", is_superuser=True, is_staff=True)
     with standins.mapillary(lattice()) as server:
-        settings.IMAGERY_URLS["mapillary"] = server.api
+        monkeypatch.setenv("CITYSAFE_MAPILLARY_URL", server.api)
         seen = [start(editor, study, source="mapillary", key=TOKEN, corners="nonsense").text]
         start(editor, study, source="mapillary", key="wrong-s3cret")
         run_ready_jobs("gpu")
@@ -62,14 +62,14 @@ def test_a_key_goes_when_sampling_is_stopped_or_long_failed(study):
     assert (Sampling.objects.get().key, Job.objects.filter(state__in=Job.OPEN).count()) == ("", 0)
 
 
-def test_only_the_operator_can_state_an_agreement_with_google(study, settings):
+def test_only_the_operator_can_state_an_agreement_with_google(study, monkeypatch):
     google = {"source": "streetview", "key": GOOGLE_KEY}
     editor, root = staff_client(study), client_of("root", is_superuser=True)
     assert "If you operate this site" in start(editor, study, agreed="on", **google).text
     assert "If you operate this site" in start(root, study, **google).text
     assert start(root, study, agreed="on", **google).status_code == 302
     Job.objects.all().delete()
-    settings.GOOGLE_AGREEMENT = True
+    monkeypatch.setenv("CITYSAFE_GOOGLE_AGREEMENT", "1")
     assert start(editor, study, **google).status_code == 302
 
 
@@ -105,7 +105,7 @@ def test_the_policy_lets_a_basemap_load(page, study, settings):
         assert wait_for(lambda: tiles.requests, "a tile")
 
 
-def test_an_area_is_drawn_with_no_basemap_and_sampled(page, study, settings):
+def test_an_area_is_drawn_with_no_basemap_and_sampled(page, study, monkeypatch):
     page.goto(url(study, "imagery"))
     corners, canvas, size = page.get_by_label("Corners"), page.locator("canvas"), page.locator("#area-size")
     expect(page.get_by_role("button", name="Undo corner")).to_be_visible()
@@ -125,7 +125,7 @@ def test_an_area_is_drawn_with_no_basemap_and_sampled(page, study, settings):
     pictures = lattice()
     pictures[6].content = jpeg(0, brightness=20)
     with standins.panoramax(pictures) as server:
-        settings.IMAGERY_URLS["panoramax"] = server.api
+        monkeypatch.setenv("CITYSAFE_PANORAMAX_URL", server.api)
         page.get_by_label("Source").select_option("panoramax")
         page.get_by_role("button", name="Start sampling").click()
         expect(page.get_by_role("button", name="Stop")).to_be_visible()

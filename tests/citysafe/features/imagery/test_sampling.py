@@ -35,9 +35,9 @@ def pictures():
 
 
 @pytest.fixture
-def server(pictures, settings):
+def server(pictures, monkeypatch):
     with standins.panoramax(pictures) as server:
-        settings.IMAGERY_URLS["panoramax"] = server.api
+        monkeypatch.setenv("CITYSAFE_PANORAMAX_URL", server.api)
         yield server
 
 
@@ -57,13 +57,11 @@ def reasons(study):
 
 
 @pytest.mark.parametrize("source", ["panoramax", "mapillary", "streetview"])
-def test_each_source_fills_a_study_and_credit_reaches_the_export(
-    source, sample, cli, study, settings, monkeypatch
-):
+def test_each_source_fills_a_study_and_credit_reaches_the_export(source, sample, cli, study, monkeypatch):
     monkeypatch.setenv("CITYSAFE_MAPILLARY_TOKEN", TOKEN)
     monkeypatch.setenv("CITYSAFE_GOOGLE_KEY", GOOGLE_KEY)
     with getattr(standins, source)(lattice()) as server:
-        settings.IMAGERY_URLS[source] = server.api
+        monkeypatch.setenv(f"CITYSAFE_{source.upper()}_URL", server.api)
         result = sample("--source", source, "--count", 4, "--google-agreement")
     assert "Took 4 of the 4 photos wanted" in result.stdout
     assert "Coverage: 100%. Of 25 points in the area, 4 were checked" in result.stdout
