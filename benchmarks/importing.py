@@ -98,7 +98,7 @@ def time_bare_insert(study: Any, count: int) -> float:
     """The very rows that the import stored, ready in memory, in one transaction by the fastest call."""
     from django.db import connection, transaction
 
-    from survey.importing.rows import SQLITE_CACHE_KB
+    from survey.db.bulk import SQLITE_CACHE_KB
     from survey.models import Vote
 
     names = [field.column for field in Vote._meta.concrete_fields if not field.primary_key]

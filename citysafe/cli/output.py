@@ -15,10 +15,9 @@ from scoring.base.errors import InputError
 if TYPE_CHECKING:
     from models_ml.figures import Figure
     from scoring.base.wording import Summary
-    from survey.importing.summary import ImportSummary
 
 
-def print_summary(summary: "ImportSummary | Summary") -> None:
+def print_summary(summary: "Summary") -> None:
     for note in summary.notes:
         tell(note)
     click.echo(summary)

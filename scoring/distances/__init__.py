@@ -1,0 +1,1 @@
+"""Finding each image's neighbours, by straight line or on foot."""

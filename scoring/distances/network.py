@@ -20,9 +20,9 @@ UNITS_PER_DEGREE = 10**7  # OpenStreetMap's precision, about a centimetre
 
 @dataclass(frozen=True, eq=False)
 class StreetNetwork:
-    """Rows are sorted and unique, so the same streets give the same arrays however they were read."""
+    """Nodes and segments, sorted and unique, so that the same streets always give the same arrays."""
 
-    # (n, 3) int32: latitude and longitude in UNITS_PER_DEGREE, and a level that parts nodes at one spot
+    # (n, 3) int32: latitude and longitude in UNITS_PER_DEGREE, and a level that separates nodes at one spot
     nodes: np.ndarray
     segments: np.ndarray  # (m, 2) int32 rows of `nodes`, the lower first
 
@@ -33,7 +33,7 @@ class StreetNetwork:
         return cls._normalised(vertices, np.column_stack([starts, starts + 1]))
 
     def merge(self, other: StreetNetwork) -> StreetNetwork:
-        """Both networks' streets, joined where they share nodes. What is in both counts once."""
+        """Combine two networks, joining them at shared nodes. Streets in both count once."""
         segments = np.r_[self.segments, other.segments + len(self.nodes)]
         return self._normalised(np.r_[self.nodes, other.nodes], segments)
 
@@ -62,10 +62,11 @@ class StreetNetwork:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal networks."""
+        """A hash that is equal for equal networks."""
         return hashlib.sha256(self.nodes.tobytes() + self.segments.tobytes()).hexdigest()
 
     def to_bytes(self, **beside: np.ndarray) -> bytes:
+        """Serialise as an `.npz` archive, with any arrays in `beside`."""
         buffer, own = io.BytesIO(), {"nodes": self.nodes, "segments": self.segments}
         np.savez_compressed(buffer, allow_pickle=False, format_version=FORMAT_VERSION, **own, **beside)
         return buffer.getvalue()
@@ -86,7 +87,7 @@ def in_units(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
 
 
 def unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique(rows, axis=0, return_inverse=True)`, several times faster."""
+    """Do what `np.unique(rows, axis=0, return_inverse=True)` does, several times faster."""
     order = np.lexsort(rows.T[::-1])
     new = np.ones(len(rows), bool)
     new[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)

@@ -17,11 +17,13 @@ from scoring.base.archives import GB, check_expansion
 from scoring.base.errors import InputError
 from scoring.base.http import RetryPolicy, ServiceError, request_json
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
+from scoring.distances.osm_tags import walkable
 from scoring.distances.straight import EARTH_RADIUS_M, repeat_numbers
-from scoring.distances.tags import walkable
 
 OVERPASS_URL = "https://overpass-api.de/api/interpreter"
-OVERPASS_PATIENCE = RetryPolicy(attempts=3, timeout_s=200, first_wait_s=60)  # it asks for a minute when busy
+OVERPASS_RETRY_POLICY = RetryPolicy(
+    attempts=3, timeout_s=200, first_wait_s=60
+)  # it asks for a minute when busy
 LARGEST_AREA_KM2 = 2500
 MAX_UNPACKED_BYTES = 20 * GB
 _UNPACKERS: dict[str, Any] = {"osm.gz": gzip.open, "osm.bz2": bz2.open}
@@ -47,9 +49,9 @@ def fetch_streets(
     bbox: tuple[float, float, float, float],
     url: str = OVERPASS_URL,
     *,
-    retry_policy: RetryPolicy = OVERPASS_PATIENCE,
+    retry_policy: RetryPolicy = OVERPASS_RETRY_POLICY,
 ) -> StreetNetwork:
-    """The walkable streets within west, south, east, north. © OpenStreetMap contributors, ODbL."""
+    """Fetch the walkable streets in (west, south, east, north). © OpenStreetMap contributors, ODbL."""
     if len(sides := checks.numbers("bbox", bbox)) != 4:
         raise InputError(f"{bbox} is no area. Give west, south, east, north in degrees.")
     west, south, east, north = sides.tolist()
@@ -76,7 +78,7 @@ def fetch_streets(
 
 @contextmanager
 def _unpacked(path: Path, file_format: str) -> Iterator[osmium.io.File]:
-    """Such a file does not say how far it expands."""
+    """Open an extract, first decompressing a .gz or .bz2 under a limit, as neither states its full size."""
     if file_format not in _UNPACKERS:
         yield osmium.io.File(str(path), file_format)
         return
@@ -115,7 +117,7 @@ def _ways_in_pbf(file: osmium.io.File) -> Iterator[Way]:
 
 
 def _ways_in_xml(file: osmium.io.File) -> Iterator[Way]:
-    """In two passes, as Overpass writes ways before their nodes and editors give new nodes negative ids."""
+    """Read ways in two passes, as Overpass writes them before their nodes and editors use negative ids."""
     ways = [
         [node.ref for node in way.nodes] for way in _walkable_ways(osmium.FileProcessor(file, osmium.osm.WAY))
     ]
@@ -144,7 +146,7 @@ def _ways_in_answer(elements: list[dict]) -> Iterator[Way]:
 
 
 def _network(ways: Iterable[Way]) -> StreetNetwork:
-    """Ways join where they share a node, and not where two nodes merely lie at one spot."""
+    """Build a network in which ways join at a shared node, but not at two nodes that merely coincide."""
     gap = (np.nan,) * 3
     rows = np.fromiter((node or gap for way in ways for node in (*way, None)), dtype=(float, 3))
     present = np.isfinite(rows[:, 0])

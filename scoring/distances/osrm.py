@@ -19,14 +19,14 @@ TABLE_SIDE = 100  # OSRM's default --max-table-size
 CANDIDATES_PER_NEIGHBOUR = 2
 FASTEST_WALK_M_S = 2.5
 UNROUTED = -1.0  # in place of a distance, where an end is far from every street
-PATIENCE = RetryPolicy()
+RETRY_POLICY = RetryPolicy()
 PUBLIC_HOSTS = ("routing.openstreetmap.de", "router.project-osrm.org")  # they allow a request a second
 
 
 def osrm_table(
-    url: str, sources: np.ndarray, destinations: np.ndarray, *, retry_policy: RetryPolicy = PATIENCE
+    url: str, sources: np.ndarray, destinations: np.ndarray, *, retry_policy: RetryPolicy = RETRY_POLICY
 ) -> np.ndarray:
-    """Metres between positions (lat + lon * 1j): inf with no route, UNROUTED far from any street."""
+    """Fetch metres between positions (lat + lon * 1j): inf with no route, UNROUTED far from a street."""
     if check_address("OSRM", url).host in PUBLIC_HOSTS:
         time.sleep(1)
     answer = request_json(
@@ -60,10 +60,10 @@ def osrm_table(
 
 
 class OsrmNeighbours:
-    """A `NeighbourFinder`. It routes to the nearest by straight line, and never asks for a pair twice."""
+    """A `NeighbourFinder` that routes to each image's straight-line neighbours, and caches every pair."""
 
     def __init__(
-        self, url: str, cache_dir: str | Path | None = None, *, retry_policy: RetryPolicy = PATIENCE
+        self, url: str, cache_dir: str | Path | None = None, *, retry_policy: RetryPolicy = RETRY_POLICY
     ) -> None:
         check_address("OSRM", url)
         self._url, self._cache, self._patience = url, DiskCache(cache_dir), retry_policy
@@ -87,7 +87,7 @@ class OsrmNeighbours:
         return Neighbours(*links, kind="walking" if (routed_m != UNROUTED).any() else "straight")
 
     def _routes(self, spots: Sites, wanted: np.ndarray) -> np.ndarray:
-        """The distance for each pair of spots, which is written `first * len(spots) + second`."""
+        """Return the distance of each wanted pair of spots, encoded as `first * len(spots) + second`."""
         known, known_m = self._cached(spots)
         pairs, pair = np.unique(np.r_[known, wanted], return_inverse=True)
         distance_m = np.full(len(pairs), np.nan)
@@ -121,7 +121,7 @@ class OsrmNeighbours:
 
 
 def _batches(spots: Sites, first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
-    """Pairs that fit one table each. Its sources lie together, so that most of its cells are of use."""
+    """Group pairs into tables that fit one request. Sources lie close together, so few cells are wasted."""
     if not len(first):
         return
     sources, source = np.unique(first, return_inverse=True)
@@ -148,7 +148,7 @@ def _table_url(url: str, sources: np.ndarray, destinations: np.ndarray) -> str:
 
 
 def _far(position: np.ndarray, waypoints: list[dict[str, Any]]) -> np.ndarray:
-    """OSRM moves a point to a street from any distance."""
+    """Mark the positions that OSRM moved too far, since it snaps a point to a street from any distance."""
     lon, lat = np.array([waypoint["location"] for waypoint in waypoints], float).reshape(len(position), 2).T
     return (
         np.linalg.norm(Sites(position).points - Sites(lat + 1j * lon).points, axis=1) > FARTHEST_FROM_STREET_M
@@ -156,7 +156,7 @@ def _far(position: np.ndarray, waypoints: list[dict[str, Any]]) -> np.ndarray:
 
 
 def _check_pace(distance_m: np.ndarray, seconds: np.ndarray) -> None:
-    """A server prepared for cars answers /foot/ with car routes; only their speed gives it away."""
+    """Refuse a server that was prepared for cars. It answers /foot/ too, so only its speeds reveal it."""
     telling = (distance_m > 50) & (seconds > 0)
     if telling.any() and np.quantile(distance_m[telling] / seconds[telling], 0.1) > FASTEST_WALK_M_S:
         raise ServiceError(

@@ -1,13 +1,52 @@
-"""Bounded shortest-path searches from sites on a street network."""
+"""Snapping sites to a street network, and bounded shortest-path searches from them."""
 
 import heapq
 
 import numba
 import numpy as np
+import shapely
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from scoring.distances.network import StreetNetwork
-from scoring.distances.snapping import OFF_NETWORK
-from scoring.distances.straight import NUDGE_M
+from scoring.distances.sites import FARTHEST_FROM_STREET_M
+from scoring.distances.straight import EARTH_RADIUS_M, NUDGE_M
+
+OFF_NETWORK = -1
+SMALLEST_ISLAND_M = 100.0  # a shorter scrap of path that joins nothing would cut a photo off from its street
+
+
+def snap(network: StreetNetwork, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each position's nearest segment, or OFF_NETWORK, and the share of the way along it."""
+    segment, share = np.full(len(position), OFF_NETWORK), np.zeros(len(position))
+    if not len(position):
+        return segment, share
+    usable = _without_scraps(network)
+    ends = _mercator(network.lat, network.lon)[network.segments[usable]]
+    ends[:, 1, 0] = np.unwrap(ends[:, :, 0])[:, 1]  # a segment over the date line takes the short way
+    points = _mercator(position.real, position.imag)
+    reach = FARTHEST_FROM_STREET_M / EARTH_RADIUS_M / np.cos(np.radians(position.real))
+    tree = shapely.STRtree(shapely.linestrings(ends))
+    (site, nearest), gap = tree.query_nearest(
+        shapely.points(points), max_distance=reach.max(), return_distance=True, all_matches=False
+    )
+    site, nearest = site[gap <= reach[site]], nearest[gap <= reach[site]]
+    along, offset = ends[nearest, 1] - ends[nearest, 0], points[site] - ends[nearest, 0]
+    segment[site] = usable[nearest]
+    share[site] = np.clip((offset * along).sum(axis=1) / ((along**2).sum(axis=1) + 1e-30), 0, 1)
+    return segment, share
+
+
+def _without_scraps(network: StreetNetwork) -> np.ndarray:
+    """Return the segments that are not part of a tiny, disconnected piece of the network."""
+    links = sparse.coo_array((np.ones(len(network.segments)), network.segments.T), (len(network.nodes),) * 2)
+    island = connected_components(links, directed=False)[1][network.segments[:, 0]]
+    return np.flatnonzero(np.bincount(island, network.segment_m)[island] >= SMALLEST_ISLAND_M)
+
+
+def _mercator(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Project to Mercator. It keeps local shapes everywhere, so it suits a study of many cities too."""
+    return np.column_stack([np.radians(lon), np.arcsinh(np.tan(np.radians(lat)))])
 
 
 def nearest_by_street(
@@ -19,7 +58,10 @@ def nearest_by_street(
     radius_m: float,
     count: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(origins, count) sites and their distances, never shorter than a straight line; inf where none is."""
+    """Find each origin's nearest sites on foot, as (origins, count) arrays of sites and of distances.
+
+    A distance is never shorter than the straight line, and is inf where there is no neighbour.
+    """
     found, distance_m = np.zeros((len(origins), count), np.int64), np.full((len(origins), count), np.inf)
     if len(origins) and count:
         offsets, ends, length_m = _graph(network, *snapped)
@@ -28,7 +70,7 @@ def nearest_by_street(
 
 
 def _graph(network: StreetNetwork, segment: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Adjacency lists in which the sites come first, each as a node that splits its segment."""
+    """Build adjacency lists in which the sites come first, each as a node that splits its segment."""
     on_street, every = np.flatnonzero(segment != OFF_NETWORK), np.arange(len(network.segments))
     stop_node = np.r_[network.segments[:, 0] + len(segment), on_street, network.segments[:, 1] + len(segment)]
     stop_segment = np.r_[every, segment[on_street], every]
@@ -54,7 +96,7 @@ def _search(
     found: np.ndarray,
     distance_m: np.ndarray,
 ) -> None:
-    """Dijkstra's search from each origin, until its row is full or the radius is reached."""
+    """Run Dijkstra's algorithm from each origin, until its row is full or the radius is reached."""
     best_m, reached_from = np.zeros(len(offsets)), np.full(len(offsets), -1)
     for row, origin in enumerate(origins):
         best_m[origin], reached_from[origin] = 0.0, origin

@@ -1,4 +1,4 @@
-"""Images known by their position alone, which is how cached distances find them again."""
+"""Sites: images identified by position alone, so that cached distances survive a change of numbering."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ class Sites:
 
     @classmethod
     def of(cls, places: Places) -> tuple["Sites", np.ndarray]:
-        """The sites, and the image at each."""
+        """Return the sites, and the index of the image at each."""
         image = in_position_order(places)
         return cls(places.lat[image] + 1j * places.lon[image].astype(float)), image
 
@@ -29,6 +29,6 @@ class Sites:
         return cartesian_m(self.position.real, self.position.imag)
 
     def rows_in(self, other: "Sites") -> np.ndarray:
-        """Where each site is among `other`, or -1."""
+        """Return each site's index in `other`, or -1."""
         row = np.searchsorted(other.position, self.position) + repeat_numbers(self.position)
         return np.where(row < np.searchsorted(other.position, self.position, side="right"), row, -1)

@@ -1,4 +1,4 @@
-"""Neighbours as the crow flies."""
+"""Neighbours by straight-line distance."""
 
 import numpy as np
 import scipy  # its submodules load on first use, which keeps processes quick to start
@@ -12,7 +12,7 @@ NUDGE_M = 1e-6
 
 
 def cartesian_m(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """(n, 3) points on the globe. Chords match arcs at walking range, also at the poles and date line."""
+    """Convert to (n, 3) points in metres. At walking range, chords match arcs anywhere on the globe."""
     lat, lon = np.radians(lat), np.radians(lon)
     return EARTH_RADIUS_M * np.column_stack(
         [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
@@ -20,6 +20,7 @@ def cartesian_m(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
 
 
 def straight_neighbours(places: Places, *, radius_m: float, count: int) -> Neighbours:
+    """Link each image to its `count` nearest within `radius_m`. This is the default `NeighbourFinder`."""
     placed = in_position_order(places)
     points = cartesian_m(places.lat[placed], places.lon[placed])
     found, distance_m = nearest_points(points, np.arange(len(placed)), radius_m=radius_m, count=count)
@@ -27,13 +28,13 @@ def straight_neighbours(places: Places, *, radius_m: float, count: int) -> Neigh
 
 
 def in_position_order(places: Places) -> np.ndarray:
-    """The images with a position, by position and date, so that their numbers settle no tie in distance."""
+    """Sort the images that have a position by position and date, so that numbering never breaks a tie."""
     placed = np.flatnonzero(places.has_position)
     return placed[np.lexsort((places.year[placed], places.lon[placed], places.lat[placed]))]
 
 
 def repeat_numbers(values: np.ndarray) -> np.ndarray:
-    """0, 1, 2... along each run of equal rows."""
+    """Number the rows 0, 1, 2... within each run of equal rows."""
     rows = np.arange(len(values))
     starts_run = np.any(values != np.roll(values, 1, axis=0), axis=tuple(range(1, values.ndim)))
     return rows - np.maximum.accumulate(rows * starts_run)
@@ -42,7 +43,10 @@ def repeat_numbers(values: np.ndarray) -> np.ndarray:
 def nearest_points(
     points: np.ndarray, origins: np.ndarray, *, radius_m: float, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(origins, count) rows of `points`, which are in position order, and distances; inf where none is."""
+    """Find each origin's nearest points, as (origins, count) arrays of rows and of distances.
+
+    `points` must be in position order. A distance is inf where there is no neighbour.
+    """
     repeat = repeat_numbers(points)
     nudged = points * (1 + NUDGE_M * repeat[:, None] / EARTH_RADIUS_M)  # upwards, which lengthens no link
     tree = scipy.spatial.KDTree(nudged, balanced_tree=False)
@@ -56,7 +60,7 @@ def nearest_points(
 def link_once(
     image: np.ndarray, found: np.ndarray, distance_m: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's list of nearest rows as pairs of images, lower number first, none twice."""
+    """Turn lists of nearest rows into unique pairs of images, lower number first, with their distances."""
     linked = np.isfinite(distance_m) & (found != np.arange(len(image))[:, None])
     origin, other = np.repeat(np.arange(len(image)), linked.sum(axis=1)), found[linked].astype(np.int64)
     # The last bit picks the same one of a pair's two listings, however the images are numbered.

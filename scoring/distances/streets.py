@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from scoring.base.errors import InputError
-from scoring.distances.lines import gdal_layers, geojson_layers, network_of
+from scoring.distances.gis_lines import gdal_layers, geojson_layers, network_of
 from scoring.distances.network import StreetNetwork
 from scoring.distances.osm import read_osm
 
@@ -13,7 +13,7 @@ SUFFIXES = (*_OSM, *_GEOJSON, ".shp", ".zip", ".gpkg")
 
 
 def read_streets(path: str | Path, *, layer: str | None = None) -> StreetNetwork:
-    """The walkable streets of a file. `layer` chooses where it has several layers that could be streets."""
+    """Read a file's walkable streets. `layer` chooses among several layers that could be streets."""
     path = Path(path)
     suffix = next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), None)
     if not path.is_file():

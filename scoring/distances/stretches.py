@@ -1,4 +1,4 @@
-"""A street network as short stretches, to draw."""
+"""Cutting a street network into the short stretches that the map colours."""
 
 from typing import NamedTuple
 

@@ -7,9 +7,8 @@ from scipy.spatial import KDTree
 
 from scoring.distances.cache import DiskCache
 from scoring.distances.network import StreetNetwork
-from scoring.distances.search import nearest_by_street
+from scoring.distances.search import OFF_NETWORK, nearest_by_street, snap
 from scoring.distances.sites import Sites
-from scoring.distances.snapping import OFF_NETWORK, snap
 from scoring.distances.straight import link_once, nearest_points
 from scoring.places import Neighbours, Places
 
@@ -17,7 +16,7 @@ Table = dict[str, np.ndarray]  # a row per site: position, segment, share, found
 
 
 class WalkingNeighbours:
-    """A `NeighbourFinder`. An image far from every street is linked by straight lines instead."""
+    """A `NeighbourFinder` on a street network. Images far from every street are linked by straight lines."""
 
     def __init__(self, network: StreetNetwork, cache_dir: str | Path | None = None) -> None:
         self._network, self._cache = network, DiskCache(cache_dir)
@@ -36,14 +35,14 @@ class WalkingNeighbours:
         return Neighbours(*links, kind="walking" if (table["segment"] != OFF_NETWORK).any() else "straight")
 
     def on_streets(self, places: Places) -> np.ndarray:
-        """Which images are near enough to a street to get walking distances."""
+        """Mark the images that are near enough to a street to get walking distances."""
         sites, image = Sites.of(places)
         near = np.zeros(len(places), bool)
         near[image] = snap(self._network, sites.position)[0] != OFF_NETWORK
         return near
 
     def _updated(self, earlier: Table, sites: Sites, radius_m: float, count: int) -> Table:
-        """Only sites within reach of one that came or went are searched again."""
+        """Update a cached table, searching again only from sites within reach of one that came or went."""
         earlier_sites, table = Sites(earlier["position"]), _blank(sites.position, count)
         was, now = sites.rows_in(earlier_sites), earlier_sites.rows_in(sites)
         known = was >= 0

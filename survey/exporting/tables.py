@@ -25,7 +25,7 @@ def votes_table(
     *,
     among: QuerySet[Vote] | None = None,
 ) -> Table:
-    """Every vote with its status; or, as Place Pulse's layout has no status, those that count."""
+    """List every vote with its status. Place Pulse's layout has no status, so it has only counted votes."""
     if layout not in LAYOUTS:
         raise InputError(f"There is no layout “{layout}”. Choose one of: {', '.join(LAYOUTS)}.")
     questions = [question] if question else list(study.questions.all())
@@ -60,7 +60,7 @@ def votes_table(
 
 
 def images_table(study: Study) -> Table:
-    """Retired images too, since votes name them. `file` is the photo's name in the site's storage."""
+    """List all images, retired ones too, since votes name them. `file` is the photo's name in the storage."""
     columns: dict[str, tuple[type, Any]] = {
         "id": (str, "name"),
         "lat": (float, "lat"),
@@ -81,7 +81,7 @@ def images_table(study: Study) -> Table:
 
 
 def voters_table(study: Study) -> Table:
-    """With a column for each background question, and never a panel id."""
+    """List the voters, with a column for each background question. Panel ids are never exported."""
     own_answers = Answer.objects.filter(voter=OuterRef("pk")).values("option")
     own_votes = Vote.objects.filter(voter=OuterRef("pk"))
     columns: dict[str, tuple[type, Any]] = {
@@ -109,6 +109,7 @@ def _fields(columns: dict[str, tuple[type, Any]]) -> list[Any]:
 
 
 def _named(field: str, names: dict[int, Any]) -> Case:
+    """Build the SQL that turns a field's codes into names."""
     cases = (When(**{field: code}, then=Value(str(name))) for code, name in names.items())
     return Case(*cases, output_field=CharField())
 

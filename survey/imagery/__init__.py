@@ -1,0 +1,1 @@
+"""Sampling photos from street imagery services."""

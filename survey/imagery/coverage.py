@@ -1,4 +1,4 @@
-"""What a sampling found, in words."""
+"""The outcomes of a sampling, and the report on them."""
 
 from enum import StrEnum
 
@@ -9,7 +9,7 @@ from survey.models import Sampling
 
 
 class Outcome(StrEnum):
-    """Of asking at one point."""
+    """What came of looking for a photo at one point."""
 
     FETCHED = "fetched"
     NOTHING = "nothing"
@@ -57,11 +57,12 @@ def by_reason(counts: dict[str, int]) -> str:
 
 
 def kind_of_reason(reason: str) -> str:
-    """Without its details, which follow in brackets."""
+    """Strip the details, which follow in brackets, from a reason for setting a photo aside."""
     return reason.partition(" (")[0]
 
 
 def _with_imagery(sampling: Sampling) -> int:
+    """Count the points at which the source had a photo."""
     return sampling.asked - sum(
         sampling.outcomes.get(each, 0) for each in (Outcome.NOTHING, Outcome.UNANSWERED)
     )

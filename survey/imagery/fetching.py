@@ -1,4 +1,4 @@
-"""What imagery adds to `scoring.base.http`: a pace, caps on replies, and links followed with care."""
+"""An HTTP client for outside services, with a rate limit, size limits and checks on the links it follows."""
 
 import json
 import time
@@ -20,18 +20,20 @@ from scoring.base.http import (
     read_capped,
     with_retries,
 )
-from survey.imagery.addresses import require_public
+from survey.imagery.private_addresses import require_public
 
 Result = TypeVar("Result")
 
-PATIENCE = RetryPolicy(attempts=5, timeout_s=40)  # Panoramax gives a query 30 s
-MOST_JSON_BYTES = 16 * 2**20
-MOST_REDIRECTS = 5
-LONGEST_REPLY_S = 180
+RETRY_POLICY = RetryPolicy(attempts=5, timeout_s=40)  # Panoramax gives a query 30 s
+MAX_JSON_BYTES = 16 * 2**20
+MAX_REDIRECTS = 5
+MAX_REPLY_S = 180
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A response that has been read whole."""
+
     server: str  # as messages name it
     status: int
     headers: httpx.Headers = field(repr=False)
@@ -39,7 +41,7 @@ class Reply:
 
     @cached_property
     def body(self) -> dict[str, Any]:
-        """Empty unless it is a JSON object."""
+        """The JSON object in the reply, or {} if there is none."""
         try:
             body = json.loads(self.content)
         except (ValueError, RecursionError):
@@ -47,6 +49,7 @@ class Reply:
         return body if isinstance(body, dict) else {}
 
     def listed(self, name: str) -> list[Any]:
+        """Return the list under `name` in a successful reply, or else raise."""
         if self.status != 200 or not isinstance(self.body.get(name), list):
             self.reject()
         return self.body[name]
@@ -55,13 +58,14 @@ class Reply:
         return self.content if self.status == 200 else self.reject()
 
     def reject(self) -> NoReturn:
+        """Raise the error that fits an unusable reply: a `TransientError` if a retry may help."""
         if self.status == 200:
             raise TransientError("gave an answer of another kind than expected")
         raise_for_status(self.server, self.status, self.headers)
 
 
 class Fetcher:
-    """One request at a time. Only the host and port of `base` may be private, or be sent `secrets`."""
+    """Makes one request at a time. Only the host and port of `base` may be private, or receive `secrets`."""
 
     def __init__(self, service: str, base: str, per_second: float, secrets: Mapping[str, str] = {}) -> None:
         self._service, self._secrets = service, secrets
@@ -71,15 +75,16 @@ class Fetcher:
     def address(self, path: str, **query: Any) -> httpx.URL:
         return self._base.copy_with(path=self._base.path.rstrip("/") + path).copy_merge_params(query)
 
-    def ask(self, url: httpx.URL, read: Callable[[Reply], Result], limit: int = MOST_JSON_BYTES) -> Result:
-        """`read` makes sense of any reply, and raises `TransientError` to have it asked for again."""
+    def ask(self, url: httpx.URL, read: Callable[[Reply], Result], limit: int = MAX_JSON_BYTES) -> Result:
+        """GET a URL and pass the reply, whatever its status, to `read`. A `TransientError` there retries."""
         server = f"The {self._service} server at {url.netloc.decode()}"
-        return with_retries(server, PATIENCE, lambda: read(self._get(server, url, limit)))
+        return with_retries(server, RETRY_POLICY, lambda: read(self._get(server, url, limit)))
 
     def download(self, link: str, read: Callable[[Reply], bytes] = Reply.photo) -> bytes:
         return self.ask(self.follow(link), read, MAX_BYTES)
 
     def follow(self, link: str, start: httpx.URL | None = None) -> httpx.URL:
+        """Resolve a link from a reply, refusing anything but an HTTP or HTTPS address."""
         try:
             url = (start or self._base).join(link)
             if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 2**16:
@@ -89,7 +94,7 @@ class Fetcher:
         raise ServiceError(f"{self._service} gave a link that is no web address.")
 
     def _get(self, server: str, url: httpx.URL, limit: int) -> Reply:
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             reply = self._get_once(server, url, limit)
             if not (300 <= reply.status < 400 and "Location" in reply.headers):
                 return reply
@@ -103,10 +108,10 @@ class Fetcher:
         headers = {"Accept-Encoding": "identity", **(self._secrets if ours else {})}
         time.sleep(max(0.0, self._next_at - time.monotonic()))
         self._next_at = time.monotonic() + self._gap_s
-        options: dict[str, Any] = {"headers": headers, "timeout": PATIENCE.timeout_s, "extensions": guard}
+        options: dict[str, Any] = {"headers": headers, "timeout": RETRY_POLICY.timeout_s, "extensions": guard}
         try:
             with client().stream("GET", url, **options) as response:
-                content = read_capped(server, response.iter_raw(), limit, LONGEST_REPLY_S)
+                content = read_capped(server, response.iter_raw(), limit, MAX_REPLY_S)
                 return Reply(server, response.status_code, response.headers, content)
         except (httpx.InvalidURL, UnicodeError):  # httpx parses a redirect even if it does not follow it
             raise ServiceError(f"{server} redirects to what is no web address.") from None

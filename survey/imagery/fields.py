@@ -6,11 +6,11 @@ from typing import Any
 
 from survey.imagery.shots import Point, Tilt
 
-MOST_TILT_DEG = 40  # a steeper tilt is a failed measurement, not a camera on a street
+MAX_TILT_DEG = 40  # a steeper tilt is a failed measurement, not a camera on a street
 
 
 def dig(record: Any, *path: str | int) -> Any:
-    """None where a field is missing, as any field of any provider may be."""
+    """Follow a path of keys and indices, returning None if any is missing."""
     try:
         for step in path:
             record = record[step]
@@ -28,7 +28,7 @@ def text(value: Any, longest: int = 255) -> str:
 
 
 def identifier(value: Any) -> str:
-    """Empty unless it is safe inside an address."""
+    """Return an id as text, or "" if it is not safe inside a URL."""
     return (
         str(value)
         if isinstance(value, str | int) and re.fullmatch(r"[\w-][\w.-]{0,199}", str(value), re.A)
@@ -41,11 +41,14 @@ def bearing(value: Any) -> float | None:
 
 
 def tilt(pitch_deg: Any, roll_deg: Any) -> Tilt | None:
-    """None unless an angle is given and both are plausible. A missing one is level, and 355° is -5°."""
+    """Make a tilt from two angles, or None if neither is given or the result is implausible.
+
+    A missing angle is level, and 355° is -5°.
+    """
     if not (within(pitch_deg, 360) or within(roll_deg, 360)):
         return None
     angles = Tilt(*((each + 180) % 360 - 180 if within(each, 360) else 0 for each in (pitch_deg, roll_deg)))
-    return angles if math.hypot(*angles) <= MOST_TILT_DEG else None
+    return angles if math.hypot(*angles) <= MAX_TILT_DEG else None
 
 
 def position(lat: Any, lon: Any) -> Point | None:
@@ -57,4 +60,5 @@ def geojson_position(geometry: Any) -> Point | None:
 
 
 def within(value: Any, most: float) -> bool:
+    """Whether a value is a number from `-most` to `most`."""
     return isinstance(value, int | float) and abs(value) <= most

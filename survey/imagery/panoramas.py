@@ -1,4 +1,4 @@
-"""A flat view out of an equirectangular panorama, so that it can be compared with ordinary photos."""
+"""Cutting a flat view out of an equirectangular panorama, to make it comparable with ordinary photos."""
 
 import itertools
 import math
@@ -18,16 +18,16 @@ _POSE_TAG = rb"""GPano:Pose%bDegrees\s*(?:=\s*["']|>)\s*([-+]?\d+\.?\d*(?:[eE][-
 
 
 def recorded_tilt(content: bytes) -> Tilt | None:
-    """The camera's pose in a file's Photo Sphere tags, which XMP writes as attributes or as elements."""
+    """Read the camera's tilt from a file's Photo Sphere tags, which XMP writes as attributes or elements."""
     tags = (re.search(_POSE_TAG % name, content) for name in (b"Pitch", b"Roll"))
     return fields.tilt(*(tag and float(tag[1]) for tag in tags))
 
 
 def flat_view(panorama: Image.Image, tilt: Tilt | None = None) -> Image.Image:
-    """Look along the panorama's heading, which its middle points to, with the camera's tilt taken out."""
+    """Render the view along the panorama's heading, which is its middle, corrected for the camera's tilt."""
     tilt = tilt or Tilt()
     width, height = VIEW_SIZE
-    corners = [_seen_at(x, y, panorama, tilt) for x in (0, width // 2, width) for y in (0, height)]
+    corners = [_panorama_position(x, y, panorama, tilt) for x in (0, width // 2, width) for y in (0, height)]
     if not all(0 <= y <= panorama.height for _, y in corners):
         raise PhotoError("is a panorama too narrow for a flat view")
     if panorama.width >= 2 * ENOUGH_WIDTH:  # a transform does not average, so fine detail would shimmer
@@ -37,20 +37,24 @@ def flat_view(panorama: Image.Image, tilt: Tilt | None = None) -> Image.Image:
         right, bottom = left + _CELL_PX, top + _CELL_PX
         cell = ((left, top), (left, bottom), (right, bottom), (right, top))
         mesh.append(
-            ((left, top, right, bottom), [at for x, y in cell for at in _seen_at(x, y, panorama, tilt)])
+            (
+                (left, top, right, bottom),
+                [at for x, y in cell for at in _panorama_position(x, y, panorama, tilt)],
+            )
         )
     return panorama.transform(VIEW_SIZE, Image.Transform.MESH, mesh, Image.Resampling.BICUBIC)
 
 
-def _seen_at(x: int, y: int, panorama: Image.Image, tilt: Tilt) -> tuple[float, float]:
+def _panorama_position(x: int, y: int, panorama: Image.Image, tilt: Tilt) -> tuple[float, float]:
+    """Map a pixel of the flat view to its position in the panorama."""
     width, height = VIEW_SIZE
     right, up, ahead = (
         x - width / 2,
         height / 2 - y,
         width / 2 / math.tan(math.radians(FIELD_OF_VIEW_DEG / 2)),
     )
-    ahead, up = _turned(ahead, up, PITCH_DEG - tilt.pitch_deg)
-    right, up = _turned(right, up, tilt.roll_deg)
+    ahead, up = _rotate(ahead, up, PITCH_DEG - tilt.pitch_deg)
+    right, up = _rotate(right, up, tilt.roll_deg)
     px_per_radian = panorama.width / math.tau
     return (
         panorama.width / 2 + math.atan2(right, ahead) * px_per_radian,
@@ -58,6 +62,7 @@ def _seen_at(x: int, y: int, panorama: Image.Image, tilt: Tilt) -> tuple[float, 
     )
 
 
-def _turned(along: float, up: float, angle_deg: float) -> tuple[float, float]:
+def _rotate(along: float, up: float, angle_deg: float) -> tuple[float, float]:
+    """Rotate a vector in a plane."""
     sine, cosine = math.sin(math.radians(angle_deg)), math.cos(math.radians(angle_deg))
     return along * cosine - up * sine, along * sine + up * cosine

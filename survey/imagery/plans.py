@@ -1,4 +1,4 @@
-"""What to sample. Asking for the same again goes on where it stopped."""
+"""The plan of a sampling: its area, source, step and number of photos."""
 
 import hashlib
 import re
@@ -16,8 +16,8 @@ from survey.models import Sampling, Study
 if TYPE_CHECKING:
     import shapely
 
-STEP_DEG, LEAST_STEP_DEG, MOST_STEP_DEG = 0.0005, 0.0001, 0.1
-TARGET, MOST_TARGET = 2000, 200_000
+STEP_DEG, MIN_STEP_DEG, MAX_STEP_DEG = 0.0005, 0.0001, 0.1
+TARGET, MAX_TARGET = 2000, 200_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Plan:
 
 
 def save_plan(study: Study, plan: Plan, key: str = "") -> Sampling:
+    """Check and save a plan. The same area, source and step as before resume that sampling."""
     _check(study, plan)
     fixed = {name: getattr(plan, name) for name in ("source", "step_deg", "along_streets")}
     area = plan.area.normalize().wkb
@@ -48,6 +49,7 @@ def save_plan(study: Study, plan: Plan, key: str = "") -> Sampling:
 
 
 def area_in_file(path: Path, layer: str | None = None) -> "shapely.Geometry":
+    """Read a file's polygons as one area."""
     import shapely
 
     from survey.tables.areas import read_areas
@@ -56,7 +58,7 @@ def area_in_file(path: Path, layer: str | None = None) -> "shapely.Geometry":
 
 
 def area_with_corners(lines: str) -> "shapely.Geometry":
-    """One latitude and longitude a line. Two lines are opposite corners of a box."""
+    """Parse corners, a latitude and a longitude on each line. Two lines are opposite corners of a box."""
     import shapely
 
     corners = [_corner(line.strip()) for line in lines.splitlines() if line.strip()]
@@ -82,10 +84,10 @@ def _corner(line: str) -> tuple[float, float]:
 def _check(study: Study, plan: Plan) -> None:
     from survey.imagery.points import check_size
 
-    if not LEAST_STEP_DEG <= plan.step_deg <= MOST_STEP_DEG:
-        raise InputError(f"The step must be from {LEAST_STEP_DEG} to {MOST_STEP_DEG} degrees.")
-    if not 1 <= plan.target <= MOST_TARGET:
-        raise InputError(f"The number of photos must be from 1 to {MOST_TARGET:,}.")
+    if not MIN_STEP_DEG <= plan.step_deg <= MAX_STEP_DEG:
+        raise InputError(f"The step must be from {MIN_STEP_DEG} to {MAX_STEP_DEG} degrees.")
+    if not 1 <= plan.target <= MAX_TARGET:
+        raise InputError(f"The number of photos must be from 1 to {MAX_TARGET:,}.")
     check_size(plan.area, plan.step_deg)
     middle = plan.area.centroid
     known: list = list(study.images.active().exclude(lat=None).values_list("lat", "lon")[:2000])

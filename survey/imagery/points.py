@@ -1,4 +1,4 @@
-"""Where to look for photos (Costa, section 3.1). Points are rows of latitude and longitude."""
+"""Choosing the points at which to look for photos (Costa, section 3.1), as rows of (lat, lon)."""
 
 from typing import TYPE_CHECKING
 
@@ -10,21 +10,21 @@ from scoring.base.errors import InputError
 if TYPE_CHECKING:
     from scoring.distances.network import StreetNetwork
 
-MOST_CELLS = 5_000_000  # at the default step, a box over 100 km wide
+MAX_GRID_POINTS = 5_000_000  # at the default step, a box over 100 km wide
 _GOLDEN = (5**0.5 - 1) / 2
 _CURVE_BITS = 20
 
 
 def check_size(area: shapely.Geometry, step_deg: float) -> None:
     west, south, east, north = shapely.bounds(shapely.get_parts(area)).T
-    if ((east - west) * (north - south)).sum() / step_deg**2 > MOST_CELLS:
+    if ((east - west) * (north - south)).sum() / step_deg**2 > MAX_GRID_POINTS:
         raise InputError(
-            f"This area spans over {MOST_CELLS:,} grid points. Take a smaller area or a larger step."
+            f"This area spans over {MAX_GRID_POINTS:,} grid points. Take a smaller area or a larger step."
         )
 
 
 def grid_points(area: shapely.Geometry, step_deg: float) -> np.ndarray:
-    """The multiples of the step inside the area; or its middle, if it slips between them."""
+    """Return the grid points inside the area, or one point inside it if it lies between them."""
     found = []
     for part in shapely.get_parts(area):
         west, south, east, north = np.array(part.bounds) / step_deg
@@ -35,7 +35,7 @@ def grid_points(area: shapely.Geometry, step_deg: float) -> np.ndarray:
 
 
 def street_points(area: shapely.Geometry, step_deg: float, streets: "StreetNetwork") -> np.ndarray:
-    """For each cell of the grid that a street crosses, the point on a street nearest the cell's middle."""
+    """Return, for each grid cell that a street crosses, the point on a street nearest the cell's middle."""
     ends = np.column_stack([streets.lat, streets.lon])[streets.segments]
     west, south, east, north = area.bounds
     ends = ends[((ends.max(axis=1) >= (south, west)) & (ends.min(axis=1) <= (north, east))).all(axis=1)]
@@ -54,9 +54,9 @@ def street_points(area: shapely.Geometry, step_deg: float, streets: "StreetNetwo
 
 
 def evenly_ordered(points: np.ndarray) -> np.ndarray:
-    """The first n are spread evenly over all of them, for any n, so thinning is just stopping early.
+    """Order the points so that the first n are evenly spread, for any n. Thinning is then stopping early.
 
-    Points are lined up along a Hilbert curve, and the golden ratio picks from that line with even gaps.
+    The points are lined up along a Hilbert curve, and steps of the golden ratio pick from it with even gaps.
     """
     lined_up = points[np.argsort(_hilbert_distance(points), kind="stable")]
     return lined_up[np.argsort((np.arange(len(points)) + 0.5) * _GOLDEN % 1, kind="stable")]

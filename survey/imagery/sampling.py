@@ -1,4 +1,4 @@
-"""Asking at point after point until there are enough photos. Each answer is saved as it comes."""
+"""Running a sampling: looking at point after point, saving each outcome, until there are enough photos."""
 
 import hashlib
 from collections import Counter
@@ -13,7 +13,7 @@ from scoring.base.errors import InputError
 from scoring.base.http import ServiceError
 from scoring.base.progress import Progress, no_progress
 from survey.imagery.coverage import Outcome, kind_of_reason
-from survey.imagery.looking import Looker
+from survey.imagery.lookup import PhotoLookup
 from survey.imagery.points import evenly_ordered, grid_points, street_points
 from survey.imagery.shots import Client, Point
 from survey.importing.images import ImageRecord, add_images
@@ -22,11 +22,11 @@ from survey.models import FetchedPhoto, OnceSetAside, Sampling
 if TYPE_CHECKING:
     from scoring.distances.network import StreetNetwork
 
-# Given names and JPEGs, why each is to be set aside, or "".
+# Takes names and JPEGs, and returns for each the reason to set it aside, or "".
 Screen = Callable[[Sequence[str], Sequence[bytes]], Sequence[str]]
 
 BATCH = 50
-MOST_FAILURES_IN_A_ROW = 10
+MAX_FAILURES_IN_A_ROW = 10
 _DETAILS = ("lat", "lon", "captured_at", "heading", "author", "licence", "source_url")
 
 
@@ -38,19 +38,21 @@ def sample(
     streets: "StreetNetwork | None" = None,
     progress: Progress = no_progress,
 ) -> None:
-    """Safe to repeat, after any interruption."""
+    """Run a sampling to its end, resuming where any earlier run stopped."""
     area = shapely.from_wkb(bytes(sampling.area))
     shapely.prepare(area)
     if streets and sampling.along_streets:
         points = street_points(area, sampling.step_deg, streets)
     else:
         points = grid_points(area, sampling.step_deg)
-    _Run(sampling, Looker(sampling, client, area), screen, progress).through(evenly_ordered(points))
+    _Run(sampling, PhotoLookup(sampling, client, area), screen, progress).through(evenly_ordered(points))
 
 
 class _Run:
-    def __init__(self, sampling: Sampling, looker: Looker, screen: Screen, progress: Progress) -> None:
-        self._sampling, self._looker, self._screen, self._progress = sampling, looker, screen, progress
+    """One run of a sampling. Fetched photos wait in the database, and join the study in screened batches."""
+
+    def __init__(self, sampling: Sampling, lookup: PhotoLookup, screen: Screen, progress: Progress) -> None:
+        self._sampling, self._lookup, self._screen, self._progress = sampling, lookup, screen, progress
         self._saved = {"asked": sampling.asked, "kept": sampling.kept}
         self._waiting = sampling.fetched.count()
         self._failures = 0
@@ -78,12 +80,12 @@ class _Run:
             self._save(points=len(points), points_hash=digest, asked=0, outcomes={}, tiles={})
 
     def _ask(self, point: Point, previous: Point) -> None:
-        if self._looker.is_known_empty(point):
+        if self._lookup.is_known_empty(point):
             self._count(Outcome.NOTHING)  # it is saved with the next answer
             return
         self._report("Fetching photos")
         tiles_known = len(self._sampling.tiles)
-        outcome, photo = self._looker.look(point, elsewhere=previous)
+        outcome, photo = self._lookup.look(point, elsewhere=previous)
         self._count(outcome)
         with transaction.atomic():
             self._save(**({"tiles": self._sampling.tiles} if len(self._sampling.tiles) > tiles_known else {}))
@@ -91,7 +93,7 @@ class _Run:
                 photo.save()
         self._waiting += bool(photo)
         self._failures = 0 if photo else self._failures + (outcome == Outcome.FAILED)
-        if self._failures == MOST_FAILURES_IN_A_ROW:
+        if self._failures == MAX_FAILURES_IN_A_ROW:
             raise ServiceError(f"{self._failures} photos in a row failed. {self._looker.last_failure}")
 
     def _count(self, outcome: Outcome) -> None:
@@ -99,9 +101,10 @@ class _Run:
         self._sampling.outcomes[outcome] = self._sampling.outcomes.get(outcome, 0) + 1
 
     def _publish(self) -> None:
+        """Screen the waiting photos and add them to the study."""
         sampling, fetched = self._sampling, list(self._sampling.fetched.order_by("pk"))
         images = sampling.study.images.visible().filter(name__in=[photo.name for photo in fetched])
-        published = set(images.values_list("name", flat=True))  # just before a crash
+        published = set(images.values_list("name", flat=True))  # by a run that then crashed
         if new := [photo for photo in fetched if photo.name not in published]:
             self._report("Screening photos")
             add_images(sampling.study, self._screened(new), source=str(sampling))
@@ -122,6 +125,7 @@ class _Run:
         ]
 
     def _save(self, **changes: Any) -> None:
+        """Save the progress, unless another process has advanced the same sampling meanwhile."""
         sampling = self._sampling
         changes = {"asked": sampling.asked, "outcomes": sampling.outcomes, "kept": sampling.kept} | changes
         if not Sampling.objects.filter(pk=sampling.pk, **self._saved).update(**changes):

@@ -1,4 +1,4 @@
-"""What a source knows of a photo, and what every source can do."""
+"""What an imagery source is: its record, its client, and the photos (shots) that it lists."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,7 @@ RADIUS_M = 50  # the paper's, and Google's default
 
 
 class RefusedError(ServiceError):
-    """The source will not serve this key, so no other photo is worth trying."""
+    """The source refused the key, so no other request is worth trying."""
 
 
 class Point(NamedTuple):
@@ -21,7 +21,7 @@ class Point(NamedTuple):
     lon: float
 
     def offset_m(self, lat: Any, lon: Any) -> tuple[Any, Any]:
-        """North and east to a nearby position, or to arrays of them."""
+        """Return the metres north and east to a nearby position, or to arrays of positions."""
         east_deg = (lon - self.lon) * math.cos(math.radians(self.lat))
         return (lat - self.lat) * METRES_PER_DEGREE, east_deg * METRES_PER_DEGREE
 
@@ -29,7 +29,7 @@ class Point(NamedTuple):
         return math.hypot(*self.offset_m(*other))
 
     def bbox(self, radius_m: float) -> str:
-        """West, south, east, north."""
+        """Format the box around the point as “west,south,east,north”."""
         tall = radius_m / METRES_PER_DEGREE
         wide = tall / max(math.cos(math.radians(self.lat)), 0.01)
         west, east = max(self.lon - wide, -180), min(self.lon + wide, 180)
@@ -37,7 +37,7 @@ class Point(NamedTuple):
 
 
 class Tilt(NamedTuple):
-    """How a camera was held, in the signs of the Photo Sphere (GPano) tags."""
+    """A camera's tilt, with the signs of the Photo Sphere (GPano) tags."""
 
     pitch_deg: float = 0.0  # positive where it looked up
     roll_deg: float = 0.0  # positive where its right side was down
@@ -45,6 +45,8 @@ class Tilt(NamedTuple):
 
 @dataclass(frozen=True)
 class Shot:
+    """A photo that a source lists, before it is downloaded."""
+
     id: str
     position: Point  # the camera's
     licence: str  # empty where it allows no reuse
@@ -59,6 +61,8 @@ class Shot:
 
 @dataclass(frozen=True)
 class Access:
+    """The address and credentials for a source."""
+
     url: str
     key: str = field(default="", repr=False)
     signing_secret: str = field(default="", repr=False)
@@ -68,12 +72,13 @@ class Client(Protocol):
     """The requests that sampling makes of a source."""
 
     def near(self, point: Point) -> list[Shot]:
-        """In any order. Some may lie beyond `RADIUS_M`."""
+        """List the photos near a point, in any order. Some may lie beyond `RADIUS_M`."""
 
     def has_any(self, point: Point, radius_m: float) -> bool:
-        """False only if there is surely nothing that far north, south, east or west."""
+        """Return False only if there is certainly no photo within `radius_m` north, south, east or west."""
 
-    def download(self, shot: Shot) -> bytes: ...
+    def download(self, shot: Shot) -> bytes:
+        """Fetch a photo's file."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Importing images, votes and voters into a study."""

@@ -1,4 +1,7 @@
-"""All or nothing without a long transaction: unseen batches under an open import, then one flip."""
+"""Making an import atomic without a long transaction.
+
+Rows are inserted in batches, hidden because their `Import` is unpublished. One update then publishes them.
+"""
 
 import contextlib
 import shutil
@@ -14,6 +17,7 @@ from django.utils import timezone
 
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress, no_progress
+from survey.db import bulk
 from survey.db.pacing import WritePacer
 from survey.models import Image, Import, Study, Vote, Voter
 
@@ -26,6 +30,8 @@ SCRATCH_KEPT = timedelta(days=2)
 
 
 class OpenImport:
+    """An unpublished import. It keeps a heartbeat, and is swept away if that stops."""
+
     def __init__(self, pk: int) -> None:
         self.pk = pk
         self.last_batch_seconds = 0.0
@@ -35,7 +41,7 @@ class OpenImport:
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
-        """A transaction for a few thousand rows whose `origin` is this import."""
+        """Open a transaction to insert a few thousand rows whose `origin` is this import."""
         with self._pacer.transaction():
             self._claim()
             yield
@@ -43,13 +49,13 @@ class OpenImport:
 
     @contextlib.contextmanager
     def publishing(self) -> Iterator[None]:
-        """The flip. Changes to rows that people already see belong in here."""
+        """Open the transaction that publishes the import. Make any changes to visible rows inside it."""
         with self._pacer.transaction():
             self._claim(published=True)
             yield
 
     def beat(self) -> None:
-        """Call this often during long work between batches."""
+        """Renew the heartbeat. Call this often during long work between batches."""
         if time.monotonic() - self._beat_at > BEAT_SECONDS:
             self._claim()
 
@@ -62,19 +68,20 @@ class OpenImport:
 
 @contextlib.contextmanager
 def open_import(study: Study, source: str, progress: Progress = no_progress) -> Iterator[OpenImport]:
-    """The study's one open import. Whatever is unpublished when the block ends is removed."""
+    """Open an import once the study has no other. Whatever is unpublished when the block ends is removed."""
     pk = _wait_for_turn(study, source[-255:], progress)
     opened = OpenImport(pk)
     try:
         yield opened
-        _analyse(opened.grown_tables)
+        with contextlib.suppress(DatabaseError):  # the import has succeeded anyway
+            bulk.analyse(opened.grown_tables)
     finally:
         with contextlib.suppress(DatabaseError):  # the next sweep takes it; the first error matters more
             _sweep(Import.objects.filter(pk=pk))
 
 
 def sweep_abandoned() -> int:
-    """Remove what killed imports left behind. Returns how many there were."""
+    """Remove the rows and scratch files of killed imports, and return how many imports there were."""
     oldest = (timezone.now() - SCRATCH_KEPT).timestamp()
     for folder in scratch_folder().iterdir():
         with contextlib.suppress(FileNotFoundError):
@@ -84,7 +91,7 @@ def sweep_abandoned() -> int:
 
 
 def scratch_folder() -> Path:
-    """On the data's disk, since the system's temporary folder may be held in memory."""
+    """Return the folder for scratch files. It is on the data disk, since /tmp may be held in memory."""
     folder = settings.CACHE_DIR / "imports"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -101,18 +108,12 @@ def _wait_for_turn(study: Study, source: str, progress: Progress) -> int:
         time.sleep(POLL_SECONDS)
 
 
-def _analyse(tables: set[str]) -> None:
-    """Else PostgreSQL plans as if the study were empty, until a tenth of the table has changed."""
-    if tables and connection.vendor == "postgresql":
-        with contextlib.suppress(DatabaseError), connection.cursor() as cursor:  # the import stands anyway
-            cursor.execute(f"ANALYZE {', '.join(sorted(tables))}")
-
-
 def _stale() -> QuerySet[Import]:
     return Import.objects.filter(heartbeat_at__lt=timezone.now() - STALE_AFTER)
 
 
 def _sweep(imports: QuerySet[Import]) -> int:
+    """Delete the unpublished ones among these imports, with their rows, and return how many."""
     unpublished = imports.filter(published=False)
     found = list(unpublished.values_list("pk", flat=True))
     doomed = [pk for pk in found if unpublished.filter(pk=pk).update(heartbeat_at=SWEPT)]
@@ -126,9 +127,9 @@ def _sweep(imports: QuerySet[Import]) -> int:
 
 
 def _delete_some(table: str, origin: int, pacer: WritePacer) -> int:
-    """In SQL, because the ORM would search all votes for each batch of images."""
+    """Delete one batch of an import's rows. The ORM's cascade would search all votes for each batch."""
     with pacer.transaction(), connection.cursor() as cursor:
-        # An ordered range keeps PostgreSQL to the index. For `=` it may pass all older rows each time.
+        # An ordered range keeps PostgreSQL to the index. With `=` it may scan all older rows each time.
         of_import = "origin_id >= %s AND origin_id <= %s ORDER BY origin_id"
         batch = f"SELECT id FROM {table} WHERE {of_import} LIMIT {BATCH_ROWS}"
         cursor.execute(f"DELETE FROM {table} WHERE id IN ({batch})", [origin, origin])

@@ -1,7 +1,7 @@
-"""Letting other workers prepare some of an import's photos.
+"""Sharing the preparation of an import's photos with other workers.
 
-The importer works through the parts from the front and offers them from the back. It never waits: a part that
-nobody has finished by the time it gets there, it does itself. So helpers may be slow, fail, or not exist.
+The importer works through the parts from the front, and offers parts from the back. It never waits: it does
+any part that is unfinished when it gets there. So helpers may be slow, fail, or not exist.
 """
 
 import tempfile
@@ -22,28 +22,30 @@ from survey.importing.batches import scratch_folder
 from survey.importing.photos import PhotoSpool, map_in_order, read_original
 
 PARTS_WANTED = 64
-FEWEST_PHOTOS, MOST_PHOTOS = 50, 500
-MOST_BYTES = 2**26
+FEWEST_PHOTOS, MAX_PHOTOS = 50, 500
+MAX_PART_BYTES = 2**26
 
 Part = list[Path]
 
 
 class Helpers(Protocol):
-    """Other workers, which run `prepare_pack`. An offer is known by the number that `offer` gave it."""
+    """Other workers, which run `prepare_pack`. A pack is a zip of one part's photos."""
 
-    def can_take_more(self) -> bool: ...
+    def can_take_more(self) -> bool:
+        """Whether another offer is likely to be taken up."""
 
-    def offer(self, pack: IO[bytes]) -> int: ...
+    def offer(self, pack: IO[bytes]) -> int:
+        """Offer a pack of originals, and return the offer's number."""
 
     def finished(self) -> Iterator[tuple[int, IO[bytes]]]:
-        """Each prepared pack, once."""
+        """Yield each finished offer's number and prepared pack, once."""
 
     def take_back(self) -> int:
-        """Withdraws the open offer that is furthest from done."""
+        """Withdraw the open offer that is furthest from done, and return its number."""
 
 
 def prepare_together(paths: Sequence[Path], spool: PhotoSpool, helpers: Helpers, progress: Progress) -> None:
-    """Fills the spool. Bad photos are left out, for the importer to come across and name."""
+    """Fill the spool, with help. Bad photos are left out, and the importer reports them afterwards."""
     own, offered = deque(_parts(paths)), dict[int, Part]()
     done = 0
     while own or offered:
@@ -60,7 +62,7 @@ def prepare_together(paths: Sequence[Path], spool: PhotoSpool, helpers: Helpers,
 
 
 def prepare_pack(originals: IO[bytes], prepared: IO[bytes], progress: Progress) -> int:
-    """A helper's share of the work. Returns how many photos were good."""
+    """Prepare one pack's photos for storage, and return how many were good."""
     with zipfile.ZipFile(originals) as source, zipfile.ZipFile(prepared, "w") as target:
         names = source.namelist()
         photos = map_in_order(_good_photo, map(source.read, names))
@@ -73,14 +75,15 @@ def prepare_pack(originals: IO[bytes], prepared: IO[bytes], progress: Progress) 
 
 
 def _parts(paths: Sequence[Path]) -> Iterator[Part]:
-    most = min(max(len(paths) // PARTS_WANTED, FEWEST_PHOTOS), MOST_PHOTOS)
+    """Split the photos into parts, limited in number and in bytes."""
+    most = min(max(len(paths) // PARTS_WANTED, FEWEST_PHOTOS), MAX_PHOTOS)
     part: Part = []
     size = 0
     for path in paths:
         part.append(path)
         with suppress(OSError):
             size += path.stat().st_size
-        if len(part) == most or size >= MOST_BYTES:
+        if len(part) == most or size >= MAX_PART_BYTES:
             yield part
             part, size = [], 0
     if part:

@@ -1,4 +1,7 @@
-"""The files of a folder or a zip. Names that users give are looked up in listings, and never opened."""
+"""Listing and finding files in a folder or zip.
+
+A name that a user gives is looked up in the folder's listings, and never opened as a path.
+"""
 
 import os
 import shutil
@@ -19,19 +22,22 @@ from survey.importing.batches import scratch_folder
 from survey.tables import limits
 from survey.tables.mistakes import quoted
 
-LITTER = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"})
+SYSTEM_FILES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"})
 LONGEST_PATH_BYTES, LONGEST_NAME_BYTES = 1000, 255
 
 
 def is_litter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in LITTER
+    """Whether a name is that of a hidden or system file, such as Thumbs.db."""
+    return name.startswith((".", "~$")) or name.lower() in SYSTEM_FILES
 
 
 def is_photo(path: PurePath) -> bool:
+    """Whether a file's extension is that of a photo."""
     return path.suffix.lower() in SUFFIXES
 
 
 def leaves_folder(name: str) -> bool:
+    """Whether a path is absolute or steps up with “..”."""
     path = PureWindowsPath(name)  # which takes both kinds of slash
     return bool(path.anchor) or ".." in path.parts
 
@@ -43,6 +49,8 @@ def check_length(path: str) -> None:
 
 
 class Folder:
+    """A folder that a user gave. Lookups never leave it."""
+
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
             raise InputError(f"There is no folder {root}.")
@@ -50,14 +58,14 @@ class Folder:
         self._listing = cache(_listing)
 
     def files(self) -> list[Path]:
-        """In order of name, less a system's litter. A link to a folder is listed, not followed."""
+        """List all files by name, without system files. A link to a folder is listed but not followed."""
         found = list(islice(_walk(self.root), limits.MAX_FILES + 1))
         if len(found) > limits.MAX_FILES:
             raise InputError(f"{self.root.name} has more than the limit of {limits.MAX_FILES:,} files.")
         return found
 
     def find(self, name: str, start: Path) -> Path | None:
-        """By any letter case or kind of slash, and with or without a photo's extension."""
+        """Find a file from `start`, ignoring letter case, the kind of slash and a missing photo extension."""
         path = start
         for part in PureWindowsPath(name).parts:
             if part == ".." and path != self.root:
@@ -71,7 +79,7 @@ class Folder:
         return None if path.is_dir() else path
 
     def holds(self, path: Path) -> bool:
-        """False for a link that leads out, and for a pipe or device."""
+        """Whether a path is a regular file inside the folder, even after following links."""
         return path.is_file() and path.resolve().is_relative_to(self.root)
 
 
@@ -84,6 +92,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _listing(folder: Path) -> dict[str, list[str]]:
+    """Map each case-folded name in a folder, and each photo's name without extension, to the real names."""
     names: dict[str, list[str]] = {}
     stems: dict[str, list[str]] = {}
     for path in folder.iterdir() if folder.is_dir() else []:
@@ -99,7 +108,7 @@ def _folded(name: str) -> str:
 
 @contextmanager
 def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
-    """Within the limits. Damage met in the block becomes a message."""
+    """Open a zip that is within the limits. Damage found inside the block raises an `InputError`."""
     try:
         with path.open("rb") as file:
             yield archives.open_zip(
@@ -114,7 +123,10 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 @contextmanager
 def unpacked(path: Path, progress: Progress) -> Iterator[Path]:
-    """The zip as a scratch folder; or the one folder in it, so that ids are those of the folder itself."""
+    """Unpack a zip into a scratch folder, and yield that.
+
+    If the zip holds just one folder, yield that one, so that ids are the same as in an import of the folder.
+    """
     with tempfile.TemporaryDirectory(dir=scratch_folder()) as scratch:
         with opened_zip(path) as archive:
             _unpack(archive, path, Path(scratch), progress)

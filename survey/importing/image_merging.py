@@ -12,7 +12,7 @@ from scoring.base.errors import InputError
 from scoring.base.progress import Progress
 from survey.db.paging import read_pages
 from survey.importing.batches import OpenImport
-from survey.importing.photos import WaitingPhoto, photo_ids
+from survey.importing.photos import SpooledPhoto, photo_ids
 from survey.importing.positions import Position, looks_swapped
 from survey.importing.records import ImageRecord
 from survey.importing.rows import insert_rows, update_rows
@@ -20,7 +20,7 @@ from survey.models import Image, Photo, Study, Vote
 from survey.tables.hints import KEEP, SWAP
 from survey.tables.mistakes import SHOWN, Mistakes
 
-Incoming = tuple[ImageRecord, WaitingPhoto | None]
+Incoming = tuple[ImageRecord, SpooledPhoto | None]
 
 DETAILS: dict[str, Any] = {
     "lat": pl.Float64,
@@ -35,18 +35,19 @@ SAME_PHOTO_SHARE = 0.1
 
 @dataclass
 class ImageMerge:
-    """Plans what to add and what to change; nothing that people see changes before `publish`."""
+    """A plan of the images to add and to change. Nothing visible changes before `publish`."""
 
     study: Study
     opened: OpenImport
     landmarks: Iterable[Position] = ()  # where else the study is known to lie
     new: list[dict[str, Any]] = field(default_factory=list)
     changes: dict[int, dict[str, Any]] = field(default_factory=dict)
-    photos: list[WaitingPhoto] = field(default_factory=list)
+    photos: list[SpooledPhoto] = field(default_factory=list)
     _replaced: list[int] = field(default_factory=list)
 
     @cached_property
     def stored(self) -> dict[str, dict[str, Any]]:
+        """The study's images, by name."""
         names = ("name", "id", "photo__key", *DETAILS)
         images: dict[str, dict[str, Any]] = {}
         for page in read_pages(self.study, Image.objects.all(), "study", [self.study.pk], *names):
@@ -55,6 +56,7 @@ class ImageMerge:
         return images
 
     def check_positions(self, incoming: Sequence[Incoming], mistakes: Mistakes) -> None:
+        """Record a mistake for each position whose latitude and longitude look swapped."""
         placed = [record for record, _ in incoming if record.lat is not None]
         if not placed:
             return
@@ -69,8 +71,8 @@ class ImageMerge:
         ]
         mistakes.add(lines, SWAP, KEEP, count=len(suspects))
 
-    def plan(self, record: ImageRecord, photo: WaitingPhoto | None) -> bool:
-        """False, with nothing planned, if it would change the photo under votes."""
+    def plan(self, record: ImageRecord, photo: SpooledPhoto | None) -> bool:
+        """Plan one image. Return False, planning nothing, if it would replace a photo that has votes."""
         self.opened.beat()
         stored = self.stored.get(record.name)
         given = {name: value for name in DETAILS if (value := getattr(record, name)) not in (None, "")}
@@ -94,7 +96,7 @@ class ImageMerge:
         return True
 
     def insert(self, progress: Progress) -> None:
-        """Call it once the photos are stored."""
+        """Insert the new images, still hidden. Their photos must be stored first."""
         with_photo = [row for row in chain(self.new, self.changes.values()) if "photo__key" in row]
         ids = photo_ids([row["photo__key"] for row in with_photo])
         for row in with_photo:
@@ -104,7 +106,7 @@ class ImageMerge:
         insert_rows(Image, rows, self.opened, progress)
 
     def publish(self) -> None:
-        """Call it inside the import's flip."""
+        """Apply the changes to existing images. Call it inside `OpenImport.publishing`."""
         if self._replaced and not self._images_with_votes().isdisjoint(self._replaced):
             raise InputError("A photo that was to be replaced has just had a vote, so nothing was changed.")
         update_rows(Image, self.changes)
@@ -116,7 +118,7 @@ class ImageMerge:
         return self._images_with_votes()
 
     def _images_with_votes(self) -> set[int]:
-        """A union: given `IN … OR IN …` of so many rows, PostgreSQL reads the votes anew for each image."""
+        """Find the images that have votes. With `IN … OR IN …`, PostgreSQL would scan the votes for each."""
         votes = Vote.objects.filter(question__study=self.study)
         return set(votes.values_list("left", flat=True).union(votes.values_list("right", flat=True)))
 
@@ -125,7 +127,7 @@ def _complete(positions: Iterable[tuple[float | None, float | None]]) -> list[tu
     return [(lat, lon) for lat, lon in positions if lat is not None and lon is not None]
 
 
-def _exif(photo: WaitingPhoto | None) -> dict[str, Any]:
+def _exif(photo: SpooledPhoto | None) -> dict[str, Any]:
     if not photo:
         return {}
     exif = photo.details
@@ -133,7 +135,8 @@ def _exif(photo: WaitingPhoto | None) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _same_photo(stored_key: str, key: str, photo: WaitingPhoto | None) -> bool:
+def _same_photo(stored_key: str, key: str, photo: SpooledPhoto | None) -> bool:
+    """Whether two photos are the same picture, even if one was encoded again."""
     if key == stored_key:
         return True
     ours = bytes(Photo.objects.get(key=stored_key).fingerprint)

@@ -1,4 +1,4 @@
-"""From what the user points at, a folder, a zip, a table or one photo, to image records."""
+"""Turning what the user imports (a folder, a zip, a table or one photo) into image records."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,8 +22,7 @@ from survey.importing.image_tables import (
     read_image_table,
     table_records,
 )
-from survey.importing.records import ImageRecord
-from survey.importing.skipping import BadPhotos
+from survey.importing.records import BadPhotos, ImageRecord
 from survey.tables.columns import Parsed
 from survey.tables.mistakes import OtherTableError, quoted
 from survey.tables.reading import read_table
@@ -38,7 +37,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".geojson
 
 @contextmanager
 def find_images(path: Path, options: ImageOptions, bad: BadPhotos, progress: Progress) -> Iterator[Found]:
-    """The records' photos can be read until the block ends."""
+    """Yield the records and notes for a path. The records' photos can be read until the block ends."""
     with ExitStack() as scratch:
 
         def folder(place: Path) -> Folder:
@@ -63,6 +62,7 @@ def find_images(path: Path, options: ImageOptions, bad: BadPhotos, progress: Pro
 
 
 def _from_folder(folder: Folder, options: ImageOptions, bad: BadPhotos) -> Found:
+    """Make records for a folder's photos, with details from its table of images if it has one."""
     files = _own_files(folder, bad)
     table = _table_of(folder, files, options, bad.mistakes.source)
     records: list[ImageRecord] = []
@@ -89,6 +89,7 @@ def _from_folder(folder: Folder, options: ImageOptions, bad: BadPhotos) -> Found
 
 
 def _own_files(folder: Folder, bad: BadPhotos) -> list[Path]:
+    """List the folder's files, and report any link that leads outside it."""
     files = []
     for file in folder.files():
         if folder.holds(file):
@@ -105,7 +106,7 @@ def _leads_out(folder: Folder, link: Path) -> bool:
 
 
 def _table_of(folder: Folder, files: list[Path], options: ImageOptions, source: str) -> Path | None:
-    """The one table that names photos of the folder; with no photos wanted or there, the one of images."""
+    """Find the folder's table of images. If photos are being imported, it must name one of them."""
     needs_photos = not options.positions_only and any(map(is_photo, files))
     tables = [
         file
@@ -134,7 +135,10 @@ def _lists_images(folder: Folder, table: Path, needs_photos: bool) -> bool:
 def _unlisted(
     folder: Folder, files: list[Path], records: list[ImageRecord], table: Path | None
 ) -> list[ImageRecord]:
-    """Named like the photos that the table does list: from the folder in which it finds most."""
+    """Make records for the photos that the table does not list.
+
+    Their ids are paths relative to the folder in which most of the listed photos were found.
+    """
     listed = {record.photo for record in records if isinstance(record.photo, Path)}
     keys = {record.photo_key for record in records}
     starts = PhotoFinder(folder, table).starts

@@ -1,4 +1,4 @@
-"""The images table, and the photos that its rows name."""
+"""Reading a table of images, and finding the photos that its rows name."""
 
 import re
 import unicodedata
@@ -9,8 +9,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from survey.importing.folders import Folder, is_photo, leaves_folder
 from survey.importing.photos import photo_ids
-from survey.importing.records import LONGEST, ImageRecord
-from survey.importing.skipping import BadPhotos
+from survey.importing.records import MAX_LENGTHS, BadPhotos, ImageRecord
 from survey.tables import values
 from survey.tables.columns import Parsed
 from survey.tables.hints import NAME_PHOTOS, POSITIONS_ONLY
@@ -53,7 +52,7 @@ FILE = Column(
 
 def read_image_table(path: Path, options: ImageOptions) -> Rows:
     def text(name: str, *aliases: str) -> Column:
-        return Column(name, partial(values.optional_text, longest=LONGEST[name]), aliases)
+        return Column(name, partial(values.optional_text, longest=MAX_LENGTHS[name]), aliases)
 
     dates = ("capture_date", "date_taken", "taken_at", "date_time_original", "datetime", "timestamp", "date")
     columns = [
@@ -65,7 +64,7 @@ def read_image_table(path: Path, options: ImageOptions) -> Rows:
         text("author", "creator", "photographer", "credit", "artist"),
         text("licence", "license"),
         text("source_url", "url", "link"),
-        Column("retired", partial(values.reason, longest=LONGEST["retired"])),
+        Column("retired", partial(values.reason, longest=MAX_LENGTHS["retired"])),
     ]
     rows = read_table(path, columns, headerless=CITY_SAFE_POINTS).settle_positions(swapped=options.swapped)
     refuse_totals(rows)
@@ -74,13 +73,13 @@ def read_image_table(path: Path, options: ImageOptions) -> Rows:
 
 
 def refuse_totals(rows: Rows) -> None:
-    """Of a table with the columns `ID` and `FILE`."""
+    """Record a mistake for a spreadsheet's row of totals. The table must have the columns `ID` and `FILE`."""
     is_total = rows.frame["id"].str.contains(TOTAL) & rows.frame["file"].is_null()
     rows.refuse(is_total, "id", "looks like a row of totals", "Remove that row, or give it another id.")
 
 
 class PhotoFinder:
-    """Looks in the folder given, or else beside the table and in its usual sub-folders."""
+    """Finds a table's photos: in the folder given, or else beside the table and in the usual sub-folders."""
 
     def __init__(self, folder: Folder, table: Path | None) -> None:
         self.folder = folder
@@ -91,7 +90,7 @@ class PhotoFinder:
             self.starts = [beside, *sorted(p for p in beside.iterdir() if p.name.lower() in usual)]
 
     def find(self, name: str) -> Path | None:
-        """An absolute path, often another computer's, is tried by ever shorter endings within the folder."""
+        """Find a photo. An absolute path, often from another computer, is tried by ever shorter endings."""
         path = PureWindowsPath(name)
         endings = (
             ["/".join(path.parts[skip:]) for skip in range(1, len(path.parts))] if path.anchor else [name]
@@ -103,7 +102,7 @@ class PhotoFinder:
 def table_records(
     rows: Rows, finder: PhotoFinder | None, bad: BadPhotos, *, by_id: bool, prefix: str = ""
 ) -> Iterator[ImageRecord]:
-    """With `by_id`, a table that has no `file` column takes the photos that are named after its ids."""
+    """Yield a record for each row. With `by_id` and no `file` column, photos are found by the rows' ids."""
     named = rows.frame["file"].drop_nulls().to_list() if finder else []
     stored = photo_ids([match[1] for match in map(EXPORTED_PHOTO.fullmatch, named) if match])
     for cells in rows.frame.iter_rows(named=True):
@@ -122,6 +121,7 @@ def table_records(
 
 
 def id_from_path(name: str) -> str:
+    """Derive an image's id from its photo's path: the relative path without the extension."""
     path = PureWindowsPath(name)
     relative = PurePosixPath(path.name if path.anchor else path.as_posix())
     return unicodedata.normalize(

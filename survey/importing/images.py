@@ -11,10 +11,9 @@ from scoring.base.progress import Progress, no_progress
 from scoring.base.wording import counted
 from survey.importing.batches import open_import
 from survey.importing.distributed import Helpers, prepare_together
-from survey.importing.photos import PhotoSpool, WaitingPhoto, map_in_order
+from survey.importing.photos import PhotoSpool, SpooledPhoto, map_in_order
 from survey.importing.positions import Position
-from survey.importing.records import ImageRecord
-from survey.importing.skipping import BadPhotos
+from survey.importing.records import BadPhotos, ImageRecord
 from survey.importing.summary import ImportSummary
 from survey.models import Study
 from survey.tables.mistakes import Mistakes, quoted
@@ -40,10 +39,10 @@ def import_images(
     helpers: Helpers | None = None,
     progress: Progress = no_progress,
 ) -> ImportSummary:
-    """All or nothing, except that `skip_bad` passes over photos that are missing or unusable.
+    """Import a folder, zip, table or photo: all or nothing, unless `skip_bad` skips unusable photos.
 
-    With `swap_coordinates` None, positions that look swapped are refused; True or False settles it.
-    They are judged by the study's images, the photos' EXIF, and any `landmarks` of the study.
+    If `swap_coordinates` is None, positions that look swapped are refused; True swaps them and False keeps
+    them. They are compared with the study's images, the photos' EXIF and any `landmarks`.
     """
     from survey.importing.image_sources import ImageOptions, find_images
 
@@ -65,7 +64,7 @@ def add_images(
     skip_bad: bool = False,
     progress: Progress = no_progress,
 ) -> ImportSummary:
-    """All or nothing. Records are taken a few at a time, before anything is locked or written."""
+    """Add images from records, all or nothing. Every photo is prepared before anything is written."""
     return _add(study, records, BadPhotos(Mistakes(source), skip_bad), progress, None)
 
 
@@ -77,7 +76,7 @@ def _add(
     landmarks: Iterable[Position] | None,
     helpers: Helpers | None = None,
 ) -> ImportSummary:
-    """With None for `landmarks`, positions are taken as they stand."""
+    """Prepare, check, insert and publish the records. With `landmarks` None, positions are not checked."""
     from survey.importing.image_merging import ImageMerge
 
     with PhotoSpool() as spool:
@@ -103,12 +102,15 @@ def _add(
     if bare := sum("photo_id" not in image for image in merge.new):
         notes.append(f"{counted(bare, 'image')} came without a photo, and will not be shown to voters.")
     unchanged = len(incoming) - len(refused) - added - updated
-    return ImportSummary("image", added, updated, unchanged, bad.count, notes=tuple(notes))
+    return ImportSummary(
+        tuple(notes), noun="image", added=added, updated=updated, unchanged=unchanged, skipped=bad.count
+    )
 
 
 def _prepare(
     records: Iterable[ImageRecord], spool: PhotoSpool, bad: BadPhotos, progress: Progress
 ) -> list["Incoming"]:
+    """Spool each record's photo, and report bad photos, bad records and conflicting ids."""
     total = len(records) if isinstance(records, Sized) else 0
     prepare = partial(_with_photo, spool)
     no_photos = isinstance(records, list) and all(record.photo is None for record in records)
@@ -128,8 +130,8 @@ def _prepare(
     return list(incoming.values())
 
 
-def _with_photo(spool: PhotoSpool, record: ImageRecord) -> tuple[ImageRecord, WaitingPhoto | str | None]:
-    """The record without its bytes, and its photo or what is wrong with that."""
+def _with_photo(spool: PhotoSpool, record: ImageRecord) -> tuple[ImageRecord, SpooledPhoto | str | None]:
+    """Return the record without its bytes, and either its spooled photo or what is wrong with the photo."""
     if record.photo is None:
         return record, None
     try:
@@ -138,5 +140,6 @@ def _with_photo(spool: PhotoSpool, record: ImageRecord) -> tuple[ImageRecord, Wa
         return record, f"the photo {error}"
 
 
-def _content(record: ImageRecord, photo: WaitingPhoto | None) -> ImageRecord:
+def _content(record: ImageRecord, photo: SpooledPhoto | None) -> ImageRecord:
+    """Reduce a record to what must be equal for two rows to be the same image."""
     return replace(record, where="", photo_key=photo.key if photo else record.photo_key)

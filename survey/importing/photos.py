@@ -26,41 +26,43 @@ WRITERS = 8  # they wait for the disk or the network, not for a core
 
 
 @dataclass(frozen=True)
-class WaitingPhoto:
+class SpooledPhoto:
+    """A prepared photo in the spool."""
+
     key: str
-    details: StoredPhoto  # less its pixels, which wait on disk
+    details: StoredPhoto  # without its JPEG, which is in the spool
     offset: int
     length: int
 
 
 class PhotoSpool:
-    """Holds prepared photos in a nameless file, which vanishes even if the process is killed."""
+    """Holds prepared photos in an anonymous temporary file, which vanishes even if the process is killed."""
 
     def __enter__(self) -> Self:
         self._file = tempfile.TemporaryFile(dir=scratch_folder())
         self._lock = threading.Lock()
-        self._ready: dict[Path, WaitingPhoto] = {}
+        self._ready: dict[Path, SpooledPhoto] = {}
         return self
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def prepare(self, photo: bytes | Path) -> WaitingPhoto:
+    def prepare(self, photo: bytes | Path) -> SpooledPhoto:
         if isinstance(photo, bytes):
             return self.add(prepare_for_storage(photo))
         return self._ready.get(photo) or self.add(prepare_for_storage(read_original(photo)), photo)
 
-    def add(self, prepared: StoredPhoto, original: Path | None = None) -> WaitingPhoto:
+    def add(self, prepared: StoredPhoto, original: Path | None = None) -> SpooledPhoto:
         with self._lock:
             offset = self._file.seek(0, os.SEEK_END)
             length = self._file.write(prepared.jpeg)
-        photo = WaitingPhoto(files.content_key(prepared.jpeg), replace(prepared, jpeg=b""), offset, length)
+        photo = SpooledPhoto(files.content_key(prepared.jpeg), replace(prepared, jpeg=b""), offset, length)
         if original:
             self._ready[original] = photo
         return photo
 
-    def store(self, photos: Sequence[WaitingPhoto], opened: OpenImport, progress: Progress) -> None:
-        """Each file goes before its row, and rows go in the order given."""
+    def store(self, photos: Sequence[SpooledPhoto], opened: OpenImport, progress: Progress) -> None:
+        """Store the photos that the site lacks, in the order given, saving each file before its row."""
         distinct = list({photo.key: photo for photo in photos}.values())
         for start in range(0, len(distinct), PHOTO_BATCH):
             progress("Storing photos", start / len(distinct))
@@ -68,7 +70,7 @@ class PhotoSpool:
             stored = photo_ids([photo.key for photo in batch])
             self._store_new([photo for photo in batch if photo.key not in stored], opened)
 
-    def _store_new(self, photos: Sequence[WaitingPhoto], opened: OpenImport) -> None:
+    def _store_new(self, photos: Sequence[SpooledPhoto], opened: OpenImport) -> None:
         names = [files.photo_name(photo.key) for photo in photos]
         try:
             for _ in map_in_order(self._save, photos, WRITERS):
@@ -80,7 +82,7 @@ class PhotoSpool:
             files.left_over.send_robust(None, names=names)
             raise
 
-    def _save(self, photo: WaitingPhoto) -> None:
+    def _save(self, photo: SpooledPhoto) -> None:
         with self._lock:
             self._file.seek(photo.offset)
             content = self._file.read(photo.length)
@@ -88,7 +90,7 @@ class PhotoSpool:
 
 
 def photo_ids(keys: Sequence[str]) -> dict[str, int]:
-    """Of those keys that are stored."""
+    """Map those of the keys that are stored to their photos' ids."""
     found: dict[str, int] = {}
     for start in range(0, len(keys), PHOTO_BATCH):
         found.update(Photo.objects.filter(key__in=keys[start : start + PHOTO_BATCH]).values_list("key", "pk"))
@@ -98,7 +100,7 @@ def photo_ids(keys: Sequence[str]) -> dict[str, int]:
 def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
-    """Threads suffice, as Pillow works outside the GIL. Only a few items are taken ahead."""
+    """Map on threads, in order and only a few items ahead. Threads suffice, as Pillow releases the GIL."""
     return prefetch_map(function, items, threads or settings.CORES, per_thread=4)
 
 
@@ -110,6 +112,6 @@ def read_original(path: Path) -> bytes:
         raise PhotoError(f"cannot be read: {error.strerror}") from error
 
 
-def _photo_row(photo: WaitingPhoto) -> Photo:
+def _photo_row(photo: SpooledPhoto) -> Photo:
     details = photo.details
     return Photo(key=photo.key, fingerprint=details.fingerprint, width=details.width, height=details.height)

@@ -1,4 +1,4 @@
-"""Catching latitudes and longitudes that have changed places."""
+"""Detecting swapped latitudes and longitudes."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,10 @@ CELL_DEG = 0.5
 
 
 def looks_swapped(positions: Sequence[Position], trusted: Iterable[Position]) -> list[int]:
-    """Which positions lie far from the trusted ones, or from most of their own, but among them if swapped."""
+    """Return the indices of the positions that look swapped.
+
+    Those lie far from the trusted positions, and if swapped would lie among them or among most of the others.
+    """
     cells = [_cell(position) for position in positions]
     own, known = Counter(cells), Counter(map(_cell, trusted))
 
@@ -30,4 +33,5 @@ def _cell(position: Position) -> Cell:
 
 
 def _near(counts: Counter[Cell], cell: Cell) -> int:
+    """Count the positions in a grid cell and the eight around it."""
     return sum(counts[cell[0] + north, cell[1] + east] for north, east in product((-1, 0, 1), repeat=2))

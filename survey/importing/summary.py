@@ -1,27 +1,26 @@
-"""What an import reports when it ends.
+"""What an import of images, votes or voters reports when it ends."""
 
-What an import or a ranking says when it ends, in the console and on the command line.
-"""
+from dataclasses import dataclass, field
 
-from dataclasses import dataclass
-
-from scoring.base.wording import counted
+from scoring.base.wording import Summary, counted
 
 
-@dataclass(frozen=True)
-class ImportSummary:
+@dataclass(frozen=True, kw_only=True)
+class ImportSummary(Summary):
+    """A summary whose text is made from the import's counts."""
+
+    text: str = field(init=False)
     noun: str  # what was imported, in the singular
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    skipped: int = 0  # bad photos, passed over on request
-    new_images: int = 0  # those that came with votes
+    added: int
+    updated: int
+    unchanged: int
+    skipped: int = 0  # bad photos, skipped on request
+    new_images: int = 0  # created for imported votes
     new_voters: int = 0
-    notes: tuple[str, ...] = ()  # what the user should know beyond the counts
 
-    def __str__(self) -> str:
+    def __post_init__(self) -> None:
         extras = {"image": self.new_images, "voter": self.new_voters}
         added = [counted(self.added, self.noun), *(counted(n, noun) for noun, n in extras.items() if n)]
         rest = {"updated": self.updated, "already there": self.unchanged, "skipped": self.skipped}
         parts = [f"Imported {', '.join(added)}", *(f"{n:,} {what}" for what, n in rest.items() if n)]
-        return "; ".join(parts) + "."
+        object.__setattr__(self, "text", "; ".join(parts) + ".")

@@ -15,7 +15,7 @@ from survey.models import Study, Vote, Voter
 from survey.tables.reading import Rows
 
 NOT_VOID = (Vote.COUNTED, "skipped")
-SAYS = ("left_id", "right_id", "choice")
+CONTENT_COLUMNS = ("left_id", "right_id", "choice")
 STORED: dict[str, tuple[str, Any]] = {
     "question": ("question__key", pl.String),
     "name": ("name", pl.String),
@@ -33,13 +33,15 @@ ID_REMEDY = "Give each vote an id of its own, or remove the column vote_id."
 
 @dataclass(frozen=True)
 class VoteMerge:
+    """A plan of the votes to add, and of those whose status changes."""
+
     study: Study
     opened: OpenImport
     new: pl.DataFrame
     changes: dict[int, dict[str, str]]  # of `void`, by the vote's id
 
     def insert(self, progress: Progress) -> int:
-        """Call it once the images and questions are stored. Returns the number of new voters."""
+        """Insert the new voters and votes, after their images and questions. Count the new voters."""
         names = self.new["voter"].drop_nulls().unique(maintain_order=True)
         voters = names.filter(~names.is_in(list(self._ids(self.study.voters.all()))))
         rows = voters.to_frame("name").with_columns(study_id=pl.lit(self.study.pk), excluded=pl.lit(""))
@@ -61,7 +63,7 @@ class VoteMerge:
         return len(voters)
 
     def publish(self) -> None:
-        """Call it inside the import's flip."""
+        """Apply the changes of status. Call it inside `OpenImport.publishing`."""
         update_rows(Vote, self.changes)
         if self.changes or self.new.height:
             self.study.mark_changed(refit=any(change["void"] for change in self.changes.values()))
@@ -72,7 +74,7 @@ class VoteMerge:
 
 
 def name_votes(rows: Rows) -> Rows:
-    """Adds `name`, `choice` and `void`, and keeps one of the rows that repeat a `vote_id`."""
+    """Add the columns `name`, `choice` and `void`, and keep the last of any rows that repeat a `vote_id`."""
     frame = rows.frame.with_columns(
         name=vote_names(rows.frame),
         choice=pl.col("winner").replace_strict(CHOICES, return_dtype=pl.Int64),
@@ -82,13 +84,14 @@ def name_votes(rows: Rows) -> Rows:
         return replace(rows, frame=frame)
     key = (pl.col("question"), identity(pl.col("name")))
     repeat = ~pl.struct(key).is_first_distinct()
-    differs = pl.struct(*key, *SAYS, "voter", "voted_at").is_first_distinct()
+    differs = pl.struct(*key, *CONTENT_COLUMNS, "voter", "voted_at").is_first_distinct()
     replace(rows, frame=frame).refuse(repeat & differs, "vote_id", "names an earlier row too", ID_REMEDY)
     rows.mistakes.raise_if_any()
     return replace(rows, frame=frame.filter(pl.struct(key).is_last_distinct()))
 
 
 def plan_votes(study: Study, rows: Rows, opened: OpenImport) -> VoteMerge:
+    """Compare the rows with the study's votes, to find the new ones and the changes of status."""
     stored = _stored_votes(study, rows.frame["question"].unique().to_list(), opened)
     if stored.is_empty():
         return VoteMerge(study, opened, rows.frame, {})
@@ -98,9 +101,11 @@ def plan_votes(study: Study, rows: Rows, opened: OpenImport) -> VoteMerge:
     theirs = theirs.unique(["question", "identity"], keep="first")
     both = ours.join(theirs, ["question", "identity"], "left", suffix="_stored", maintain_order="left")
     known = pl.col("pk").is_not_null()
-    another = pl.any_horizontal(pl.col(name) != pl.col(f"{name}_stored") for name in (*SAYS, "voter"))
+    another = pl.any_horizontal(
+        pl.col(name) != pl.col(f"{name}_stored") for name in (*CONTENT_COLUMNS, "voter")
+    )
     replace(rows, frame=both).refuse(known & another, "vote_id", "names another vote of the study", ID_REMEDY)
-    # Votes cast here are the original, and no older export can bring an undone vote back.
+    # An import never changes a vote that was cast on this site, and never brings an undone vote back.
     changed = both.filter(
         pl.col("origin").is_not_null(),
         pl.col("status") != pl.col("status_stored"),
@@ -123,9 +128,12 @@ def _stored_votes(study: Study, keys: list[str], opened: OpenImport) -> pl.DataF
 
 
 def _is_own_place_pulse_export(rows: Rows, stored: pl.DataFrame) -> bool:
-    """That layout drops whatever tells votes apart, so it is known by the study having every row of it."""
+    """Whether the rows are this study's own export in Place Pulse's layout.
+
+    That layout has no ids, voters or times, so it is recognised by the study already having every row.
+    """
     if "left_lat" not in rows.headings or {"vote_id", "voter", "voted_at"} & set(rows.headings):
         return False
-    content = ["question", *SAYS]
+    content = ["question", *CONTENT_COLUMNS]
     counts = rows.frame.group_by(content).len().join(stored.group_by(content).len("stored"), content, "left")
     return (counts["len"] <= counts["stored"].fill_null(0)).all()

@@ -1,4 +1,4 @@
-"""The votes table in each of its layouts, read into one shape."""
+"""Reading a table of votes, in any of the known layouts, into one set of columns."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -36,7 +36,7 @@ ENOUGH_FOR_BOTH_SIDES = 30  # votes, among which the left side surely wins once
 def read_vote_table(
     path: Path, winner_codes: Mapping[str, str] | None, date_order: str | None, swapped: bool
 ) -> Rows:
-    """`winner` comes back as one of the four words, and `status` in lower case."""
+    """Read a table of votes. `winner` becomes left, right, equal or skip, and `status` lower case."""
     rows = read_table(path, _columns(date_order, swapped), headerless=CITY_SAFE_VOTES)
     for side in SIDES:
         rows = rows.settle_positions(f"{side}_lat", f"{side}_lon", swapped=swapped)
@@ -47,10 +47,11 @@ def read_vote_table(
 
 
 def vote_names(votes: pl.DataFrame) -> pl.Series:
-    """Each vote's `vote_id`, or else a serial number and a hash of what it says and which repeat that is.
+    """Name each vote: by its `vote_id`, or else by a serial number and a hash of its content.
 
-    Stored votes are known by these hashes, so their recipe must never change. The number is no part of
-    the identity: it lets the index grow at its end, where hashes alone would rewrite it in every batch.
+    The hash also covers how many equal rows came before. Stored votes are recognised by it, so it must never
+    change. The serial number is not part of the identity: it keeps inserts at the end of the index, where
+    hashes alone would rewrite the whole index in every batch.
     """
     if not votes["vote_id"].has_nulls():
         return votes["vote_id"]
@@ -68,13 +69,13 @@ def vote_names(votes: pl.DataFrame) -> pl.Series:
 
 
 def identity(name: pl.Expr) -> pl.Expr:
-    """What two names of one vote have in common."""
+    """Strip the serial number from a derived name, leaving the part that identifies the vote."""
     is_derived = name.str.contains(r"^v[0-9]{8}_[0-9a-f]{20}$")
     return pl.when(is_derived).then(name.str.slice(len("v00000000"))).otherwise(name)
 
 
 def _repeats(rows: pl.DataFrame) -> pl.Series:
-    """How many equal rows come before each. Few have any, and grouping only those is much quicker."""
+    """Count the equal rows before each row. Only duplicates are grouped, which is much quicker."""
     numbered = rows.with_row_index().filter(rows.hash_rows().is_duplicated())
     repeats = numbered.select(pl.int_range(pl.len()).over(rows.columns)).to_series()
     return pl.zeros(rows.height, pl.Int64, eager=True).scatter(numbered["index"], repeats)
@@ -108,7 +109,7 @@ def _columns(date_order: str | None, swapped: bool) -> list[Column]:
 
 
 def _time_of_vote(cells: pl.Series, order: str | None) -> Parsed:
-    """A photo may be dated by its year alone, but a vote's 1830 is a clock time or milliseconds."""
+    """Parse times, refusing a bare year: in a vote, 1830 is more likely a clock time or milliseconds."""
     parsed = timestamp(cells, order)
     bare = Fault(
         (cells.str.len_bytes() == len("1830")) & parsed.values.is_not_null(),
@@ -119,7 +120,7 @@ def _time_of_vote(cells: pl.Series, order: str | None) -> Parsed:
 
 
 def _status(cells: pl.Series) -> Parsed:
-    """Any other word than `counted` keeps a vote out, so those that plainly mean the same are taken as it."""
+    """Parse statuses. Any word but “counted” excludes a vote, so its plain synonyms are read as “counted”."""
     words = cells.str.to_lowercase().replace(COUNTED_WORDS, Vote.COUNTED)
     parsed = values.optional_text(words, LONGEST_STATUS)
     unclear = Fault(
@@ -131,6 +132,7 @@ def _status(cells: pl.Series) -> Parsed:
 
 
 def _winners(rows: Rows, codes: Mapping[str, str] | None) -> pl.Series:
+    """Read each winner as a word, a code or the id of one of the two images."""
     frame = rows.frame
     spellings = frame["winner"].unique()
     meanings = WINNER_WORDS | _codes(rows, codes)
@@ -139,7 +141,7 @@ def _winners(rows: Rows, codes: Mapping[str, str] | None) -> pl.Series:
     named = frame["winner"].str.normalize("NFC") if winner.has_nulls() else frame["winner"]
     is_left, is_right = named == frame["left_id"], named == frame["right_id"]
     numeric = winner.is_null() & named.str.contains(f"^{NUMERIC_CODE}$")
-    # Only crowd-kit's own heading vouches that a 1 or a 2 is an image's id, and not a code.
+    # Only crowd-kit's heading, `label`, shows that a 1 or a 2 is an image's id and not a code.
     if rows.headings["winner"].lower() == "label" or (winner.is_null() & ~numeric).any():
         winner = winner.fill_null(pl.select(pl.when(is_left).then(pl.lit("left"))).to_series())
         winner = winner.fill_null(pl.select(pl.when(is_right).then(pl.lit("right"))).to_series())
@@ -150,6 +152,7 @@ def _winners(rows: Rows, codes: Mapping[str, str] | None) -> pl.Series:
 
 
 def _codes(rows: Rows, codes: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the meaning of each winner code: the user's, or City-SAFE's for its headerless layout."""
     if codes:
         if unknown := set(codes.values()) - set(CHOICES):
             raise InputError(f"A winner code cannot mean {quoted(min(unknown))}, only {', '.join(CHOICES)}.")
@@ -165,6 +168,7 @@ def _codes(rows: Rows, codes: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def _plain_code(code: str) -> str:
+    """Normalise a code, so that “+1”, “1.0” and “1” are equal."""
     word = code.strip().lower().replace("−", "-").removeprefix("+")
     whole, _, fraction = word.replace(",", ".").partition(".")
     return whole if whole.lstrip("-").isdigit() and not fraction.strip("0") else word

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from survey.tables.reading import Rows
 
 CONSENT = ("consented_at", "consent_version")
-COUNTS = ("votes", "counted_votes")  # exported for the reader; the votes themselves decide them
+COUNTS = ("votes", "counted_votes")  # in exports, but derived from the votes and so not imported
 ANSWER = "answer:"  # and then a background question's wording
 
 
 def import_voters(
     study: Study, path: str | Path, *, date_order: str | None = None, progress: Progress = no_progress
 ) -> ImportSummary:
-    """All or nothing. An empty cell erases nothing, and a consent or an answer is never replaced."""
+    """Import voters, all or nothing. An empty cell erases nothing, and no consent or answer is replaced."""
     import polars as pl
 
     from survey.importing.rows import insert_rows, update_rows
@@ -50,7 +50,9 @@ def import_voters(
     answered = {stored[name]["pk"] for given in answers.values() for name in given if name in stored}
     updated = len(answered | changes.keys())
     unchanged = rows.frame.height - new.height - updated
-    return ImportSummary("voter", new.height, updated, unchanged, notes=(*rows.notes(), *notes))
+    return ImportSummary(
+        (*rows.notes(), *notes), noun="voter", added=new.height, updated=updated, unchanged=unchanged
+    )
 
 
 def _read(path: Path, date_order: str | None) -> "Rows":
@@ -60,7 +62,7 @@ def _read(path: Path, date_order: str | None) -> "Rows":
 
     class AnswerColumn(Column):
         def places_in(self, headings: Sequence[str]) -> list[int]:
-            """To the letter, since two questions may differ only in what is in brackets."""
+            """Match exactly, since two questions may differ only in what is in brackets."""
             return [place for place, heading in enumerate(headings) if heading == self.name]
 
     columns = [
@@ -84,12 +86,13 @@ def _question_in(heading: str) -> str:
 
 
 def _change(stored: dict[str, Any], row: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of a stored voter that a row changes."""
     wanted = {name: stored[name] or row[name] for name in CONSENT} | {"excluded": row["excluded"]}
     return {name: value for name, value in wanted.items() if value and value != stored[name]}
 
 
 def _new_answers(study: Study, rows: "Rows") -> dict[str, dict[str, str]]:
-    """A question's wording -> a voter's id -> their answer."""
+    """Collect the answers that the study lacks, as {question's text: {voter's id: answer}}."""
     answers: dict[str, dict[str, str]] = {}
     for heading in filter(_question_in, rows.headings):
         text = _question_in(heading)
@@ -107,7 +110,7 @@ def _new_answers(study: Study, rows: "Rows") -> dict[str, dict[str, str]]:
 
 
 def _store_answers(study: Study, answers: dict[str, dict[str, str]]) -> list[str]:
-    """Gives a note for each question that is new to the study."""
+    """Store the answers, and return a note for each background question that this creates."""
     notes, voters = [], dict(study.voters.values_list("name", "pk")) if answers else {}
     for text, given in answers.items():
         options = sorted(set(given.values()))

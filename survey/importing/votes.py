@@ -24,16 +24,15 @@ def import_votes(
     landmarks: Iterable[Position] = (),
     progress: Progress = no_progress,
 ) -> ImportSummary:
-    """All or nothing, and safe to repeat.
+    """Import a table of votes. It is all or nothing, and safe to repeat.
 
-    `winner_codes` says what the file's codes mean, as in {"1": "left", "2": "right"}. `create_missing` makes
-    the images and questions that the study lacks. `swap_coordinates` and `landmarks` are as for
+    `winner_codes` says what the file's codes mean, as in {"1": "left", "2": "right"}. `create_missing`
+    creates the images and questions that the study lacks. `swap_coordinates` and `landmarks` are as in
     `import_images`.
     """
     from survey.importing.image_merging import ImageMerge
-    from survey.importing.vote_images import plan_images
     from survey.importing.vote_merging import name_votes, plan_votes
-    from survey.importing.vote_questions import questions_for, with_question_keys
+    from survey.importing.vote_references import plan_images, questions_for, with_question_keys
     from survey.importing.vote_tables import read_vote_table
 
     progress("Reading the table", 0)
@@ -42,7 +41,7 @@ def import_votes(
     is_export = {"vote_id", "status"} <= set(table.headings)
     asked = with_question_keys(table, study, question, may_create=brings_images or is_export)
     rows = name_votes(asked)
-    # The stack ends last, so that new questions are taken back after their votes have been swept.
+    # The stack exits last, so that after a failure new questions are deleted once their votes are gone.
     with ExitStack() as new_questions, open_import(study, Path(path).name, progress) as opened:
         progress("Comparing with the study", 0)
         images = ImageMerge(study, opened, landmarks)
@@ -66,4 +65,12 @@ def import_votes(
         notes.append("Some voters' ids differ only in letter case. They were kept apart.")
     added, updated = votes.new.height, len(votes.changes)
     unchanged = asked.frame.height - added - updated
-    return ImportSummary("vote", added, updated, unchanged, 0, len(images.new), new_voters, tuple(notes))
+    return ImportSummary(
+        tuple(notes),
+        noun="vote",
+        added=added,
+        updated=updated,
+        unchanged=unchanged,
+        new_images=len(images.new),
+        new_voters=new_voters,
+    )

@@ -1,0 +1,1 @@
+"""Reading and writing tables and GIS layers, in the formats that users have."""

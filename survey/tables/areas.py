@@ -1,9 +1,5 @@
-"""Layers of polygons from users' files.
+"""Reading named polygons, such as districts, from GeoPackage, GeoJSON and shapefiles."""
 
-Named polygons, from the files of GIS programs.
-"""
-
-import json
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -13,16 +9,21 @@ import numpy as np
 import pyogrio
 import shapely
 
-from scoring.base import gis_files
+from scoring.base import geojson, gis_files
 from scoring.base.errors import InputError
 from scoring.base.gis_files import to_degrees
-from survey.tables.limits import check_cells
+from survey.tables.layers import property_columns
 
 MAX_BYTES = 100 * 2**20
-_BAD_JSON = (
-    *(ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError),
-    shapely.errors.ShapelyError,
+MAX_PROPERTIES = 200
+MAX_AREAS = 20_000
+MAX_NAME = 120
+_NAME_WORDS = re.compile(
+    "name|nome|nombre|naam|navn|namn|nimi|nazwa|^nom|label|title|design|district|distrito|freguesia|parish"
+    "|ward|borough|neighbo|bairro|barrio|quartier|bezirk",
+    re.IGNORECASE,
 )
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Layer(NamedTuple):
@@ -32,8 +33,34 @@ class Layer(NamedTuple):
     crs: str | None
 
 
-def polygon_layers(path: Path) -> list[Layer]:
-    """The layers that have polygons, less their other shapes."""
+class Area(NamedTuple):
+    name: str
+    geometry: shapely.Geometry  # a valid polygon or multipolygon, in longitude and latitude
+
+
+def read_areas(path: Path, *, name_column: str | None = None, layer: str | None = None) -> list[Area]:
+    """Read a file's polygons, in any coordinate system, as areas with unique names.
+
+    Shapes that share a value of an explicit `name_column` become one area.
+    """
+    chosen = _choose_layer(_polygon_layers(path), layer, path)
+    if len(chosen.shapes) > MAX_AREAS:
+        raise InputError(f"{path.name} has {len(chosen.shapes):,} areas. The limit is {MAX_AREAS:,}.")
+    shapes = _in_degrees(chosen, path)
+    columns = {name: list(map(_text, values)) for name, values in chosen.columns.items()}
+    names = _named_column(columns, name_column, path) if name_column else _likeliest_names(columns)
+    areas = [
+        Area(names[row] if names and names[row] else f"Area {row + 1}", shape)
+        for row, shape in enumerate(shapes)
+        if not shape.is_empty
+    ]
+    if not areas:
+        raise InputError(f"The polygons of {path.name} enclose nothing. Draw them again.")
+    return _merged(areas) if name_column else _numbered(areas)
+
+
+def _polygon_layers(path: Path) -> list[Layer]:
+    """Read the layers that have polygons, dropping their other shapes."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     gis_files.check_size(path, MAX_BYTES)
@@ -53,6 +80,7 @@ def _polygons_only(layer: Layer) -> Layer:
 
 
 def _polygonal(shape: shapely.Geometry | None) -> shapely.Geometry | None:
+    """Return a shape's polygons as one multipolygon, or None if it has none."""
     parts = shapely.get_parts(shapely.get_parts(shape))
     polygons = parts[shapely.get_type_id(parts) == shapely.GeometryType.POLYGON]
     return shapely.multipolygons(polygons) if len(polygons) else None
@@ -63,27 +91,21 @@ def _geojson(path: Path) -> Layer:
     if not content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         raise InputError(f"{path.name} is not a GeoPackage, GeoJSON or shapefile. Save it as one of those.")
     try:
-        document = json.loads(content.decode("utf-8-sig"))
-        features = document.get("features", [document])
-        geometries = (feature.get("geometry", feature) for feature in features)
-        with np.errstate(invalid="ignore"):  # NaN is refused with the other impossible coordinates
-            shapes = np.fromiter((shapely.geometry.shape(g) if g else None for g in geometries), dtype=object)
-        records = [feature.get("properties") or {} for feature in features]
-        names = list(dict.fromkeys(name for record in records for name in record))[:200]
-        check_cells(path, len(records), len(names))
-        columns = {name: [record.get(name) for record in records] for name in names}
-        return Layer(path.stem, shapes, columns, _geojson_crs(document.get("crs"), path))
+        features = geojson.parse_features(content.decode("utf-8-sig"))
+        with np.errstate(invalid="ignore"):  # NaN is refused later, with the other impossible coordinates
+            shapes = [shapely.geometry.shape(each) if each else None for each in features.geometries]
+        columns = property_columns(path, features.properties, MAX_PROPERTIES)
+        return Layer(path.stem, np.fromiter(shapes, dtype=object), columns, _geojson_crs(features.crs, path))
     except InputError:
         raise
     except UnicodeDecodeError as error:
         raise InputError(f"The text in {path.name} is not UTF-8. Save it with that encoding.") from error
-    except _BAD_JSON as error:
+    except (*geojson.MALFORMED, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path.name} is not valid GeoJSON ({error}). Export it again.") from error
 
 
-def _geojson_crs(crs: dict[str, Any] | None, path: Path) -> str | None:
-    name = crs["properties"].get("name", "") if crs else "CRS84"
-    if name.endswith("CRS84"):
+def _geojson_crs(name: str | None, path: Path) -> str | None:
+    if name is None or name.endswith("CRS84"):
         return None
     if code := re.search(r"EPSG\b.*\b(\d+)$", name, re.IGNORECASE):
         return f"EPSG:{code[1]}"
@@ -94,42 +116,6 @@ def _read(source: gis_files.Source) -> Layer:
     about, _, shapes, fields = pyogrio.raw.read(source.path, layer=source.layer, datetime_as_string=True)
     columns = {str(field): values.tolist() for field, values in zip(about["fields"], fields, strict=True)}
     return Layer(source.name, shapely.from_wkb(shapes, on_invalid="fix"), columns, about["crs"])
-
-
-MAX_AREAS = 20_000
-MAX_NAME = 120
-_NAME_WORDS = re.compile(
-    "name|nome|nombre|naam|navn|namn|nimi|nazwa|^nom|label|title|design|district|distrito|freguesia|parish"
-    "|ward|borough|neighbo|bairro|barrio|quartier|bezirk",
-    re.IGNORECASE,
-)
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-class Area(NamedTuple):
-    name: str
-    geometry: shapely.Geometry  # a valid polygon or multipolygon, in longitude and latitude
-
-
-def read_areas(path: Path, *, name_column: str | None = None, layer: str | None = None) -> list[Area]:
-    """From a GeoPackage, GeoJSON or shapefile (zipped or not) in any coordinate system.
-
-    Names are unique. Shapes that share a value of an explicit `name_column` become one area.
-    """
-    chosen = _choose_layer(polygon_layers(path), layer, path)
-    if len(chosen.shapes) > MAX_AREAS:
-        raise InputError(f"{path.name} has {len(chosen.shapes):,} areas. The limit is {MAX_AREAS:,}.")
-    shapes = _in_degrees(chosen, path)
-    columns = {name: list(map(_text, values)) for name, values in chosen.columns.items()}
-    names = _named_column(columns, name_column, path) if name_column else _likeliest_names(columns)
-    areas = [
-        Area(names[row] if names and names[row] else f"Area {row + 1}", shape)
-        for row, shape in enumerate(shapes)
-        if not shape.is_empty
-    ]
-    if not areas:
-        raise InputError(f"The polygons of {path.name} enclose nothing. Draw them again.")
-    return _merged(areas) if name_column else _numbered(areas)
 
 
 def _choose_layer(layers: list[Layer], wanted: str | None, path: Path) -> Layer:
@@ -170,7 +156,10 @@ def _named_column(columns: dict[str, list[str]], wanted: str, path: Path) -> lis
 
 
 def _likeliest_names(columns: dict[str, list[str]]) -> list[str] | None:
-    """A column must tell the areas apart. Words beat codes, and then a header that says “name” wins."""
+    """Pick the column that most likely holds the areas' names.
+
+    It must be mostly filled and mostly distinct. Words beat codes, and then a heading like “name” wins.
+    """
 
     def merit(name: str) -> tuple[float, ...]:
         values = columns[name]
@@ -185,6 +174,7 @@ def _likeliest_names(columns: dict[str, list[str]]) -> list[str] | None:
 
 
 def _merged(areas: list[Area]) -> list[Area]:
+    """Join the areas that share a name."""
     parts = defaultdict(list)
     for name, geometry in areas:
         parts[name].append(geometry)
@@ -192,6 +182,7 @@ def _merged(areas: list[Area]) -> list[Area]:
 
 
 def _numbered(areas: list[Area]) -> list[Area]:
+    """Make repeated names unique by adding “(2)”, “(3)” and so on."""
     seen: Counter[str] = Counter()
     unique = []
     for name, geometry in areas:

@@ -1,4 +1,4 @@
-"""Writing XLSX, Parquet and GeoPackage files. Each may leave scratch files beside the path it is given."""
+"""Writing XLSX, Parquet and GeoPackage files. A writer may leave scratch files beside its output."""
 
 from datetime import datetime
 from itertools import chain
@@ -11,12 +11,12 @@ SHEET_ROWS = 1_048_576  # Excel's limit
 
 
 def sheet_name(first: str, part: int) -> str:
-    """A table too long for one sheet goes on in the next."""
+    """Name one of the sheets over which a long table is spread."""
     return first if part == 1 else f"{first} part {part}"
 
 
 class _ExactFloat(float):
-    """XlsxWriter asks for 16 digits, and some doubles need 17."""
+    """A float that formats with all its digits. XlsxWriter asks for 16, and some doubles need 17."""
 
     def __format__(self, _: str) -> str:
         return repr(self).upper()
@@ -25,7 +25,7 @@ class _ExactFloat(float):
 def write_xlsx(table: Table, path: Path) -> None:
     import xlsxwriter
 
-    # Times stay text: a spreadsheet's own have no zone and lose the microseconds.
+    # Times stay text: a spreadsheet's dates have no zone and no microseconds.
     spellings = {datetime: iso_time, float: lambda value: finite(value) and _ExactFloat(value)}
     rows = chain.from_iterable(zip(*columns, strict=True) for columns in table.spelled(spellings))
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
@@ -49,7 +49,7 @@ def _add_sheet(book: Any, table: Table) -> Any:
 
 
 def _write_text(sheet: Any, line: int, position: int, text: str, *_: object) -> int:
-    """Left to itself, XlsxWriter would make formulas and links, and take `<r>` for its own markup."""
+    """Write text as text. By default XlsxWriter makes formulas and links, and takes `<r>` for its markup."""
     if text.startswith("<r>"):
         return sheet.write_rich_string(line, position, "<", "r", text[2:])
     return sheet.write_string(line, position, text) if text else 0
@@ -69,7 +69,7 @@ def write_parquet(table: Table, path: Path) -> None:
 
 
 def write_geopackage(table: Table, path: Path) -> None:
-    batches = table.spelled({datetime: iso_time})  # its own times stop at milliseconds
+    batches = table.spelled({datetime: iso_time})  # GeoPackage's time type stops at milliseconds
     _append_features(table, path, next(batches, [[] for _ in table.columns]))
     for columns in batches:
         _append_features(table, path, columns)

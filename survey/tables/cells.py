@@ -1,4 +1,4 @@
-"""Typed cells as the text that a person would have typed."""
+"""Converting typed cells (numbers, dates) to the text that a person would have typed."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
@@ -21,6 +21,7 @@ def cell_text(cell: object) -> str:
 
 
 def spreadsheet_text(cell: object) -> str:
+    """Convert a workbook's cell, writing a number of over 15 digits in scientific notation."""
     if isinstance(cell, int | float) and abs(cell) >= 10**SPREADSHEET_DIGITS:
-        return f"{cell:.14E}"  # its last digits are lost, and must not pass for an id
+        return f"{cell:.14E}"  # its last digits are lost, so it must not be read as an id
     return cell_text(cell)

@@ -14,13 +14,17 @@ from survey.tables.hints import Advice
 
 @dataclass(frozen=True)
 class Fault:
+    """One kind of mistake in a column, and the rows that have it."""
+
     rows: pl.Series  # true where it applies
-    says: str  # reads on from the cell's text
+    says: str  # follows the cell's text in the message, as in “is not a number”
     remedy: Advice = ""
 
 
 @dataclass(frozen=True)
 class Parsed:
+    """A parsed column: its typed values, and any faults."""
+
     values: pl.Series
     faults: Sequence[Fault] = ()
 
@@ -30,7 +34,10 @@ Parser = Callable[[pl.Series], Parsed]  # takes a whole column of stripped text,
 
 @dataclass(frozen=True)
 class Column:
-    """Headings match whatever their case, spacing or units in brackets. Earlier aliases win."""
+    """A column that an importer reads, found by its name or an alias.
+
+    Headings match regardless of case, spacing and units in brackets. Earlier aliases win.
+    """
 
     name: str
     parse: Parser
@@ -40,31 +47,35 @@ class Column:
     clock_aliases: Sequence[str] = ()  # of a second column that holds the time of day
 
     def places_in(self, headings: Sequence[str]) -> list[int]:
-        """Where its best-matching heading stands: more than once if the file repeats it."""
+        """Return the positions of the best-matching heading: several if the file repeats it."""
         return _first_match((self.name, *self.aliases), headings)
 
     def clock_in(self, headings: Sequence[str]) -> list[int]:
+        """Return the positions of the heading that holds this column's time of day."""
         return _first_match(self.clock_aliases, headings)
 
 
 @dataclass(frozen=True)
 class Headerless:
-    """A published layout with no header, known by a pattern for each cell of a row."""
+    """A published layout that has no header row, recognised by a pattern for each cell."""
 
     patterns: dict[str, str]  # by heading
 
-    def misfits(self, cells: Sequence[str]) -> int:
-        """How many of the cells are not as the layout has them."""
+    def count_mismatches(self, cells: Sequence[str]) -> int:
+        """Count the cells that do not match their pattern."""
         pairs = zip_longest(self.patterns.values(), map(str.strip, cells), fillvalue="")
         return sum(not re.fullmatch(pattern, cell, re.DOTALL) for pattern, cell in pairs)
 
     def start_in(self, rows: Sequence[tuple[int, Sequence[str]]]) -> int | None:
-        """The number of the first row of data. A damaged first row must not pass for a title."""
+        """Find the number of the first data row, or None if the rows are not in this layout.
+
+        A row with one bad cell counts as data, so that it is reported and not skipped as a title.
+        """
         numbering = [str(place) for place in range(len(self.patterns))]  # what pandas writes for no header
-        if all(self.misfits(cells) for _, cells in rows):
+        if all(self.count_mismatches(cells) for _, cells in rows):
             return None
         for number, cells in rows:
-            if self.misfits(cells) <= 1 and list(cells) != numbering:
+            if self.count_mismatches(cells) <= 1 and list(cells) != numbering:
                 return number
             if sum(map(bool, cells)) > 2 and list(cells) != numbering:
                 break

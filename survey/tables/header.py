@@ -13,20 +13,24 @@ from survey.tables.sheets import Sheet
 
 @dataclass(frozen=True)
 class Header:
+    """A candidate header row, and how well it matches the declared columns."""
+
     sheet: Sheet
     headings: list[str]
     rows_above: int  # above the first row of data
-    implied: bool  # by a headerless layout
-    rank: tuple[bool, int, int]  # has what is required, columns known, cells filled
+    implied: bool  # the headings come from a headerless layout
+    rank: tuple[bool, int, int]  # has the required columns; known columns; filled cells
 
     @cached_property
     def named_width(self) -> int:
+        """The number of columns up to the last one that has a heading."""
         return max(place for place, heading in enumerate(self.headings) if heading) + 1
 
 
 def find_header(
     source: str, sheets: Sequence[Sheet], columns: Sequence[Column], headerless: Headerless | None
 ) -> Header:
+    """Find the best header in any of the sheets, or raise a `TableError` that says what is missing."""
     headers, failures = [], []
     for sheet in sheets:
         top: list[Sequence[str]] = []
@@ -52,6 +56,8 @@ def find_header(
 def _best_header(
     sheet: Sheet, top: list[Sequence[str]], columns: Sequence[Column], headerless: Headerless | None
 ) -> list[Header]:
+    """Return a sheet's best header among its `top` rows, as a list of one, or of none if all are empty."""
+
     def header(cells: Sequence[str], rows_above: int, implied: bool = False) -> Header:
         headings = [cell.strip() for cell in cells]
         known = sum(bool(column.places_in(headings)) for column in columns)

@@ -1,4 +1,4 @@
-"""Remedies that are options of an importer, worded for the command line and for the console's form."""
+"""Hints that point to an importer's options, worded for the command line and for the console."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ from scoring.base.errors import InputError
 
 
 class Remedy(NamedTuple):
+    """A hint that an option would fix a mistake."""
+
     option: str  # the importer's keyword argument
     in_command: str
     on_page: str
@@ -15,7 +17,7 @@ Advice = str | Remedy
 
 
 class AdvisedError(InputError):
-    """A cause, and below it lines of advice. As text, it is worded for the command line."""
+    """An error with lines of advice. `str` words it for the command line, `on_page` for the console."""
 
     def __init__(self, cause: str, *advice: Advice) -> None:
         lines = [Remedy("", line, line) if isinstance(line, str) else line for line in advice if line]
@@ -31,7 +33,7 @@ def _remedy(option: str, sentence: str, in_command: str, on_page: str) -> Remedy
 NAME_PHOTOS = Remedy(
     "", "Name the folder that holds the photos with --photos.", "Drop the table and its photos together."
 )
-# On a page, a box to tick speaks for itself.
+# These need no words on a page, which shows their checkbox.
 POSITIONS_ONLY = Remedy("positions_only", "To import the positions alone, add --positions-only.", "")
 SKIP_BAD = Remedy("skip_bad", "To import the rest without them, add --skip-bad.", "")
 CREATE_MISSING = Remedy("create_missing", "To make what is missing, add --create-missing.", "")

@@ -1,4 +1,4 @@
-"""GeoJSON and GeoPackage as rows of text, with each point as `lat` and `lon` in WGS 84."""
+"""Reading GeoJSON and GeoPackage as rows of text, with each point as `lat` and `lon` in WGS 84."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scoring.base import geojson
 from scoring.base.errors import InputError
 from survey.tables.cells import text_rows
 from survey.tables.limits import MAX_GEOJSON_BYTES, MAX_TABLE_BYTES, check_bytes, check_cells
@@ -21,14 +22,13 @@ MAX_PROPERTIES = 1000
 def geojson_sheets(path: Path) -> list[Sheet]:
     check_bytes(path, MAX_GEOJSON_BYTES)
     try:
-        document = _json(path)
-        features = document["features"] if document["type"] == "FeatureCollection" else [document]
-        records = [_properties(feature) for feature in features]
-        names = list(dict.fromkeys(name for record in records for name in record))[:MAX_PROPERTIES]
-        check_cells(path, len(records), len(names))
-        columns = {name: [record.get(name) for record in records] for name in names}
-        crs = (document.get("crs") or {}).get("properties", {}).get("name")
-        columns = _placed(columns, [_geojson_point(feature["geometry"]) for feature in features], crs, path)
+        features = geojson.parse_features(text := path.read_text(encoding="utf-8-sig"))
+        if "\\ud" in text or "\\uD" in text:  # JSON can escape a lone surrogate, which encoding refuses
+            json.dumps(features, ensure_ascii=False).encode()
+        columns = property_columns(
+            path, list(map(_with_id, features.properties, features.ids)), MAX_PROPERTIES
+        )
+        columns = _placed(columns, list(map(_geojson_point, features.geometries)), features.crs, path)
     except InputError:
         raise
     except UnicodeError as error:
@@ -37,27 +37,25 @@ def geojson_sheets(path: Path) -> list[Sheet]:
         raise TableError(
             f"{path.name}, line {error.lineno}: this is not valid JSON ({error.msg})."
         ) from error
-    except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
+    except geojson.MALFORMED as error:
         raise TableError(f"{path.name} is not a GeoJSON FeatureCollection of points.") from error
     return [Sheet("", partial(_rows, columns), first_row=0)]
 
 
-def _json(path: Path) -> Any:
-    """Unlike GDAL, this retypes no text."""
-    document = json.loads(text := path.read_text(encoding="utf-8-sig"))
-    if "\\ud" in text or "\\uD" in text:  # JSON can spell half a character
-        json.dumps(document, ensure_ascii=False).encode()
-    return document
+def property_columns(path: Path, records: list[dict[str, Any]], max_columns: int) -> dict[str, list[Any]]:
+    """Turn features' properties into columns, with None where a feature lacks one."""
+    names = list(dict.fromkeys(name for record in records for name in record))[:max_columns]
+    check_cells(path, len(records), len(names))
+    return {name: [record.get(name) for record in records] for name in names}
 
 
-def _properties(feature: dict[str, Any]) -> dict[str, Any]:
-    properties = feature.get("properties") or {}
+def _with_id(properties: dict[str, Any], feature_id: Any) -> dict[str, Any]:
     has_own_id = any(name.lower() == "id" for name in properties)
-    return properties if has_own_id or "id" not in feature else properties | {"id": feature["id"]}
+    return properties if has_own_id or feature_id is None else properties | {"id": feature_id}
 
 
 def _geojson_point(geometry: dict[str, Any] | None) -> Any:
-    """(x, y), None, or words for a shape that is no point."""
+    """Return a point's (x, y), None for an empty geometry, or a description of any other shape."""
     if not geometry or geometry.get("coordinates") == []:
         return None
     if geometry["type"] == "MultiPoint" and len(geometry["coordinates"]) == 1:
@@ -80,7 +78,7 @@ def geopackage_sheets(path: Path) -> list[Sheet]:
         return [
             Sheet(source.name, partial(_rows, _layer_columns(path, source)), first_row=0)
             for source in sources
-            if source.name != "layer_styles"  # QGIS's own
+            if source.name != "layer_styles"  # QGIS's table of styles
         ]
 
 
@@ -104,7 +102,7 @@ def _layer_columns(path: Path, source: "Source") -> dict[str, list[Any]]:
 
 
 def _placed(columns: dict[str, list[Any]], points: list[Any], crs: str | None, path: Path) -> dict[str, Any]:
-    """The geometry wins over columns of the same name, which go stale when a point is moved."""
+    """Add the points as `lat` and `lon`, replacing such columns, which go stale when a point moves."""
     if not any(points):
         return columns
     if crs and not crs.endswith((":4326", "CRS84")):

@@ -1,4 +1,4 @@
-"""Reporting several mistakes in one message."""
+"""Collecting a table's mistakes, to report them in one message."""
 
 from collections.abc import Sequence
 
@@ -13,11 +13,11 @@ class TableError(AdvisedError):
 
 
 class OtherTableError(TableError):
-    """It can be read, but is empty or lacks the columns that were asked for."""
+    """A file can be read, but is empty or lacks the columns that were asked for."""
 
 
 class Mistakes:
-    """Gathers what is wrong with one input, so that the user can mend it in one go."""
+    """Collects what is wrong with one input, so that the user can fix it all at once."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -26,7 +26,7 @@ class Mistakes:
         self._advice: dict[Advice, None] = {}
 
     def add(self, lines: Sequence[str], *advice: Advice, count: int | None = None) -> None:
-        """`lines` are the first few of `count` mistakes of one kind."""
+        """Record `count` mistakes of one kind, of which `lines` describe the first few."""
         if lines:
             self.count += len(lines) if count is None else count
             kept = self._kinds.setdefault(advice if any(advice) else len(self._kinds), [])
@@ -34,6 +34,7 @@ class Mistakes:
             self._advice |= dict.fromkeys(advice)
 
     def raise_if_any(self) -> None:
+        """Raise a `TableError` that shows a few mistakes of each kind, and then the advice."""
         if not self.count:
             return
         each = max(2, SHOWN // len(self._kinds))
@@ -45,7 +46,7 @@ class Mistakes:
 
 
 def quoted(value: object) -> str:
-    """Short, and free of characters that would steer a terminal."""
+    """Quote a value for a message, shortened and without control characters."""
     text = str(value)
     shown = "".join(letter if letter.isprintable() else "·" for letter in text[:QUOTED_LENGTH])
     return f"“{shown}{'…' * (len(text) > QUOTED_LENGTH)}”"

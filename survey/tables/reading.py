@@ -1,4 +1,4 @@
-"""The one reader of tables. An importer declares its columns, and gets typed values or a message."""
+"""Reading any table: an importer declares its columns, and gets typed values or a clear error."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,17 +31,20 @@ READERS = {
 
 @dataclass(frozen=True)
 class Rows:
-    """`frame` has every declared column, null where the file lacks it, and `row`, as people count."""
+    """A table that has been read.
+
+    `frame` has every declared column, null where the file lacks it, and `row`, the row's number in the file.
+    """
 
     frame: pl.DataFrame
-    headings: dict[str, str]  # the file's own, for each declared column that it has
+    headings: dict[str, str]  # declared name -> the file's heading
     ignored: tuple[str, ...]  # its other headings
     headerless: bool
     mistakes: Mistakes
     unplaced: int = 0  # positions of 0, 0
 
     def refuse(self, where: pl.Series | pl.Expr, column: str, says: str, *advice: Advice) -> None:
-        """Note a mistake in each such row, to be raised with `mistakes.raise_if_any()`."""
+        """Record a mistake for each row that matches `where`. `mistakes.raise_if_any()` raises them."""
         wrong = self.frame.select(ROW, column, _wrong=where).filter("_wrong")
         lines = [
             f"row {row}, column {quoted(self.headings.get(column, column))}: "
@@ -51,7 +54,10 @@ class Rows:
         self.mistakes.add(lines, *advice, count=wrong.height)
 
     def settle_positions(self, lat: str = "lat", lon: str = "lon", *, swapped: bool = False) -> "Rows":
-        """Refuses half a position, and empties 0, 0. `swapped` is as given to `position_columns`."""
+        """Record a mistake for half a position, blank 0, 0, and exchange the columns if `swapped`.
+
+        Pass the same `swapped` as to `position_columns`.
+        """
         for one, other in ((lat, lon), (lon, lat)):
             if one in self.headings and other not in self.headings:
                 has = quoted(self.headings[one])
@@ -66,6 +72,7 @@ class Rows:
         return replace(self, frame=frame, unplaced=self.unplaced + int(no_fix.sum()))
 
     def notes(self) -> list[str]:
+        """Tell the user which columns and positions were ignored."""
         names = ", ".join(map(quoted, self.ignored[:20]))
         notes = [f"Columns that were not read: {names}."] if names else []
         if self.unplaced:
@@ -74,7 +81,7 @@ class Rows:
 
 
 def read_table(path: str | Path, columns: Sequence[Column], *, headerless: Headerless | None = None) -> Rows:
-    """Raises a TableError that names the row and column of each mistake."""
+    """Read a whole table, or raise a `TableError` that names the row and column of each mistake."""
     (rows,) = read_in_parts(Path(path), columns, headerless=headerless, chunks=None)
     return rows
 
@@ -82,7 +89,10 @@ def read_table(path: str | Path, columns: Sequence[Column], *, headerless: Heade
 def read_in_parts(
     path: Path, columns: Sequence[Column], *, headerless: Headerless | None = None, chunks: int | None = 12
 ) -> Iterator[Rows]:
-    """For a table too long to hold as text. Each part settles its own decimal mark and order of dates."""
+    """Read a table too long to hold in memory, part by part.
+
+    Each part works out its own decimal mark and order of dates.
+    """
     header = find_header(path.name, _sheets(path), columns, headerless)
     places = _places(path.name, header, columns)
     mistakes = Mistakes(path.name)
@@ -118,7 +128,7 @@ def _sheets(path: Path) -> list[sheets.Sheet]:
 
 
 def _places(source: str, header: Header, columns: Sequence[Column]) -> dict[str, list[int]]:
-    """Where each column stands, followed by its time of day if that stands apart."""
+    """Map each column to its position, followed by that of its time of day if that is a separate column."""
     places = {}
     for column in columns:
         own = column.places_in(header.headings)
@@ -133,12 +143,13 @@ def _places(source: str, header: Header, columns: Sequence[Column]) -> dict[str,
 
 
 def _read_cells(path: Path, header: Header, used: list[int], mistakes: Mistakes) -> Iterator[pl.DataFrame]:
+    """Yield the used columns as text, in chunks, after one empty frame."""
     schema = pl.Schema({ROW: pl.Int64} | dict.fromkeys(map(str, used), pl.String))
     yield schema.to_frame()
     rows = islice(header.sheet.rows(), header.rows_above, None)
     start = header.sheet.first_row + header.rows_above
     at_once = min(CHUNK_ROWS, CHUNK_CELLS // len(header.headings))  # short rows are filled out to its width
-    # The garbage collector stops watching tuples of strings, but would walk lists again and again.
+    # Tuples, because the garbage collector untracks those of strings but keeps scanning lists.
     while chunk := list(map(tuple, islice(rows, at_once))):
         check_rows(path, start + len(chunk) - 1 - header.rows_above)
         if set(map(len, chunk)) != {len(header.headings)} or not header.headings[-1]:
@@ -149,7 +160,7 @@ def _read_cells(path: Path, header: Header, used: list[int], mistakes: Mistakes)
 
 
 def _fit(cells: tuple[str, ...], row: int, header: Header, mistakes: Mistakes) -> tuple[str, ...]:
-    """The row at the header's width; or an empty one, if it is a comment or cannot be trusted."""
+    """Pad a row to the header's width. A comment or a malformed row becomes an empty one."""
     width = len(header.headings)
     if header.sheet.is_text and any(map(str.strip, cells)):
         if len(cells) < width and cells[0].startswith("#"):
@@ -166,7 +177,7 @@ def _fit(cells: tuple[str, ...], row: int, header: Header, mistakes: Mistakes) -
 
 
 def _tidy(cells: pl.DataFrame, header: Header, used: list[int]) -> pl.DataFrame:
-    """Stripped and unescaped, less empty rows and the repeated headers of files that were joined."""
+    """Strip and unescape the cells, and drop empty rows and the repeated headers of concatenated files."""
     text = pl.exclude(ROW).str.strip_chars().str.strip_chars_start("\ufeff")
     if header.sheet.is_text:
         text = text.str.replace(r'^="(.*)"$', "$1").str.replace_all(ESCAPED_FORMULA_START, "$1$2")
@@ -176,6 +187,7 @@ def _tidy(cells: pl.DataFrame, header: Header, used: list[int]) -> pl.DataFrame:
 
 
 def _text(places: list[int]) -> pl.Expr:
+    """Select a column's text, with its separate time of day appended."""
     if not places:
         return pl.lit(None, pl.String)
     own, *clocks = (pl.col(str(place)) for place in places)

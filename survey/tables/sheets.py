@@ -1,4 +1,4 @@
-"""Each file format as rows of text, so that one set of rules reads them all."""
+"""Reading text files, workbooks and Parquet as rows of text, so that the same rules parse them all."""
 
 import csv
 import subprocess
@@ -33,16 +33,17 @@ class Sheet:
     name: str
     rows: Callable[[], Iterator[Sequence[str]]]
     is_text: bool = False
-    first_row: int = 1  # 0 where the header is no row of the file's own
+    first_row: int = 1  # 0 if the header is not a row of the file
 
 
 def text_sheets(path: Path) -> list[Sheet]:
+    """Return one candidate sheet for each possible separator."""
     _check_lines(path)
     return [Sheet("", partial(_text_rows, path, separator), is_text=True) for separator in SEPARATORS]
 
 
 def _check_lines(path: Path) -> None:
-    """Far quicker than reading that many rows to refuse the next."""
+    """Refuse too many or too long lines, by a scan that is far quicker than parsing them."""
     feeds = returns = 0
     with path.open("rb") as file:
         for block in iter(partial(file.read, BLOCK_BYTES), b""):
@@ -60,7 +61,7 @@ def _text_rows(path: Path, separator: str) -> Iterator[list[str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            if file.read(200).count("\0") > 4:  # UTF-16 with no mark is valid UTF-8
+            if file.read(200).count("\0") > 4:  # UTF-16 without a byte order mark is valid UTF-8
                 raise not_utf8
             file.seek(0)
             yield from reader
@@ -75,6 +76,7 @@ def _text_rows(path: Path, separator: str) -> Iterator[list[str]]:
 
 
 def workbook_sheets(path: Path) -> list[Sheet]:
+    """Return the visible sheets, joining the parts of a table that an export spread over several."""
     cells = _WorkbookCells(path)
     sheets, found = dict(cells.starts), []
     while sheets:
@@ -85,7 +87,7 @@ def workbook_sheets(path: Path) -> list[Sheet]:
 
 
 class _WorkbookCells:
-    """What `workbook_process` wrote. It waits in a nameless file, and `starts` has each sheet's lines."""
+    """The output of `workbook_process`, in a temporary file. `starts` has each sheet's line offsets."""
 
     def __init__(self, path: Path) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -123,6 +125,7 @@ class _WorkbookCells:
 
 
 def _check_packing(path: Path) -> None:
+    """Refuse a zipped workbook that expands past the limits."""
     if not zipfile.is_zipfile(path):
         return
     try:
@@ -154,7 +157,7 @@ def parquet_sheets(path: Path) -> list[Sheet]:
 
 
 def _check_parquet_size(path: Path, table: pl.LazyFrame) -> None:
-    """A value that repeats takes next to no room in the file."""
+    """Refuse a file that would expand past the limit, as a small one of repeated values can."""
     limits.check_rows(path, height := table.select(pl.len()).collect().item())
     size = height * len(table.collect_schema()) * NUMBER_BYTES
     if size <= limits.MAX_TABLE_BYTES:

@@ -1,4 +1,4 @@
-"""A table on its way out, and how its values are spelled as text."""
+"""A table to be exported, and how its values are written as text."""
 
 import math
 import re
@@ -19,10 +19,10 @@ _formula_on_a_line = re.compile(FORMULA_START.replace("^|", ""))
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` maps each name to str, int, float, bool or datetime. None and NaN are empty cells.
+    """Rows to export, in batches that can be read only once.
 
-    `batches` is read once, and each batch is a sequence of rows. Columns called `lat` and `lon` place the
-    rows in the geographic formats.
+    `columns` maps each name to str, int, float, bool or datetime. None and NaN are empty cells. Columns
+    called `lat` and `lon` give the rows' positions in the geographic formats.
     """
 
     columns: Mapping[str, type]
@@ -34,7 +34,7 @@ class Table:
         return "lat" in self.columns and "lon" in self.columns
 
     def spelled(self, spellings: Mapping[type, Callable[[Any], Any]]) -> Iterator[list[list[Any]]]:
-        """Each batch as a list of columns: plain Python values, respelled by type, and None where empty."""
+        """Yield each batch as a list of columns, converted by the function for their type. Empty is None."""
         converters = [({float: finite} | dict(spellings)).get(kind, kind) for kind in self.columns.values()]
         for batch in self.batches:
             if len(batch):
@@ -53,11 +53,12 @@ def iso_time(time: datetime) -> str:
 
 
 def escape_formulas(texts: list[str | None]) -> list[str | None]:
-    """Hardly any column has one, and one look at the whole of it is several times quicker."""
+    """Escape a column's formulas. Few columns have any, so one search of the whole column comes first."""
     if not _formula_on_a_line.search("\n".join(["", *filter(None, texts)])):
         return texts
     return [text and escape_formula(text) for text in texts]
 
 
 def escape_formula(text: str) -> str:
+    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
     return _formula_start.sub(r"\1'\2", text) if _formula_start.search(text) else text

@@ -1,4 +1,8 @@
-"""The parser for dates and times. One with no zone is UTC."""
+"""Parsing dates and times.
+
+An ambiguous date is refused, never guessed, so dateutil only gets dates with words or without separators.
+Imported votes are recognised by their times: a change in any result would import them twice.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -13,6 +17,7 @@ from survey.tables.values import without_null_words
 UTC_TIME = pl.Datetime("us", "UTC")
 YEARS = range(1826, 2200)  # from the first photograph
 
+_ISO_FORMAT = "%Y-%m-%d %H:%M:%S%.f"
 _THREE_NUMBERS = r"^(\d{1,2})([-/. ])\s?(\d{1,2})[-/. ]\s?(\d{4}|\d{2})(?:$|[T, ]+(.*))"
 _three_numbers = re.compile(_THREE_NUMBERS)
 _year_first = re.compile(r"(\d{4})(?:[-/.:](\d{1,2})(?:[-/.:](\d{1,2})(?:[T, ]+(.*))?)?)?")
@@ -21,15 +26,36 @@ _clock = re.compile(
     r"\s*(?:z|utc|gmt)?\s*(?:([+-])(\d\d?):?(\d\d)?)?(?: utc)?",
     re.IGNORECASE,
 )
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_HAS_ZONE = r"(?i)^\d{9,13}(\.\d*)?$|:\d\d.*(z|utc|gmt|[+-]\d\d?:?\d*)(\s*\(.*\))?$|\dz$"
 
 
-def timestamp(cells: pl.Series, order: str | None = None) -> Parsed:
-    """`order` ("dmy", "mdy" or "ymd") settles dates such as 01/02/2024 where no other cell does."""
-    cells = without_null_words(cells)
-    plain = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
-    values = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", time_zone="UTC", strict=False)
-    values = values.set(~values.dt.year().is_between(YEARS[0], YEARS[-1]).fill_null(True), None)
+def timestamp(cells: pl.Series, order: str | None = None, zone: str | None = None) -> Parsed:
+    """Parse dates and times into UTC.
+
+    `order` ("dmy", "mdy" or "ymd") decides dates such as 01/02/2024; without it, the column's other cells
+    must. `zone` is the time zone of the cells that name none.
+    """
+    parsed = _read_as_utc(without_null_words(cells), order)
+    if not zone:
+        return parsed
+    has_zone = cells.str.contains(_HAS_ZONE).fill_null(True)
+    return Parsed(parsed.values.zip_with(has_zone, from_local(parsed.values, zone)), parsed.faults)
+
+
+def from_local(times: pl.Series, zone: str | None) -> pl.Series:
+    """Convert to UTC times that were read as UTC but are local times in `zone`."""
+    if not zone:
+        return times
+
+    def in_zone(clock: pl.Series) -> pl.Series:
+        return clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+
+    skipped = in_zone(times.dt.offset_by("1h"))  # from a clock that missed the change to summer time
+    return in_zone(times).fill_null(skipped).dt.convert_time_zone("UTC")
+
+
+def _read_as_utc(cells: pl.Series, order: str | None) -> Parsed:
+    values = _read_machine_times(cells)
     others = cells.filter(values.is_null()).drop_nulls().unique()
     if others.is_empty():
         return Parsed(values)
@@ -49,13 +75,43 @@ def timestamp(cells: pl.Series, order: str | None = None) -> Parsed:
     )
 
 
+def _read_machine_times(cells: pl.Series) -> pl.Series:
+    """Parse ISO 8601 and Unix times a whole column at once, as programs write millions. Others are null."""
+    plain = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
+    values = _read_format(plain, _ISO_FORMAT)
+    if values.null_count() > cells.null_count():
+        values = values.fill_null(_read_format(plain, f"{_ISO_FORMAT}%:z")).fill_null(_read_unix(cells))
+    return values.set(~values.dt.year().is_between(YEARS[0], YEARS[-1]).fill_null(True), None)
+
+
+def _read_format(cells: pl.Series, pattern: str) -> pl.Series:
+    return cells.str.to_datetime(pattern, time_unit="us", time_zone="UTC", strict=False)
+
+
+def _read_unix(cells: pl.Series) -> pl.Series:
+    """Parse seconds or milliseconds since 1970. A long number that starts like a year is left alone."""
+    text = pl.lit(cells)
+    number = text.cast(pl.Float64, strict=False)
+    whole, fraction = (
+        number.cast(pl.Int64, strict=False),
+        (number % 1 * 1e6).round().cast(pl.Int64, strict=False),
+    )
+    microseconds = (
+        pl.when(text.str.contains(r"^\d{9,10}(\.\d+)?$"))
+        .then(whole * 1_000_000 + fraction)
+        .when(text.str.contains(r"^\d{12,13}(\.0*)?$") & ~text.str.contains("^(19|20)"))
+        .then(whole * 1000)
+    )
+    return pl.select(microseconds.cast(UTC_TIME)).to_series()
+
+
 def _find_order(cells: pl.Series) -> tuple[str, pl.Series]:
-    """The order that the column shows, and the cells that stay in doubt."""
+    """Infer the order of day and month from the column, and return it with the cells that stay ambiguous."""
     first, mark, second, year, _ = cells.str.extract_groups(_THREE_NUMBERS).struct.unnest()
     first, second = first.cast(pl.Int32, strict=False), second.cast(pl.Int32, strict=False)
     month_first = (second > 12).any()
     day_first = (first > 12).any() or (not month_first and (mark == ".").any())  # nobody writes m.d.y
-    doubtful = year.str.len_chars() == 2  # it could as well be the day
+    doubtful = year.str.len_chars() == 2  # a two-digit year could also be the day
     if day_first == month_first:
         doubtful |= first != second
     return "mdy" if month_first else "dmy", cells.filter(doubtful)
@@ -78,16 +134,13 @@ def _parse(cell: str, order: str) -> datetime:
         parts = dict(zip(order, map(int, match.group(1, 3, 4)), strict=True))
         century = 0 if parts["y"] >= 100 else 1900 if parts["y"] >= 70 else 2000
         return _at(datetime(century + parts["y"], parts["m"], parts["d"], tzinfo=UTC), match[5])
-    if re.fullmatch(r"\d{9,10}(\.\d+)?", cell):
-        return _EPOCH + timedelta(seconds=float(cell))
-    if re.fullmatch(r"\d{12,13}(\.0*)?", cell) and not cell.startswith(("19", "20")):
-        return _EPOCH + timedelta(milliseconds=float(cell))
     if re.fullmatch(r"\d{8}(T?\d{4,6}Z?)?", cell) or re.search(r"[A-Za-z]{3}", cell):
         return _with_words(cell)
     raise ValueError(cell)
 
 
 def _at(day: datetime, clock: str | None) -> datetime:
+    """Add a time of day, with its UTC offset if it has one, to a date."""
     if not clock:
         return day
     if not (match := _clock.fullmatch(clock)):
@@ -101,7 +154,7 @@ def _at(day: datetime, clock: str | None) -> datetime:
 
 
 def _with_words(cell: str) -> datetime:
-    """dateutil makes up what is missing, so the year and month must not depend on its default."""
+    """Parse with dateutil, refusing a date whose year or month it would fill in from its default."""
 
     def zone(name: str | None, offset: int | None) -> int:
         if name and offset is None:
@@ -110,7 +163,7 @@ def _with_words(cell: str) -> datetime:
 
     if len(cell) > 80 or not re.search(r"\d{4}|^\d\d?-[A-Za-z]{3}-\d\d\b", cell):
         raise ValueError(cell)
-    cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$", " ", cell)  # it would read GMT+1 as an hour behind
+    cell = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$", " ", cell)  # dateutil reads GMT+1 as an hour behind
     defaults = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2001, 3, 1, tzinfo=UTC))
     first, second = (dateutil_parser.parse(cell, default=default, tzinfos=zone) for default in defaults)
     if first != second:

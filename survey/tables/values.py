@@ -1,4 +1,4 @@
-"""Parsers for text, numbers and coordinates, as people and their programs spell them."""
+"""Parsers for text, ids, numbers and coordinates, as people and their programs write them."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -39,16 +39,17 @@ def text(cells: pl.Series, longest: int = 255) -> Parsed:
 
 
 def optional_text(cells: pl.Series, longest: int = 255) -> Parsed:
+    """Parse text, reading words such as “null” and “N/A” as empty."""
     return text(without_null_words(cells), longest)
 
 
 def reason(cells: pl.Series, longest: int = 200) -> Parsed:
-    """Why a row is left out. A column of yes and no must not leave out those marked no."""
+    """Parse the reason why a row is excluded. In a column of yes and no, “no” is read as no reason."""
     return optional_text(cells.set(boolean(cells).values.eq_missing(False), None), longest)
 
 
 def identifier(cells: pl.Series) -> Parsed:
-    """Text, so that 007 is not 7; and one spelling of each accent, since macOS uses another."""
+    """Parse ids as text, so that 007 is not 7. Accents are normalised, as macOS encodes them differently."""
     rounded = Fault(
         cells.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$"),
         "is an id that a spreadsheet has rounded",
@@ -59,7 +60,7 @@ def identifier(cells: pl.Series) -> Parsed:
 
 
 def optional_identifier(cells: pl.Series) -> Parsed:
-    """pandas and spreadsheets format a column of digits as numbers, which must not make them other ids."""
+    """Parse ids that may be empty, undoing any formatting as numbers (12.0 or 1,234,567)."""
     cells = without_null_words(cells)
     if cells.str.contains(r"^\d+\.0$").all():
         cells = cells.str.strip_suffix(".0")
@@ -69,7 +70,7 @@ def optional_identifier(cells: pl.Series) -> Parsed:
 
 
 def one_of(words: Mapping[str, object]) -> Parser:
-    """The keys are in lower case."""
+    """Make a parser that maps words, in any case, to values. The keys must be in lower case."""
 
     def parse(cells: pl.Series) -> Parsed:
         cells = without_null_words(cells)
@@ -86,7 +87,7 @@ boolean = one_of(
 
 
 def number(cells: pl.Series, *, whole: bool = False) -> Parsed:
-    """The column's other cells decide whether 1,234 is about one or about a thousand."""
+    """Parse numbers with either decimal mark. The column's other cells decide what 1,234 means."""
     cells = _tidy(cells).str.replace_all(r"\b[\s'’](\d{3})\b", "$1")
     with_dot, with_comma = cells.str.contains(_DECIMAL_DOT), cells.str.contains(_DECIMAL_COMMA)
     dots, commas = (with_dot & ~with_comma).any(), (with_comma & ~with_dot).any()
@@ -105,7 +106,7 @@ def number(cells: pl.Series, *, whole: bool = False) -> Parsed:
 
 
 def whole_number(cells: pl.Series) -> Parsed:
-    """Not negative; a fraction is rounded."""
+    """Parse whole numbers that are not negative, rounding any fraction."""
     parsed = number(cells, whole=True)
     within = parsed.values.is_between(0, LARGEST_WHOLE)
     faults = [*parsed.faults, Fault(~within, f"is not between 0 and {LARGEST_WHOLE:,}")]
@@ -113,6 +114,7 @@ def whole_number(cells: pl.Series) -> Parsed:
 
 
 def heading(cells: pl.Series) -> Parsed:
+    """Parse compass headings into degrees from 0 up to 360."""
     cells = _tidy(cells)
     values = _floats(cells.str.strip_chars_end("°º ").str.replace(",", "."))
     fault = Fault(_unread(cells, _where(values, values.abs() <= 720)), "is not a heading in degrees")
@@ -128,7 +130,7 @@ def position_columns(
     required: bool = False,
     swapped: bool = False,
 ) -> list[Column]:
-    """Latitude and longitude. With `swapped`, each is expected to hold the other's values."""
+    """Declare the latitude and longitude columns. With `swapped`, each holds the other's values."""
     return [
         Column(lat, partial(_coordinate, signs="NS", limit=180 if swapped else 90), lat_aliases, required),
         Column(lon, partial(_coordinate, signs="EW", limit=90 if swapped else 180), lon_aliases, required),
@@ -140,6 +142,7 @@ def without_null_words(cells: pl.Series) -> pl.Series:
 
 
 def _coordinate(cells: pl.Series, signs: str, limit: int) -> Parsed:
+    """Parse decimal degrees, degrees with minutes and seconds, or one half of a WKT point."""
     values = _floats(cells)
     if _unread(cells, values).any():
         cells = _tidy(cells).str.to_uppercase()
@@ -182,4 +185,5 @@ def _where(values: pl.Series, keep: pl.Series) -> pl.Series:
 
 
 def _unread(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Mark the cells that had text but gave no value."""
     return cells.is_not_null() & values.is_null()

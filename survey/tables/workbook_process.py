@@ -1,7 +1,7 @@
-"""A workbook's cells as text, read by a process of its own with a cap on its memory.
+"""Converting a workbook to text, in a separate process with a memory limit.
 
-The reader holds every cell from the first to the last, empty or not, and a copy of a shared text in each. So
-a small file can ask for any amount, and the reader ends its process when it gets none.
+Calamine holds every cell from the first to the last, empty or not, each with its own copy of a shared text.
+So a small file can need any amount of memory, and calamine aborts its process when it runs out.
 """
 
 import json
@@ -21,7 +21,7 @@ CELLS_A_LINE = 50_000
 
 
 def write_sheets(path: str, most_cells: int, most_bytes: int) -> int:
-    """Lines of JSON: each sheet's name, and then lists of its rows."""
+    """Print JSON lines: each sheet's name, and then lists of its rows. Return the exit code."""
     with CalamineWorkbook.from_path(path) as book:
         for about in book.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
@@ -45,13 +45,13 @@ def _lines(sheet: Any, width: int) -> Iterator[str]:
 
 def main(path: str, most_cells: int, most_bytes: int, most_memory: int) -> int:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError, OSError):  # a lower cap holds already, or the system has none
+    with suppress(ValueError, OSError):  # a lower limit is set, or the system has no such limit
         resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory))
     try:
         return write_sheets(path, most_cells, most_bytes)
     except MemoryError:
         return TOO_LARGE
-    except BaseException as error:  # a panic of the reader is no Exception
+    except BaseException as error:  # a Rust panic is not an Exception
         return TOO_LARGE if "Cell limit" in str(error) else DAMAGED
 
 

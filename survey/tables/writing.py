@@ -1,4 +1,4 @@
-"""Tables as files, one batch in memory at a time."""
+"""Streaming a table in each export format, with one batch in memory at a time."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ class Format:
 
 
 def stream_table(table: Table, format: str) -> Iterator[bytes]:
-    """An unknown format is refused at once; rows are read only as the bytes are taken."""
+    """Stream a table's bytes. An unknown format is refused at once, and rows are read only as needed."""
     return find_format(format).stream(table)
 
 
@@ -69,7 +69,7 @@ def _feature(properties: dict[str, object]) -> dict[str, object]:
 
 
 def _stream_from_disk(write: Callable[[Table, Path], None], suffix: str, table: Table) -> Iterator[bytes]:
-    """For formats whose start depends on their end."""
+    """Write the whole file first and then stream it, for formats that cannot be written front to back."""
     with tempfile.TemporaryDirectory(prefix="citysafe-export-") as folder:
         path = Path(folder, f"table.{suffix}")
         write(table, path)

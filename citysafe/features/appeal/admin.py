@@ -1,3 +1,5 @@
+"""Trace events and appeal rankings in Django's admin."""
+
 from django.contrib import admin
 
 from citysafe.console.admin_bases import ReadOnly

@@ -12,7 +12,7 @@ from django.conf import settings
 from scipy.spatial import KDTree
 
 from citysafe.config import environment
-from citysafe.features.appeal.columns import AS_WRITTEN, TIME, Reading, numbers, require, seconds
+from citysafe.features.appeal.columns import DEFAULT_OPTIONS, TIME, ReadOptions, numbers, require, seconds
 from citysafe.features.embeddings.workspace import readable
 from models_ml.appeal import flickr
 from models_ml.appeal.events import Events, Points
@@ -27,7 +27,7 @@ from survey.models import Study
 from survey.tables import values
 from survey.tables.mistakes import quoted
 from survey.tables.reading import Column, Rows, read_table
-from survey.tables.times import UTC_TIME
+from survey.tables.times import UTC_TIME, from_local
 
 NEAR_EVENT_M = 100.0
 _FAVOURITES = ("favorites", "faves", "favs", "count_faves", "favourite_count", "favorite_count", "likes")
@@ -47,8 +47,8 @@ class Candidates:
     notes: Sequence[str] = ()
 
 
-def from_table(path: Path, reading: Reading = AS_WRITTEN, folder: Path | None = None) -> Candidates:
-    """Files are looked for in `folder`, or beside the table."""
+def from_table(path: Path, reading: ReadOptions = DEFAULT_OPTIONS, folder: Path | None = None) -> Candidates:
+    """Read the photos of a table. Their files are looked for in `folder`, or else beside the table."""
     columns = [replace(ID, required=False), *reading.position_columns(), reading.time_column(), FILE, *COUNTS]
     rows = require(read_table(path, columns), "lat", "lon").settle_positions(swapped=reading.swapped)
     rows = _checked(rows)
@@ -69,7 +69,7 @@ def from_table(path: Path, reading: Reading = AS_WRITTEN, folder: Path | None = 
 
 
 def _checked(rows: Rows) -> Rows:
-    """A row with no id is known by its file, or else by its number."""
+    """Check the rows, and give one that has no id its file's name or else its row number."""
     if rows.headings.keys() & {"favourites", "views"}:
         require(rows, "favourites", "views")
     known = rows.frame.select("id", "file", "row").iter_rows()
@@ -120,8 +120,10 @@ def flickr_client() -> flickr.Flickr:
     )
 
 
-def from_flickr(client: flickr.Flickr, events: Events, reading: Reading, progress: Progress) -> Candidates:
-    """As in the paper: all that were taken within 100 m of an event, in the period of the traces."""
+def from_flickr(
+    client: flickr.Flickr, events: Events, reading: ReadOptions, progress: Progress
+) -> Candidates:
+    """Fetch the photos taken within 100 m of an event during the period of the traces, as in the paper."""
     found = client.photos_around(events.lat, events.lon, events.start_s.min(), events.end_s.max(), progress)
     table = np.array([photo[1:] for photo in found]).reshape(-1, 5)
     distance_m = KDTree(cartesian_m(events.lat, events.lon)).query(cartesian_m(table[:, 0], table[:, 1]))[0]
@@ -129,14 +131,16 @@ def from_flickr(client: flickr.Flickr, events: Events, reading: Reading, progres
     if not len(near):
         raise InputError("Flickr has no photo from within 100 m of an event, in the period of the traces.")
     lat, lon, local_s, favourites, views = table[near].T
-    times = reading.from_local(pl.Series(local_s * 1e6).cast(pl.Int64, strict=False).cast(UTC_TIME))
+    times = from_local(
+        pl.Series(local_s * 1e6).cast(pl.Int64, strict=False).cast(UTC_TIME), reading.time_zone
+    )
     notes = [flickr.NOTICE, f"Flickr's times name no zone, and were read as {reading.time_zone or 'UTC'}."]
     ids = [found[index].id for index in near]
     return Candidates(ids, Points(lat, lon, seconds(times)), favourites, views, [None] * len(ids), notes)
 
 
 def with_flickr_counts(client: flickr.Flickr, photos: Candidates, progress: Progress) -> Candidates:
-    """For a table whose ids are Flickr's. Counts that it already has stay."""
+    """Fill in missing favourites and views from Flickr, for photos whose ids are Flickr's."""
     places = photos.places
     first_s, last_s = (
         (places.time_s.min(), places.time_s.max()) if np.isfinite(places.time_s).all() else (0, time.time())

@@ -1,4 +1,4 @@
-"""Event-based appeal: importing traces, and ranking photos with them."""
+"""The commands that import GPS traces and rank photos by appeal."""
 
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,7 @@ def traces(slug: str, path: Path, trace_photos: Path | None, replace: bool, **op
     In a folder or zip, each sub-folder is one person, and so are the files that lie directly in it.
     """
     study = open_study(slug)
-    from citysafe.features.appeal.columns import Reading
+    from citysafe.features.appeal.columns import ReadOptions
     from citysafe.features.appeal.storing import import_traces
 
     with progress_bar() as progress:
@@ -55,7 +55,7 @@ def traces(slug: str, path: Path, trace_photos: Path | None, replace: bool, **op
             study,
             path,
             photo_table=trace_photos,
-            reading=Reading(**options),
+            reading=ReadOptions(**options),
             replace=replace,
             progress=progress,
         )
@@ -111,14 +111,14 @@ def appeal(
 
     django.setup()
     from citysafe.features.appeal import candidates, ranking
-    from citysafe.features.appeal.columns import Reading
+    from citysafe.features.appeal.columns import ReadOptions
     from citysafe.features.appeal.pages import appeal_report
     from citysafe.features.appeal.traces import describe, read_events
     from citysafe.features.embeddings.workspace import workspace
     from models_ml.appeal.charts import event_figures
     from survey.tables.writing import stream_table
 
-    reading, client = Reading(**options), candidates.flickr_client() if flickr else None
+    reading, client = ReadOptions(**options), candidates.flickr_client() if flickr else None
     with progress_bar() as progress:
         photos = candidates.from_table(table, reading, photos_dir) if table else None
         found = read_events(traces_path, trace_photos, reading, progress)

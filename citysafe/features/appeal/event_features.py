@@ -12,9 +12,9 @@ from survey.storage import files
 
 
 def study_event_features(study: Study) -> tuple[np.ndarray, np.ndarray] | None:
-    """The ids of the active images that have a position, rising, and their (n, 8) finite log features.
+    """Return the ids of the active images that have a position, ascending, and their (n, 8) log features.
 
-    None where the study has no events, or no such image.
+    Return None if the study has no events, or no such image.
     """
     stored = TraceEvents.objects.filter(study=study).defer("figures").first()
     if not stored:

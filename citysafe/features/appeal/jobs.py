@@ -36,27 +36,29 @@ def rank_table(
     swap_coordinates: bool = False,
 ) -> object:
     from citysafe.features.appeal import candidates, storing
-    from citysafe.features.appeal.columns import Reading
+    from citysafe.features.appeal.columns import ReadOptions
     from survey.importing.folders import unpacked
 
     stored = storing.events_of(study)
     with ExitStack() as scratch:
         if path.suffix.lower() == ".zip":
             path = scratch.enter_context(unpacked(path, progress))
-        photos = candidates.from_table(_one_table(path), Reading(date_order, swapped=swap_coordinates))
+        photos = candidates.from_table(_one_table(path), ReadOptions(date_order, swapped=swap_coordinates))
         return storing.rank_and_keep(stored, photos, progress)
 
 
 @job("appeal.rank", queue="cpu", title="Rank photos by appeal")
 def rank(*, study_id: int, source: str, progress: Progress) -> dict[str, object]:
     from citysafe.features.appeal import candidates, storing
-    from citysafe.features.appeal.columns import AS_WRITTEN
+    from citysafe.features.appeal.columns import DEFAULT_OPTIONS
     from citysafe.features.appeal.event_features import read_events
 
     stored = storing.events_of(study := Study.objects.get(pk=study_id))
     inputs = {} if source == "flickr" else Inputs(study).record("images")
     if source == "flickr":
-        photos = candidates.from_flickr(candidates.flickr_client(), read_events(stored), AS_WRITTEN, progress)
+        photos = candidates.from_flickr(
+            candidates.flickr_client(), read_events(stored), DEFAULT_OPTIONS, progress
+        )
     else:
         photos = candidates.from_study(study)
     summary = storing.rank_and_keep(stored, photos, progress, inputs)

@@ -1,7 +1,4 @@
-"""The console's page on appeal. Events are personal data, so all of it is for editors.
-
-The report on a ranking, as one HTML file.
-"""
+"""The console's Appeal page and its downloads. Events are personal data, so only editors see them."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -25,10 +22,12 @@ from survey.models import Study
 from survey.storage import files
 
 KINDS = ("import.traces", "import.appeal", "appeal.rank")
+Part = tuple[str, Sequence[Figure], Sequence[str]]  # a summary, figures and notes
 
 
 @editor_page
 def appeal(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the events and the ranking. A POST ranks the study's images, or Flickr's photos."""
     ranking = AppealRanking.objects.filter(events__study=study).first()
     if request.method == "POST":
         note = "It stays until the new one is ready. Download it first if you have no copy."
@@ -99,9 +98,7 @@ def _figures(stored: Iterable[dict[str, Any]]) -> list[Figure]:
     return [Figure(**fields) for fields in stored]
 
 
-Part = tuple[str, Sequence[Figure], Sequence[str]]  # a summary, figures and notes
-
-
 def appeal_report(ranking: Part, events: Part) -> str:
+    """Render the report on a ranking as one HTML file."""
     sections = [Section("Photos", *ranking[1:]), Section("Events", *events[1:])]
     return html_document("Event-based appeal", sections, f"{ranking[0]} The traces gave {events[0]}.")

@@ -1,7 +1,8 @@
 """Recognising, in a later import of traces, the people whom a study already has.
 
-Names are kept only as keyed hashes. A sub-folder or a `person` column names a person for certain. A folder
-that holds just one person's files may be theirs, as in `ana/gps`, so it is known by its whole path.
+Names are stored only as keyed hashes. A sub-folder or a `person` column gives a person's name. When a folder
+holds just one person's files, as `ana/gps` does, any part of its path may be the name, so the whole path is
+kept.
 """
 
 import json
@@ -23,7 +24,7 @@ Hashes = list[list[str]]  # for each person
 def add_people(
     study: Study, stored: tuple[Events, Hashes] | None, found: Found
 ) -> tuple[Events, Hashes, list[str]]:
-    """The events of everybody, the hashes of their names, and notes on who was recognised."""
+    """Merge new traces' events with the stored ones. Return all events, the people's hashes, and notes."""
 
     def hashed(keys: Iterator[Key]) -> list[str]:
         texts = (
@@ -49,6 +50,7 @@ def add_people(
 
 
 def _known_as(person: Person, *, is_alone: bool) -> Iterator[Key]:
+    """Yield the keys under which a person is stored."""
     if person.name:
         yield "name", person.name
     elif person.folders and not person.is_one_file:  # a file may lie among other people's
@@ -58,7 +60,7 @@ def _known_as(person: Person, *, is_alone: bool) -> Iterator[Key]:
 
 
 def _looked_up_as(person: Person) -> Iterator[Key]:
-    """The likeliest first."""
+    """Yield the keys under which a person may have been stored before, the likeliest first."""
     folders = person.folders
     if person.name:
         if DATED.fullmatch(person.name):  # as in ana/2022

@@ -1,4 +1,4 @@
-"""Ranking photos with what is known of them, and the report on it."""
+"""Ranking photos by appeal, and the notes and figures that explain the ranking."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -59,6 +59,7 @@ class Ranking:
 
 
 def rank_photos(events: Events, photos: Candidates, workspace: Workspace, *, seed: int = 0) -> Ranking:
+    """Rank the photos: by trees if enough have favourites and views, or else by nearness to rare events."""
     workspace.progress("Measuring nearness to events", 0)
     features = event_features.usable_features(events, photos.places, threads=workspace.threads)
     appeal = ranking.appeal_of(photos.favourites, photos.views)
@@ -76,7 +77,7 @@ def rank_photos(events: Events, photos: Candidates, workspace: Workspace, *, see
 
 
 def _visual(photos: Candidates, rated: np.ndarray, workspace: Workspace) -> np.ndarray | None:
-    """None where too few of the rated photos have pixels to learn from."""
+    """Compute visual features, or return None if too few rated photos have a readable file."""
     has_file = np.array([file is not None for file in photos.files])
     if (has_file & rated).sum() < ranking.FEWEST_RATED:
         return None
@@ -86,7 +87,7 @@ def _visual(photos: Candidates, rated: np.ndarray, workspace: Workspace) -> np.n
 
 
 def notes_on(ranked: Ranking) -> list[str]:
-    """What was used, and what to add."""
+    """Tell the user what the ranking used, and what data would improve it."""
     return [*ranked.photos.notes, *_on_learning(ranked), *_on_events(ranked)]
 
 
@@ -116,7 +117,7 @@ def _on_events(ranked: Ranking) -> Iterator[str]:
 
 
 def figures_of(ranked: Ranking, workspace: Workspace, *, seed: int = 0) -> list[Figure]:
-    """With favourites and views, this runs the paper's ten experiments."""
+    """Draw the report's figures. With favourites and views, this runs the paper's ten experiments."""
     unit = "Favourites per view" if ranked.learned else "Nearness to rare events (log)"
     figures = [charts.ranking_figure(ranked.estimates[ranked.order], unit), *_galleries(ranked)]
     if not ranked.learned:

@@ -1,4 +1,4 @@
-"""Keeping a study's events, and its last ranking."""
+"""Storing a study's events and its latest ranking."""
 
 import io
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from django.db import IntegrityError, transaction
 
 from citysafe.features.appeal import ranking, traces
 from citysafe.features.appeal.candidates import Candidates
-from citysafe.features.appeal.columns import AS_WRITTEN, Reading
+from citysafe.features.appeal.columns import DEFAULT_OPTIONS, ReadOptions
 from citysafe.features.appeal.event_features import read_events
 from citysafe.features.appeal.people import add_people
 from citysafe.features.embeddings.workspace import workspace
@@ -34,11 +34,11 @@ def import_traces(
     path: Path,
     *,
     photo_table: Path | None = None,
-    reading: Reading = AS_WRITTEN,
+    reading: ReadOptions = DEFAULT_OPTIONS,
     replace: bool = False,
     progress: Progress = no_progress,
 ) -> Summary:
-    """Adds to the study's events, unless `replace`. A ranking made with the old ones stays, out of date."""
+    """Add traces' events to the study's, or `replace` them. Any ranking is kept, marked out of date."""
     found = traces.read_events(path, photo_table, reading, progress)
     progress("Saving events", 1)
     old = TraceEvents.objects.filter(study=study).first()
@@ -68,7 +68,7 @@ def events_of(study: Study) -> TraceEvents:
 def rank_and_keep(
     stored: TraceEvents, photos: Candidates, progress: Progress = no_progress, inputs: Versions | None = None
 ) -> Summary:
-    """In place of the last ranking. `inputs` are those beside the traces."""
+    """Rank the photos and replace the stored ranking. `inputs` records its inputs other than the traces."""
     inputs = {**(inputs or {}), "traces": stored.file}
     ranked = ranking.rank_photos(read_events(stored), photos, workspace(progress))
     figures = [asdict(figure) for figure in ranking.figures_of(ranked, workspace(progress))]
@@ -85,7 +85,7 @@ def rank_and_keep(
 
 @contextmanager
 def _publishing(file: str) -> Iterator[str]:
-    """A file that gets no row is not left behind."""
+    """Open a transaction for a new file's row, and delete the file if that fails."""
     try:
         with files.deleted_on_failure(file), transaction.atomic():
             yield file

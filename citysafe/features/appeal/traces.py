@@ -1,4 +1,4 @@
-"""A file, folder or zip of traces, read into events. The points are let go when this returns."""
+"""Reading a file, folder or zip of GPS traces into events. The points themselves are not kept."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,15 @@ import numpy as np
 import polars as pl
 
 from citysafe.console.uploads import SEVERAL
-from citysafe.features.appeal.columns import AS_WRITTEN, PERSON, TIME, Reading, numbers, require, seconds
+from citysafe.features.appeal.columns import (
+    DEFAULT_OPTIONS,
+    PERSON,
+    TIME,
+    ReadOptions,
+    numbers,
+    require,
+    seconds,
+)
 from models_ml.appeal import traces
 from models_ml.appeal.events import Events, Points, find_events
 from models_ml.contract import no_progress
@@ -32,9 +40,9 @@ EXPORT_FOLDER = re.compile(r"(?i)takeout([- ].*)?|(semantic )?location history.*
 GPS_SINCE_S = 315_964_800  # 1980
 JUMP_S = 10.0  # nothing covers an event's 10 km in this time
 NOTES_SHOWN = 10
-WHO = "give each a folder of their own, or add a column called person"
+NAMING_HINT = "give each a folder of their own, or add a column called person"
 
-Named = tuple[PurePosixPath, Path]  # as the user knows it, and where it lies
+Named = tuple[PurePosixPath, Path]  # the path that the user knows, and the path on disk
 
 
 @dataclass(frozen=True)
@@ -62,10 +70,13 @@ class _File:
 def read_events(
     path: Path,
     photo_table: Path | None = None,
-    reading: Reading = AS_WRITTEN,
+    reading: ReadOptions = DEFAULT_OPTIONS,
     progress: Progress = no_progress,
 ) -> Found:
-    """`photo_table` lists the photos that the traces' owners took; by default, those called photos do."""
+    """Read traces and find each person's events.
+
+    `photo_table` lists when the traces' owners took photos. By default, any table named “photos” does.
+    """
     notes: list[str] = []
     with ExitStack() as scratch:
         listed = dict(_listed(path, scratch, progress))
@@ -90,7 +101,7 @@ def read_events(
     folders = tuple(
         each for each in ([path.resolve().parent.name] if is_one_file else shared) if each != SEVERAL
     )
-    notes = [*dict.fromkeys(notes), *_doubts(events, sum(map(len, taken.values())))]
+    notes = [*dict.fromkeys(notes), *_time_warnings(events, sum(map(len, taken.values())))]
     return Found(events, [Person(name, folders, is_one_file) for name in names], points, notes)
 
 
@@ -100,7 +111,7 @@ def describe(events: Events) -> str:
 
 
 def _listed(path: Path, scratch: ExitStack, progress: Progress) -> list[Named]:
-    """A zip counts as a folder of its name, also inside a folder or another zip."""
+    """List the readable files. A zip counts as a folder of the same name, also inside a folder or zip."""
     packed = expanded = 0  # of all the zips together, so that nesting gains no room
 
     def inside(name: PurePosixPath, place: Path, depth: int) -> Iterator[Named]:
@@ -134,20 +145,20 @@ def _lists_photos(file: Path, photo_table: Path | None) -> bool:
 
 
 def _shared_folders(names: list[PurePosixPath]) -> tuple[str, ...]:
-    """The path of the folder that holds all the traces. Each of its sub-folders is a person."""
+    """Find the path of the folder that holds all the traces. Each of its sub-folders is a person."""
     levels = zip(*map(_folders, names), strict=False)
     return tuple(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
 
 
 def _folders(name: PurePosixPath) -> tuple[str, ...]:
-    """A file's folders, down to those of an export, which are not people."""
+    """Return a file's folders, stopping at one that an export made, such as Takeout, which is no person."""
     return tuple(takewhile(lambda part: not EXPORT_FOLDER.fullmatch(part), name.parent.parts))
 
 
 def _read_files(
-    path: Path, sources: dict[PurePosixPath, Path], reading: Reading, notes: list[str], progress: Progress
+    path: Path, sources: dict[PurePosixPath, Path], reading: ReadOptions, notes: list[str], progress: Progress
 ) -> dict[PurePosixPath, _File]:
-    """Among several files, one that holds no trace is passed over. A damaged one stops the import."""
+    """Read each file. Among several, one that holds no trace is skipped; a damaged one stops the import."""
     read, passed, points = {}, [], 0
     for done, (name, file) in enumerate(sources.items()):
         report = partial(progress, "Reading traces", done / len(sources))
@@ -173,11 +184,11 @@ def _read_files(
 
 
 def _with_folder(error: InputError, name: PurePosixPath) -> str:
-    """Everybody's export has the same file name."""
+    """Add the file's folder to an error's text, since everybody's export has the same file name."""
     return str(error).replace(name.name, "/".join(name.parts[1:]) or name.name, 1)
 
 
-def _read_file(file: Path, reading: Reading, report: Callable[[], None]) -> _File:
+def _read_file(file: Path, reading: ReadOptions, report: Callable[[], None]) -> _File:
     if file.suffix.lower() in traces.READERS:
         trace = traces.read_trace(file)
         return _File([(UNNAMED, trace.points)], trace.unusable)
@@ -212,7 +223,7 @@ def _with_people(rows: tables.Rows) -> pl.DataFrame:
 def _by_person(
     read: dict[PurePosixPath, _File], owners: dict[PurePosixPath, str], notes: list[str]
 ) -> dict[str, list[Points]]:
-    """Empties `read`, so that each person's points can go as soon as their events are found."""
+    """Group the points by person. This empties `read`, so that they can be freed person by person."""
     people, loose, unusable = defaultdict(list), 0, 0
     for name in list(read):
         file = read.pop(name)
@@ -222,16 +233,16 @@ def _by_person(
         unusable += file.unusable
         notes += file.notes
     if loose > 1:
-        notes.append(f"{loose:,} files were read as one person's. For several people, {WHO}.")
+        notes.append(f"{loose:,} files were read as one person's. For several people, {NAMING_HINT}.")
     if unusable:
         notes.append(f"Left out {counted(unusable, 'point')} with no time or no position.")
     return people
 
 
 def _photo_times(
-    listings: dict[Path, str], people: list[str], reading: Reading, notes: list[str]
+    listings: dict[Path, str], people: list[str], reading: ReadOptions, notes: list[str]
 ) -> dict[str, np.ndarray]:
-    """`listings` gives the person of a table that names none."""
+    """Read when each person took photos. `listings` maps each table to the person of rows that name none."""
     times: dict[str, list[float]] = defaultdict(list)
     for table, owner in listings.items():
         frame = _with_people(tables.read_table(table, [PERSON, reading.time_column(required=True)]))
@@ -243,7 +254,7 @@ def _photo_times(
             known = ", ".join(quoted(person) for person in sorted(people)[:5] if person) or "one, unnamed"
             raise InputError(
                 f"{table.name} needs a column called person that names people of the traces ({known}). "
-                f"In the traces, {WHO}."
+                f"In the traces, {NAMING_HINT}."
             )
         if strangers:
             notes.append(f"{table.name} names people with no trace: {', '.join(map(quoted, strangers[:5]))}.")
@@ -253,14 +264,17 @@ def _photo_times(
 
 
 def _check_one_person(events: Events, name: str) -> None:
+    """Refuse a trace that keeps jumping between places, as several people's mixed traces do."""
     jumps = int((np.diff(events.start_s) < JUMP_S).sum())
     if jumps >= 10 and 2 * jumps >= len(events):
         raise InputError(
-            f"The trace of {quoted(name)} keeps being in two places at once. For several people, {WHO}."
+            f"The trace of {quoted(name)} keeps being in two places at once. "
+            f"For several people, {NAMING_HINT}."
         )
 
 
-def _doubts(events: Events, photos: int) -> Iterator[str]:
+def _time_warnings(events: Events, photos: int) -> Iterator[str]:
+    """Yield notes on times that look wrong."""
     if missed := photos - int(events.photos.sum()):
         yield (
             f"{missed:,} of the owners' {counted(photos, 'photo')} fell in no event. "

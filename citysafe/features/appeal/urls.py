@@ -1,3 +1,5 @@
+"""The Appeal page's addresses and menu entry."""
+
 from django.urls import path
 
 from citysafe.features.appeal import pages

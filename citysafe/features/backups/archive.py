@@ -18,11 +18,13 @@ from scoring.base.progress import Progress
 FORMAT = 1
 MANIFEST, KEY = "citysafe-backup.json", "secret-key"
 CHUNK_BYTES = 2**20
-INSIDE = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)  # no step up, and no root
+INSIDE = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)  # a relative path without “..”
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table's entry in the manifest."""
+
     name: str
     columns: list[str]
     rows: int
@@ -51,6 +53,8 @@ def file_member(name: str) -> str:
 
 
 class Backup:
+    """A backup file, open for reading."""
+
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         if MANIFEST not in archive.NameToInfo:
@@ -71,7 +75,7 @@ class Backup:
             yield from map(orjson.loads, lines)
 
     def check(self, progress: Progress) -> None:
-        """Reading a member to its end compares its checksum."""
+        """Verify every member's checksum, by reading it to its end."""
         with _unless_damaged(self._path):
             for done, member in enumerate(self._members):
                 progress("Checking the backup", done / len(self._members))
@@ -113,6 +117,7 @@ def _parse(content: bytes) -> Manifest:
 
 @contextmanager
 def _unless_damaged(path: Path) -> Iterator[None]:
+    """Turn the errors of a damaged file into one message."""
     try:
         yield
     except InputError:

@@ -1,4 +1,4 @@
-"""Backing up a whole site, and restoring it."""
+"""The commands that back up and restore a site."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,7 +41,7 @@ def restore(file: Path, new_key: bool) -> None:
     """Restore a backup into an empty site, on any database and storage."""
     import django
 
-    django.setup()  # and no migration, since the tables are first made as the backup had them
+    django.setup()  # without migrating: the tables are first made as the backup had them
     from citysafe.features.backups.restoring import restore_backup
 
     with progress_bar() as progress:

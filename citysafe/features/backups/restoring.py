@@ -21,12 +21,13 @@ from citysafe.models import Job, LastTick
 from citysafe.runtime import first_start
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from survey.db import bulk
 from survey.importing.photos import WRITERS, map_in_order
 from survey.storage import files
 
-# What an empty site has too, once any command has opened it.
+# Tables that have rows even in an empty site, once any command has opened it.
 BOOKKEEPING = {*tables.SKIPPED_TABLES, "django_content_type", "auth_permission", "citysafe_keycheck"}
-CLOCK_SILENCE = 2 * LastTick.NOTED_EVERY
+SCHEDULER_SILENCE = 2 * LastTick.NOTED_EVERY
 
 logger = logging.getLogger(__name__)
 
@@ -59,14 +60,14 @@ def restore_backup(path: Path, progress: Progress, *, new_key: bool = False) -> 
 
 
 def _models_of(manifest: Manifest) -> dict[str, type[Model]]:
-    """The models as they were when the backup was made, by table."""
+    """Rebuild the models as they were when the backup was made, keyed by table name."""
     loader = MigrationLoader(None)
     if not set(manifest.migrations) <= set(loader.graph.nodes):
         raise too_new(manifest.version)
     then = loader.project_state(manifest.migrations).apps
     models = {model._meta.db_table: model for model in then.get_models(include_auto_created=True)}
     for table in manifest.tables:
-        if table.name not in models or set(table.columns) != set(tables.kinds_of(models[table.name])):
+        if table.name not in models or set(table.columns) != set(tables.codecs_of(models[table.name])):
             raise InputError(
                 f"The backup's table {table.name} does not match its migrations. A changed or unreleased "
                 f"CitySAFE ({manifest.version}) made it, and only that one can restore it."
@@ -86,7 +87,7 @@ def _check_empty() -> None:
     database.connect()
     with connection.cursor() as cursor:
         for table in sorted(set(_own_tables()) - BOOKKEEPING):
-            cursor.execute(f"SELECT 1 FROM {tables.quote(table)} LIMIT 1")
+            cursor.execute(f"SELECT 1 FROM {bulk.quote(table)} LIMIT 1")
             if cursor.fetchone():
                 raise InputError(
                     f"This site already holds data (in {table}), and a restore never replaces any. Set "
@@ -96,12 +97,12 @@ def _check_empty() -> None:
 
 
 def _check_stopped() -> None:
-    """A server that runs would go on with the key that it read at its start."""
+    """Refuse if the site is running, since its servers would keep using the old secret key."""
     if LastTick._meta.db_table not in _own_tables():
         return
     ticks = LastTick.objects.values_list("ticked_at", flat=True)
     last = ticks.first()
-    until = min(last.timestamp(), time.time()) + CLOCK_SILENCE.total_seconds() if last else 0
+    until = min(last.timestamp(), time.time()) + SCHEDULER_SILENCE.total_seconds() if last else 0
     while time.time() < until:
         time.sleep(0.2)
         if ticks.first() != last:
@@ -111,14 +112,14 @@ def _check_stopped() -> None:
 
 
 def _own_tables() -> list[str]:
-    """A database may be shared, or come with tables of its own."""
+    """List this site's tables. The database may hold other programs' tables too."""
     prefixes = ("django_", *(f"{app.label}_" for app in apps.get_app_configs()))
     names = connection.introspection.table_names()
     return [name for name in names if name.startswith(prefixes) and name != "django_migrations"]
 
 
 def _restore_files(backup: Backup, progress: Progress) -> None:
-    """A name always stands for the same content, so this replaces nothing that differs."""
+    """Copy the files into the storage. A name always has the same content, so overwriting is harmless."""
 
     def restore(name: str) -> None:
         with backup.open(file_member(name)) as content:
@@ -131,13 +132,13 @@ def _restore_files(backup: Backup, progress: Progress) -> None:
 
 
 def _make_tables(manifest: Manifest) -> None:
-    """Empty tables of this version give way to those of the backup's."""
+    """Drop the empty tables, and create them as they were at the backup's migrations."""
     recorder = MigrationRecorder(connection)
     recorder.ensure_schema()
     with connection.schema_editor() as editor:
         _check_empty()
         for table in _own_tables():
-            editor.execute(editor.sql_delete_table % {"table": tables.quote(table)})
+            editor.execute(editor.sql_delete_table % {"table": bulk.quote(table)})
         recorder.migration_qs.filter(app__in=[app.label for app in apps.get_app_configs()]).delete()
     executor = MigrationExecutor(connection)
     whole_plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
@@ -147,7 +148,7 @@ def _make_tables(manifest: Manifest) -> None:
 
 
 def _adopt_key(key: str) -> None:
-    """The key that was there is kept, since another database may go with it."""
+    """Switch to the backup's secret key. The old key is kept, since another database may need it."""
     if environment.text("SECRET_KEY") or key == settings.SECRET_KEY:
         return
     path = settings.DATA_DIR / KEY
@@ -158,7 +159,7 @@ def _adopt_key(key: str) -> None:
 
 
 def _restore_tables(backup: Backup, models: dict[str, type[Model]], progress: Progress) -> None:
-    with tables.loading([table.name for table in backup.manifest.tables]):
+    with bulk.loading([table.name for table in backup.manifest.tables]):
         for table in backup.manifest.tables:
             try:
                 tables.load(models[table.name], table, backup.batches(table), progress)
@@ -170,5 +171,5 @@ def _restore_tables(backup: Backup, models: dict[str, type[Model]], progress: Pr
 
 
 def _resume_jobs() -> None:
-    """At once, and without the attempt that a lost worker costs."""
+    """Requeue the jobs that were running, without counting the interrupted attempt."""
     Job.objects.filter(state=Job.State.RUNNING).update(state=Job.State.QUEUED, attempts=F("attempts") - 1)

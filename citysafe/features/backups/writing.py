@@ -26,19 +26,21 @@ from citysafe.features.backups.archive import (
     is_backup,
     table_member,
 )
-from citysafe.features.backups.named_files import named_files
+from citysafe.models import Job, Model
 from citysafe.runtime.first_start import has_shared_key
 from scoring.base.durable import PRIVATE, replacing
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from survey.db import bulk
 from survey.importing.photos import WRITERS, map_in_order
+from survey.models import Photo
 from survey.storage import files
 
-MOST_SNAPSHOTS = 20
+MAX_SNAPSHOTS = 20
 
 
 def write_backup(path: Path, progress: Progress, *, skip_missing: bool = False) -> tuple[Manifest, set[str]]:
-    """Also returns the names of the files that the storage has lost."""
+    """Write a backup, and return its manifest and the names of the files that the storage has lost."""
     if not has_shared_key():
         raise InputError(
             "This database is used with another secret key, so the backup would sign every voter out. "
@@ -69,15 +71,16 @@ def write_backup(path: Path, progress: Progress, *, skip_missing: bool = False) 
 
 @contextmanager
 def _snapshot_with_files(archive: zipfile.ZipFile, progress: Progress) -> Iterator[tuple[set[str], set[str]]]:
-    """The files go first, so that the snapshot is short and needs only those that came since.
+    """Open a snapshot whose files have all been copied. Yield the files that it names, and the lost ones.
 
-    A file is deleted only after its row. So one that is gone was pruned, and the next snapshot will not name
-    it; if that does, the file is lost.
+    Most files are copied first, to keep the snapshot short. A file is deleted only after its row, so a
+    missing one was probably pruned and the next snapshot will not name it. If that one does, the file is
+    lost.
     """
     copied: set[str] = set()
     gone = _copy_files(archive, named_files(), copied, progress)
-    for _ in range(MOST_SNAPSHOTS):
-        with tables.snapshot():
+    for _ in range(MAX_SNAPSHOTS):
+        with bulk.snapshot():
             named = named_files()
             gone_before, gone = gone, _copy_files(archive, named, copied, progress)
             if gone <= gone_before:
@@ -87,7 +90,7 @@ def _snapshot_with_files(archive: zipfile.ZipFile, progress: Progress) -> Iterat
 
 
 def _copy_files(archive: zipfile.ZipFile, named: set[str], copied: set[str], progress: Progress) -> set[str]:
-    """Adds to `copied`, and returns the names that are gone."""
+    """Copy the files that are not yet in `copied`, add them to it, and return the names that are missing."""
     wanted = sorted(named - copied)
     contents = map_in_order(_opened, wanted, WRITERS) if files.is_remote() else map(_opened, wanted)
     for done, (name, content) in enumerate(zip(wanted, contents, strict=True)):
@@ -116,7 +119,7 @@ def _copy_tables(archive: zipfile.ZipFile, progress: Progress) -> Iterator[Table
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """For its owner's eyes alone. A failure leaves no file, or the backup that was there."""
+    """Open a private draft that replaces `path` on success. A failure leaves whatever was there."""
     target = path.resolve()
     if not target.parent.is_dir() or (target.exists() and not target.is_file()):
         raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
@@ -124,3 +127,26 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} exists and is not a backup, so it is left alone. Choose another name.")
     with replacing(target, mode=PRIVATE) as draft, draft.open("wb") as file:
         yield file
+
+
+def named_files() -> set[str]:
+    """List every stored file that the database refers to."""
+    photos = map(files.photo_name, Photo.objects.values_list("key", flat=True))
+    parts = Model.objects.filter(complete=True).values_list("files", flat=True)
+    waiting = Job.objects.exclude(state=Job.State.DONE).filter(arguments__has_key="file")
+    return {
+        *photos,
+        *_in_file_columns(),
+        *(name for each in parts for name in each.values()),
+        *(arguments["file"] for arguments in waiting.values_list("arguments", flat=True)),
+    } - {""}
+
+
+def _in_file_columns() -> Iterator[str]:
+    """Yield the values of all columns called `file` or `..._file`, skipping rows that are not `complete`."""
+    for model in apps.get_models():
+        names = [field.name for field in model._meta.concrete_fields]
+        rows = model._base_manager.filter(**{"complete": True} if "complete" in names else {})
+        for name in names:
+            if name.rpartition("_")[2] == "file":
+                yield from rows.values_list(name, flat=True)

@@ -1,3 +1,5 @@
+"""Reports, ratings and cross-validations in Django's admin."""
+
 from django.contrib import admin
 
 from citysafe.console.admin_bases import ReadOnly

@@ -1,4 +1,4 @@
-"""Citizen reports and outside ratings."""
+"""The commands that import citizen reports and outside ratings, and list the reports' topics."""
 
 from datetime import datetime
 from pathlib import Path

@@ -1,6 +1,6 @@
-"""Pictures of reports, ratings and estimators. Each list is empty where its input is missing.
+"""Figures of report topics, outside ratings and estimators. A list is empty if its data is missing.
 
-They are drawn once and stored with what they show, since drawing would hold up a web process for a second.
+Figures are drawn once and stored with their data, since drawing would hold up a web process for a second.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ from survey.models import Question, Study
 from survey.storage import files
 
 CELLS = 28  # across a topic's map
-LEAST_IN_A_CELL = 5  # so that no picture shows one household's reports
+MIN_REPORTS_PER_CELL = 5  # so that no picture shows one household's reports
 
 
 def topic_figures(study: Study) -> list[Figure]:
@@ -33,14 +33,14 @@ def rating_figures(question: Question) -> list[Figure]:
 
 
 def estimator_figures(question: Question) -> list[Figure]:
-    """For each target, of all the estimators that have been trained or evaluated."""
+    """Return, for each target, the latest figures that compare the trained or evaluated estimators."""
     stored = CrossValidation.objects.filter(question=question).order_by("target", "updated_at")
     latest = dict(stored.values_list("target", "pictures"))
     return [Figure(**fields) for drawn in latest.values() for fields in drawn]
 
 
 def outdated_estimators(question: Question) -> list[str]:
-    """A sentence for each estimator in `estimator_figures` whose test is out of date."""
+    """Return a sentence for each estimator in `estimator_figures` whose test is out of date."""
     tests = question.cross_validations.defer("figures", "pictures").order_by("target", "name")
     return [
         f"The test of {test.name} on the {test.target} is out of date. {why}"
@@ -112,7 +112,7 @@ def _topic_maps(names: Sequence[str], topics: PlacedTopics) -> list[Figure]:
     lat, lon, shares = topics.lat[known], topics.lon[known], topics.shares[known]
     bounds = np.quantile([lat, lon], [0.005, 0.995], axis=1).T + np.array([-1e-3, 1e-3])
     counts, north, east = np.histogram2d(lat, lon, CELLS, bounds)
-    if not (shown := counts >= LEAST_IN_A_CELL).any():
+    if not (shown := counts >= MIN_REPORTS_PER_CELL).any():
         return []
     sums = np.array([np.histogram2d(lat, lon, (north, east), weights=topic)[0] for topic in shares.T])
     means = sums / np.where(shown, counts, np.nan)
@@ -138,7 +138,7 @@ def _topic_maps(names: Sequence[str], topics: PlacedTopics) -> list[Figure]:
     ]
     sentence = (
         "One map for each topic, with north at the top: the brighter a cell, the more of its reports are "
-        f"about that topic. Cells with under {LEAST_IN_A_CELL} reports are blank."
+        f"about that topic. Cells with under {MIN_REPORTS_PER_CELL} reports are blank."
     )
     header = ["lat", "lon", "reports", *(f"topic_{number + 1}" for number in range(len(names)))]
     return [Figure("Where each topic is reported", sentence, svg, header, rows)]

@@ -1,4 +1,4 @@
-"""Adding reports to a study, and finding their topics anew. One row's change publishes both."""
+"""Adding citizen reports to a study and fitting their topics again. Both are published in one commit."""
 
 import hashlib
 from collections import Counter
@@ -23,12 +23,15 @@ from survey.db.arrays import read_images
 from survey.models import Study
 from survey.storage import files
 
-LEAST_IN_A_CATEGORY = 15  # a rarer one may be something that a person typed
+MIN_CATEGORY_SIZE = 15  # a rarer one may be something that a person typed
 COARSE = 10  # reports to a position, on average
 
 
 def add_reports(study: Study, table: pl.DataFrame, progress: Progress, **settings: int | None) -> Summary:
-    """`settings` are `count` and `min_word_count` of `find_topics`, and hold for later imports too."""
+    """Add a table's new reports to the study, and fit the topics of all.
+
+    `settings` are `count` and `min_word_count` of `find_topics`, and are kept for later imports.
+    """
     progress("Reading the reports' words", 0.0)
     offered = _reduced(table)
     if offered.is_empty():
@@ -53,7 +56,10 @@ def add_reports(study: Study, table: pl.DataFrame, progress: Progress, **setting
 
 
 def _reduced(table: pl.DataFrame) -> pl.DataFrame:
-    """Only what topics need. A report is known by its id, or by its row and which repeat of that it is."""
+    """Reduce the reports to what topics need: a position, bags of words and a key.
+
+    The key is a hash of the report's id, or else of its content and how many equal rows came before.
+    """
     usable = table.drop_nulls("lat").with_columns(
         pl.col("lat", "lon").round(7), pl.col("date").cast(pl.String)
     )
@@ -80,11 +86,9 @@ def _read(reports: Reports) -> pl.DataFrame:
 
 
 def _topics(reports: pl.DataFrame, settings: dict[str, Any]) -> Topics | None:
-    """A city's own categories name nobody, so their words may be shown."""
+    """Fit the topics. The words of common categories may be shown, since a city's categories name nobody."""
     categories = Counter(reports["category"].to_list())
-    public = {
-        word for bag, count in categories.items() if count >= LEAST_IN_A_CATEGORY for word in bag.split()
-    }
+    public = {word for bag, count in categories.items() if count >= MIN_CATEGORY_SIZE for word in bag.split()}
     with threadpool_limits(1):
         bags = (reports["category"] + " " + reports["text"]).to_list()
         return find_topics(bags, public_words=public, **settings)
@@ -97,7 +101,7 @@ def _publish(
     topics: Topics | None,
     settings: dict[str, Any],
 ) -> bool:
-    """False if another import has come between."""
+    """Replace the study's reports. Return False, changing nothing, if another import got there first."""
     arrays = {name: reports[name].to_numpy() for name in ("lat", "lon", "key")}
     arrays |= {name: pack_texts(reports[name].to_list()) for name in ("text", "category")}
     new = Reports(study=study, count=len(reports), settings=settings)

@@ -1,4 +1,4 @@
-"""What the console asks of the workers."""
+"""The jobs that import citizen reports and outside ratings, and fetch reports from Open311."""
 
 from datetime import date
 from pathlib import Path

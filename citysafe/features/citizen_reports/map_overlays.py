@@ -1,4 +1,4 @@
-"""Reports and ratings on the map, for a study's members alone."""
+"""Map overlays of reports and ratings, which only a study's members see."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +13,7 @@ from survey.db.arrays import read_images
 from survey.models import Study
 from survey.storage import files
 
-COLOURS = 8  # that the map tells apart
+COLOURS = 8  # the map has this many distinct colours
 
 
 def overlays(study: Study) -> Iterator[Overlay]:
@@ -31,7 +31,7 @@ def overlays(study: Study) -> Iterator[Overlay]:
 
 
 def main_topics(reports: Reports) -> Points:
-    """One point to a position, since reports there would hide each other."""
+    """Return one point for each position, with the main topic of the reports there."""
     arrays = files.read_arrays(reports.file, "lat", "lon", "shares")
     known = np.isfinite(arrays["shares"][:, 0])
     positions, site = np.unique((arrays["lat"] + 1j * arrays["lon"])[known], return_inverse=True)

@@ -25,14 +25,14 @@ from survey.tables.table import iso_time
 SERVICE = "Open311"
 PER_SECOND = 1 / 6.5  # Boston, San Francisco and Austin allow ten requests a minute without a key
 FASTER_WITH_KEY = 6
-RESTED_TURNS = 10  # after "too many requests", which need not say for how long: over a minute
+BACKOFF_INTERVALS = 10  # after "too many requests", which need not say for how long: over a minute
 USUAL_SPAN, FIRST_DAY = timedelta(days=365), date(2000, 1, 1)
 # Windows are sized to hold about so many reports, since a failure costs the requests of the unfinished one.
 FIRST_WINDOW_DAYS, LONGEST_WINDOW_DAYS, WINDOW_REPORTS = 14, 90, 3000
 LARGEST_PER_PAGE = 100  # Boston has its own name for the size of a page
 FULL_REPLY = 1000
 ROUND = 50  # a reply that was cut short carries no flag, but its length is a multiple of this
-MOST_REPORTS = 2_000_000
+MAX_REPORTS = 2_000_000
 FIELDS = ("service_request_id", "requested_datetime", "lat", "long", "description", "service_name")
 _SECOND = timedelta(seconds=1)
 _NO_HOST = "https://open311.invalid"  # a `Fetcher` lets only the host of its base be private
@@ -41,11 +41,11 @@ Requests = set[tuple[str | None, ...]]
 
 
 class WithheldError(ServiceError):
-    """The server cannot list all its reports, however often it is asked."""
+    """The server cannot list all its reports, so trying again will not help."""
 
 
 class IncompleteFetchError(ServiceError):
-    """Fetching failed part of the way. It holds what had arrived, and the first day that is not whole."""
+    """Fetching failed partway. It holds the reports that had arrived, and the first incomplete day."""
 
     def __init__(self, cause: InputError, reports: pl.DataFrame, resume_from: date) -> None:
         super().__init__(str(cause))
@@ -76,7 +76,7 @@ def import_reports(
 
 
 def fetch_reports(address: str, since: date | None, progress: Progress, *, trusted: bool) -> pl.DataFrame:
-    """As `read_reports` gives them. Only a `trusted` address, the operator's own, may be a private one."""
+    """Fetch reports into the columns of `read_reports`. Only a `trusted` address may be a private one."""
     now = datetime.now(UTC).replace(microsecond=0)
     if since and not FIRST_DAY <= since <= now.date():
         raise InputError(f"The first day must lie between {FIRST_DAY} and today.")
@@ -102,6 +102,8 @@ def fetch_reports(address: str, since: date | None, progress: Progress, *, trust
 
 
 class _Endpoint:
+    """One Open311 server, and the reports found there so far."""
+
     def __init__(self, address: str, trusted: bool, report: Callable[[int], None]) -> None:
         pace = PER_SECOND * (FASTER_WITH_KEY if check_address(SERVICE, address).params.get("api_key") else 1)
         self._fetcher, self._report = Fetcher(SERVICE, address if trusted else _NO_HOST, pace), report
@@ -111,7 +113,7 @@ class _Endpoint:
         self.found: Requests = set()
 
     def narrow(self, start: datetime, end: datetime, known: Requests) -> None:
-        """Halve a window for as long as its reply may have been cut short."""
+        """Fetch both halves of a time window, recursively, while its reply may have been truncated."""
         if not known or (len(known) % ROUND and len(known) != FULL_REPLY):
             return
         if end - start <= _SECOND:
@@ -122,14 +124,17 @@ class _Endpoint:
         earlier, later = self.window(start, middle), self.window(middle, end)
         if earlier == later == known and end - start > timedelta(days=2):
             raise WithheldError("The server ignores dates, so not all reports can be had. Import its table.")
-        if earlier != later:  # or else it tells days apart, and no finer
+        if earlier != later:  # equal halves mean that it filters by whole days only
             self.narrow(start, middle, earlier)
             self.narrow(middle, end, later)
         elif len(earlier) == FULL_REPLY:
             raise WithheldError(f"The server holds back reports of {start.date()}. Import its table.")
 
     def window(self, start: datetime, end: datetime) -> Requests:
-        """Pages are an extension. They start at 0 or 1, and a server without them repeats itself."""
+        """Fetch every page of a time window.
+
+        Paging is optional in Open311: pages start at 0 or 1, and a server without them repeats its reply.
+        """
         query = {"start_date": iso_time(start), "end_date": iso_time(end)}
         query |= {"page_size": str(FULL_REPLY), "per_page": str(LARGEST_PER_PAGE)}
         rows = self._ask(query)
@@ -151,17 +156,19 @@ class _Endpoint:
         if rows is None and "page" not in query:
             raise ServiceError(_refusal(self._url))
         self.found |= rows or set()
-        if len(self.found) > MOST_REPORTS:
-            raise WithheldError(f"The server has over {MOST_REPORTS:,} reports. Start from a later day.")
+        if len(self.found) > MAX_REPORTS:
+            raise WithheldError(f"The server has over {MAX_REPORTS:,} reports. Start from a later day.")
         return rows or set()
 
 
 def _requests(reply: Reply) -> Requests | None:
-    """None if the server does not know this request, or answers with something else."""
+    """Parse a reply's reports, or return None if the server rejects the request or sends something else."""
     if reply.status in (400, 404, 406):
         return None
     if reply.status == 429:
-        raise TransientError("answered HTTP 429", retry_after_s(reply.headers) or RESTED_TURNS / PER_SECOND)
+        raise TransientError(
+            "answered HTTP 429", retry_after_s(reply.headers) or BACKOFF_INTERVALS / PER_SECOND
+        )
     if reply.status != 200:
         reply.reject()
     try:

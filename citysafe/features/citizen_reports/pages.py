@@ -1,13 +1,16 @@
-"""The console's pages for citizen reports, and for ratings and the estimator."""
+"""The console's Reports page, and its form for fetching from Open311."""
 
+from datetime import date, timedelta
+
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from citysafe.console.access import render_page, shown_as_message, study_page
 from citysafe.console.confirmation import confirm
 from citysafe.features.citizen_reports import figures
-from citysafe.features.citizen_reports.forms import Open311Form
 from citysafe.features.citizen_reports.stored import study_reports
 from citysafe.models import Reports
 from citysafe.runtime.queue import enqueue
@@ -16,8 +19,26 @@ from scoring.base.wording import counted
 from survey.models import Study
 
 
+def _a_year_ago() -> date:
+    return timezone.now().date() - timedelta(days=365)
+
+
+class Open311Form(forms.Form):
+    address = forms.URLField(
+        label="Open311 address",
+        max_length=500,
+        assume_scheme="https",
+        help_text="What stands before /requests.json. It must be on the public internet. "
+        "Cities allow about 1,000 reports a minute, so for a large one a table is quicker.",
+    )
+    since = forms.DateField(
+        label="First day", initial=_a_year_ago, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    )
+
+
 @study_page
 def reports(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the topics. A POST either fetches reports or deletes them."""
     if "remove" in request.POST:
         stored = Reports.objects.filter(study=study)
         losses = [f"{counted(each.count, 'report')}, with their topics" for each in stored]

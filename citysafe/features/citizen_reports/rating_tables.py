@@ -9,7 +9,7 @@ from django.db import transaction
 
 from citysafe.features.citizen_reports.figures import draw_ratings, pack_figures
 from citysafe.features.citizen_reports.ratings import NEAR_M, image_ratings
-from citysafe.features.citizen_reports.report_tables import settled
+from citysafe.features.citizen_reports.report_tables import checked_positions
 from citysafe.features.citizen_reports.stored import pack_texts
 from citysafe.models import Ratings
 from scoring.base.errors import InputError
@@ -28,7 +28,7 @@ USUAL_NAMES = ("rating", "trueskill_score", "q_score", "mean_rating", "mean_scor
 def import_ratings(
     question: Question, path: Path, *, column: str | None = None, swap_coordinates: bool | None = None
 ) -> Summary:
-    """In place of the question's earlier ratings, whose scale may have been another."""
+    """Replace the question's ratings with a table's. They are not merged, since the scales may differ."""
     table, heading = _read(question, path, column, swap_coordinates)
     rated = table.drop_nulls("score").filter(pl.any_horizontal(pl.col("id", "file", "lat").is_not_null()))
     if rated.is_empty():
@@ -56,6 +56,7 @@ def import_ratings(
 
 
 def _read(question: Question, path: Path, column: str | None, swap: bool | None) -> tuple[pl.DataFrame, str]:
+    """Read the table with its ratings as `score`, and return it with that column's heading in the file."""
     names = [column] if column else [f"qs_{question.key}", question.key, "score", *USUAL_NAMES]
     others = [replace(ID, required=False), FILE, *values.position_columns(swapped=bool(swap))]
     if names[0] in ("row", *(other.name for other in others)):
@@ -68,10 +69,11 @@ def _read(question: Question, path: Path, column: str | None, swap: bool | None)
             f"“score” (or, in a command, use --column). It has: {found}."
         )
     refuse_totals(rows)
-    return settled(rows, question.study, swap).rename({names[0]: "score"}), rows.headings[names[0]]
+    return checked_positions(rows, question.study, swap).rename({names[0]: "score"}), rows.headings[names[0]]
 
 
 def _unsaved(question: Question, rated: pl.DataFrame, heading: str) -> Ratings:
+    """Store the ratings' file, and return its row unsaved."""
     value = rated["score"].to_numpy()
     arrays = {
         "value": value,

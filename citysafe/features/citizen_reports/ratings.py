@@ -1,11 +1,13 @@
-"""Outside ratings, and which of a study's images they speak of."""
+"""Matching outside ratings with a study's images."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from citysafe.features.citizen_reports.stored import unpack_texts
 from citysafe.models import Ratings
+from scoring.distances.straight import cartesian_m
 from survey.db.arrays import ImageArrays, positions_in
 from survey.storage import files
 
@@ -15,17 +17,16 @@ SAME_ID_M = 500.0  # beyond this, an equal id is a coincidence
 
 @dataclass(frozen=True)
 class Rated:
-    """The rows of the table."""
+    """The imported ratings, with one entry for each row of their table."""
 
     value: np.ndarray
     lat: np.ndarray  # its own, or else its image's
     lon: np.ndarray
-    image: np.ndarray  # its place among the images, by id, or -1
+    image: np.ndarray  # the index of the image that it names, or -1
 
 
 def read_rated(ratings: Ratings, images: ImageArrays) -> Rated:
-    from scoring.distances.straight import cartesian_m
-
+    """Load the ratings, and match each with an image by its id or file name."""
     arrays = files.read_arrays(ratings.file)
     ids = dict(ratings.question.study.images.active().values_list("name", "pk"))
     named = zip(unpack_texts(arrays["id"]), unpack_texts(arrays["path"]), strict=True)
@@ -38,19 +39,15 @@ def read_rated(ratings: Ratings, images: ImageArrays) -> Rated:
 
 
 def image_ratings(ratings: Ratings, images: ImageArrays) -> np.ndarray:
-    """Each image's mean rating, or NaN. Rows that name no image go by position, to images that none names."""
+    """Return each image's mean rating, or NaN. Ratings that name no image go to unrated images nearby."""
     rated = read_rated(ratings, images)
     values = group_means(rated.value, rated.image, len(images.ids))
     spare = (rated.image < 0) & np.isfinite(rated.lat)
     waiting = np.flatnonzero(np.isnan(values) & np.isfinite(images.places.lat + images.places.lon))
     if spare.any() and len(waiting):
-        from scipy.spatial import KDTree
-
-        from scoring.distances.straight import cartesian_m
-
         positions, site = np.unique((rated.lat + 1j * rated.lon)[spare], return_inverse=True)
         points = cartesian_m(images.places.lat[waiting], images.places.lon[waiting])
-        _, nearest = KDTree(cartesian_m(positions.real, positions.imag)).query(
+        _, nearest = scipy.spatial.KDTree(cartesian_m(positions.real, positions.imag)).query(
             points, distance_upper_bound=NEAR_M
         )
         values[waiting] = group_means(rated.value[spare], site, len(positions) + 1)[nearest]
@@ -58,7 +55,7 @@ def image_ratings(ratings: Ratings, images: ImageArrays) -> np.ndarray:
 
 
 def group_means(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
-    """Less NaN and the group -1; NaN for an empty group."""
+    """Average the values of each group, ignoring NaN and the group -1. An empty group gives NaN."""
     counted = (group >= 0) & np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return np.bincount(group[counted], values[counted], groups) / np.bincount(

@@ -1,7 +1,4 @@
-"""The positions in a table of reports or ratings.
-
-Tables of citizen reports: Open311's columns, Lisbon's "Na Minha Rua", and the usual names.
-"""
+"""Reading tables of citizen reports: Open311's columns, Lisbon's "Na Minha Rua", and common headings."""
 
 from functools import partial
 from pathlib import Path
@@ -20,9 +17,19 @@ from survey.tables.hints import KEEP, SWAP
 from survey.tables.reading import Column, Rows, read_table
 from survey.tables.times import timestamp
 
+LONGEST_TEXT = 5000  # what follows is not read
+IDS = ("service_request_id", "case_enquiry_id", "report_id", "request_id", "case_id", "unique_key")
+TEXTS = ("description", "descrição", "descripción", "detail", "details", "comment", "comments", "message")
+TITLES = ("texto", "observaciones", "title", "subject", "summary")
+CATEGORIES = ("service_name", "complaint_type", "request_type", "categoria", "area", "reason")
+DATES = (
+    *("requested_datetime", "requested_date", "dt_registo", "open_dt", "created_at", "created_date"),
+    *("created", "reported_at", "datetime", "timestamp", "data", "fecha"),
+)
 
-def settled(rows: Rows, study: Study, swap_coordinates: bool | None) -> pl.DataFrame:
-    """Null where there is no position. Unless told either way, refuses what looks swapped."""
+
+def checked_positions(rows: Rows, study: Study, swap_coordinates: bool | None) -> pl.DataFrame:
+    """Check a table's positions and return its frame. With `swap_coordinates` None, refuse any swapped."""
     rows = rows.settle_positions(swapped=bool(swap_coordinates))
     rows.mistakes.raise_if_any()
     if swap_coordinates is None:
@@ -36,19 +43,8 @@ def settled(rows: Rows, study: Study, swap_coordinates: bool | None) -> pl.DataF
     return rows.frame
 
 
-LONGEST_TEXT = 5000  # what follows is not read
-IDS = ("service_request_id", "case_enquiry_id", "report_id", "request_id", "case_id", "unique_key")
-TEXTS = ("description", "descrição", "descripción", "detail", "details", "comment", "comments", "message")
-TITLES = ("texto", "observaciones", "title", "subject", "summary")
-CATEGORIES = ("service_name", "complaint_type", "request_type", "categoria", "area", "reason")
-DATES = (
-    *("requested_datetime", "requested_date", "dt_registo", "open_dt", "created_at", "created_date"),
-    *("created", "reported_at", "datetime", "timestamp", "data", "fecha"),
-)
-
-
 def read_reports(study: Study, path: Path, swap_coordinates: bool | None, order: str | None) -> pl.DataFrame:
-    """Columns: id, date, lat, lon, text and category; any may be null."""
+    """Read a table into the columns id, date, lat, lon, text and category, any of which may be null."""
     rows = read_table(
         path,
         [
@@ -69,7 +65,9 @@ def read_reports(study: Study, path: Path, swap_coordinates: bool | None, order:
     if not rows.headings.keys() & {"text", "category", "type"}:
         raise InputError(f"{path.name} has no text. Reports need a column called description or category.")
     category = pl.concat_str("category", "type", separator=" ", ignore_nulls=True)
-    return settled(rows, study, swap_coordinates).select("id", "date", "lat", "lon", "text", category)
+    return checked_positions(rows, study, swap_coordinates).select(
+        "id", "date", "lat", "lon", "text", category
+    )
 
 
 def _words(cells: pl.Series) -> Parsed:

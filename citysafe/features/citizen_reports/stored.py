@@ -22,7 +22,7 @@ def placed_topics(reports: Reports | None) -> PlacedTopics | None:
 
 
 def pack_texts(texts: Sequence[str | None]) -> np.ndarray:
-    """NumPy would pad every text to the length of the longest."""
+    """Pack texts as JSON bytes, since a NumPy string array pads each to the length of the longest."""
     return np.frombuffer(orjson.dumps(texts), np.uint8)
 
 

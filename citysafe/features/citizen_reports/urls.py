@@ -1,3 +1,5 @@
+"""The Reports page's address and menu entry."""
+
 from django.urls import path
 
 from citysafe.features.citizen_reports import pages

@@ -1,15 +1,10 @@
-"""Commands that say what is in each photo."""
+"""The commands that tag photos and import their classes."""
 
 from pathlib import Path
 
 import click
 
-from citysafe.cli.base import (
-    PATH,
-    import_group,
-    open_study,
-    progress_bar,
-)
+from citysafe.cli.base import PATH, import_group, open_study, progress_bar
 
 
 @click.command()

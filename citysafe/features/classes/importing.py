@@ -25,7 +25,7 @@ MAP_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
 
 
 def import_classes(study: Study, path: Path, progress: Progress) -> str:
-    """Replaces the study's classes, and says what came of it."""
+    """Replace the study's classes with those of a table or of label maps, and return a summary."""
     if path.is_file() and path.suffix.lower() == ".zip":
         with unpacked(path, progress) as folder:
             return import_classes(study, folder, progress)
@@ -69,7 +69,7 @@ def _from_maps(study: Study, folder: Folder, progress: Progress) -> tuple[Classe
 
 
 def _match(study: Study, names: Sequence[str]) -> tuple[list[int], np.ndarray]:
-    """Which of the names are images of the study, and which images."""
+    """Return the indices of the names that are images of the study, and those images' primary keys."""
     stored = dict(study.images.visible().values_list("name", "pk"))
     found = {
         row: known[0] for row, name in enumerate(names) if (known := [n for n in _ids(name) if n in stored])
@@ -87,7 +87,7 @@ def _match(study: Study, names: Sequence[str]) -> tuple[list[int], np.ndarray]:
 
 
 def _ids(name: str) -> list[str]:
-    """What a file's name may stand for, as in an import of photos."""
+    """List the image ids that a name may stand for, by the same rules as an import of photos."""
     name = normalize("NFC", name)
     path = PurePosixPath(name.replace("\\", "/"))
     is_file = is_photo(path) or path.suffix.lower() in MAP_SUFFIXES

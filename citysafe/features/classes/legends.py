@@ -1,4 +1,4 @@
-"""The legend that lies beside label maps, and says which class a pixel's value or colour is."""
+"""Reading the legend of label maps, which names the class of each pixel value or colour."""
 
 import re
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def find_legend(files: Sequence[Path]) -> Path:
 
 
 def read_legend(path: Path) -> list[tuple[Code, str]]:
-    """Both codes of each class, where it has both."""
+    """Read (code, class) pairs. A class with both a value and a colour gives two."""
     if path.suffix.lower() == ".json":
         return _from_config(path)
     rows = read_table(path, COLUMNS).frame.select("name", "value", "colour").rows()

@@ -1,4 +1,4 @@
-"""The stored descriptors of a study's images."""
+"""Storing and loading the classes and scene attributes of a study's images."""
 
 from dataclasses import dataclass
 
@@ -13,13 +13,15 @@ from survey.tables.mistakes import quoted
 
 @dataclass(frozen=True)
 class Classes:
+    """Which classes are present in each described image."""
+
     names: tuple[str, ...]
     image_ids: np.ndarray  # primary keys, ascending, of the images that are described; some may be retired
     present: np.ndarray  # (images, names) bool
     source: str  # in words
 
     def of(self, image_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A row of `present` for each of these images, and whether the image is described at all."""
+        """Return a row of `present` for each of these images, and whether each is described at all."""
         at = positions_in(self.image_ids, image_ids)
         return self.present[at] & (at >= 0)[:, None], at >= 0
 
@@ -39,7 +41,7 @@ def study_attributes(study: Study) -> Classes | None:
 
 
 def store_classes(study: Study, classes: Classes, kind: str = Description.Kind.CLASSES) -> None:
-    """In place of the earlier ones: two sources name and see classes differently, so they are never mixed."""
+    """Replace the study's classes. Sources name and detect classes differently, so they are never mixed."""
     order = np.argsort(classes.image_ids)
     arrays = {
         "names": np.array(classes.names),

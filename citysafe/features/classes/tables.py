@@ -1,4 +1,4 @@
-"""Tables of classes: a column for each class, or a column that names them."""
+"""Reading tables of classes, with either a column for each class or one column that lists them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from survey.tables.columns import Column, Parsed
 from survey.tables.mistakes import quoted
 from survey.tables.reading import Rows, read_table
 
-MOST_CLASSES, LONGEST_NAME = 500, 100
+MAX_CLASSES, LONGEST_NAME = 500, 100
 ID = replace(
     image_tables.ID, aliases=(*image_tables.ID.aliases, "file", *image_tables.FILE.aliases), unless=""
 )
@@ -47,7 +47,7 @@ def read_class_table(path: Path) -> ClassTable:
 
 
 def _listed(path: Path, rows: Rows) -> ClassTable:
-    """An image may have several rows, and a cell several classes."""
+    """Read a column of class names. An image may have several rows, and a cell several classes."""
     if amounts := [heading for heading in rows.ignored if heading.lower() in ("pixels", "share", "present")]:
         raise InputError(
             f"{path.name} names a class on each row, so its column {quoted(amounts[0])} would be ignored. "
@@ -72,6 +72,7 @@ def _listed(path: Path, rows: Rows) -> ClassTable:
 
 
 def _in_columns(path: Path, headings: tuple[str, ...]) -> ClassTable:
+    """Read a table with a column for each class, holding flags, shares or pixel counts."""
     headings = tuple(
         each for each in headings if not TOTAL.places_in([each]) and not each.startswith("Unnamed:")
     )
@@ -106,6 +107,7 @@ def _amount(cells: pl.Series) -> Parsed:
 
 
 def _without_totals(path: Path, amounts: np.ndarray) -> np.ndarray:
+    """Decide which classes are present, by inferring if the numbers are flags, shares or pixel counts."""
     sums = amounts.sum(axis=1, keepdims=True)
     if np.isin(amounts, (0, 1)).all():
         return amounts > 0
@@ -125,10 +127,8 @@ def check_names(path: Path, names: tuple[str, ...]) -> None:
         raise InputError(
             f"{path.name} names no class. Add a column for each class, or one called classes that lists them."
         )
-    if len(names) > MOST_CLASSES:
-        raise InputError(
-            f"{path.name} has more than the limit of {MOST_CLASSES} classes. Merge or drop some."
-        )
+    if len(names) > MAX_CLASSES:
+        raise InputError(f"{path.name} has more than the limit of {MAX_CLASSES} classes. Merge or drop some.")
     if len(longest := max(names, key=len)) > LONGEST_NAME:
         raise InputError(
             f"The class {quoted(longest)} has a name of over {LONGEST_NAME} characters. Shorten it."

@@ -22,7 +22,7 @@ BATCH = 32
 
 
 def tag_study(study: Study, progress: Progress, segmenter: str = "") -> str:
-    """Classes from the segmenter; or with none, classes and scene attributes from the tagger."""
+    """Store the classes that a segmenter finds or, without one, the tagger's classes and scene attributes."""
     key_of = dict(study.images.showable().order_by("pk").values_list("pk", "photo__key"))
     if not key_of:
         raise InputError(
@@ -43,6 +43,7 @@ def tag_study(study: Study, progress: Progress, segmenter: str = "") -> str:
 def describe_all(
     describers: Sequence[Describer], photos: Sequence[Photo], step: str, progress: Progress
 ) -> list[np.ndarray]:
+    """Run the describers over the photos, and return an (images, classes) array for each."""
     parts = []
     for done, some in enumerate(batches(photos, BATCH)):
         progress(step, done * BATCH / len(photos))

@@ -1,4 +1,4 @@
-"""What the map adds to the command line."""
+"""The command that imports districts."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Where a study is known to lie before it has images, so that a first table cannot be swapped unnoticed."""
+"""Where a study is known to lie, so that swapped coordinates are caught even in its first table."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from survey.models import Study
 
 
 def landmarks(study: Study) -> Iterator[tuple[float, float]]:
-    """Latitudes and longitudes in its sampled areas, districts and streets. Read only when asked for."""
+    """Yield (lat, lon) points of the study's sampled areas, districts and streets, read on first use."""
     shapes = [shapely.from_wkb(bytes(area)) for area in study.samplings.values_list("area", flat=True)]
     if districts := Districts.objects.filter(study=study).first():
         shapes += list(study_shapes(districts).geometries)

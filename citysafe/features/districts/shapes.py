@@ -29,7 +29,7 @@ class Shapes(NamedTuple):
 def import_districts(
     study: Study, path: Path, *, name_column: str | None = None, layer: str | None = None
 ) -> str:
-    """Replaces the study's districts, and says what came of it."""
+    """Replace the study's districts with a file's, and return a summary."""
     from survey.tables.areas import read_areas
 
     areas = read_areas(path, name_column=name_column, layer=layer)
@@ -47,6 +47,7 @@ def import_districts(
 
 
 def _coverage(study: Study, geometries: np.ndarray, path: Path) -> str:
+    """Say how many of the study's images the districts hold, or refuse the file if they hold none."""
     places = read_images(study).places
     placed = np.isfinite(places.lat + places.lon)
     lat, lon = places.lat[placed], places.lon[placed]
@@ -64,7 +65,10 @@ def _coverage(study: Study, geometries: np.ndarray, path: Path) -> str:
 
 
 def points_inside(geometries: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """Pairs of a geometry and a position. Making a point of each position would take longer than the test."""
+    """Return a (2, n) array of index pairs: a geometry, and a position inside it.
+
+    It works on bare coordinates, since making a shapely point of each would take longer than the test.
+    """
     by_lon, pairs = np.argsort(lon), []
     west, south, east, north = shapely.bounds(geometries).T
     starts, ends = np.searchsorted(lon[by_lon], west), np.searchsorted(lon[by_lon], east, "right")
@@ -85,7 +89,7 @@ def study_shapes(districts: Districts) -> Shapes:
 
 
 def images_by_district(study: Study, places: Places) -> dict[str, np.ndarray]:
-    """Which of the `places` lie in each district that has any."""
+    """Map the name of each district that holds any of the `places` to their indices."""
     districts = Districts.objects.filter(study=study).first()
     if districts is None:
         return {}

@@ -1,3 +1,5 @@
+"""The REST endpoint that exports a table."""
+
 from typing import Any
 
 from django.http import StreamingHttpResponse
@@ -15,6 +17,7 @@ from survey.exporting.tables import LAYOUTS
 from survey.models import Study, Vote
 from survey.tables.writing import FORMATS, find_format
 
+MOST_ROWS_IN_PLACE = 25_000  # these take less time than a process takes to start
 FILES = {
     (200, each.content_type.partition(";")[0]): OpenApiTypes.OBJECT
     if name == "geojson"
@@ -58,10 +61,8 @@ class Export(StudyView):
         return download_export(self.study, table, extension, **chosen)
 
 
-MOST_ROWS_IN_PLACE = 25_000  # these take less time than a process takes to start
-
-
 def download_export(study: Study, kind: str, extension: str, **choice: Any) -> StreamingHttpResponse:
+    """Stream an export, from a separate process if it is large."""
     table = export_table(study, kind, **choice)  # it reads no rows yet, but refuses a wrong choice
     rows = Vote.objects.filter(question__study=study) if kind in ("votes", "voters") else study.images.all()
     name = f"{study.slug}-{kind}"

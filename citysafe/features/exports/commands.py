@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from citysafe.cli.base import (
-    PATH,
-    open_study,
-    tell,
-)
+from citysafe.cli.base import PATH, open_study, tell
 from citysafe.cli.output import write_stdout, write_whole
 from scoring.base.errors import InputError
 

@@ -1,4 +1,4 @@
-"""A large export runs in a process of its own. In a web process, every vote would wait for its turn."""
+"""Running a large export in its own process, so that it does not slow a web process's voters."""
 
 import json
 import subprocess
@@ -15,13 +15,13 @@ from citysafe.runtime.process import yield_to_voters
 from survey.tables.writing import CHUNK_BYTES, stream_table
 from survey.voting.errors import TooManyError
 
-MOST_AT_ONCE = 4  # in each web process; an export holds its memory and connection while its reader is slow
+MAX_AT_ONCE = 4  # in each web process; an export holds its memory and connection while its reader is slow
 
-_slots = threading.BoundedSemaphore(MOST_AT_ONCE)
+_slots = threading.BoundedSemaphore(MAX_AT_ONCE)
 
 
 class ExportProcess:
-    """The bytes of an export, for a streamed response, which closes it."""
+    """The bytes of an export, as the body of a streaming response. The response closes it."""
 
     def __init__(self, slug: str, kind: str, extension: str, choice: dict[str, Any]) -> None:
         if not _slots.acquire(blocking=False):
@@ -36,7 +36,7 @@ class ExportProcess:
             raise
 
     def __iter__(self) -> Iterator[bytes]:
-        """Raises a failure, so that the connection breaks off and no half table passes for a whole one."""
+        """Yield the bytes. A failure breaks the connection, so that half a table never looks whole."""
         assert self._process.stdout
         yield from iter(partial(self._process.stdout.read, CHUNK_BYTES), b"")
         if self._process.wait():

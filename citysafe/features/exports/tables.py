@@ -1,4 +1,4 @@
-"""The one path by which the command line, the REST API and the console export a study."""
+"""Choosing the table to export, for the command line, the REST API and the console alike."""
 
 from citysafe.features.campaigns.screening import screen_study
 from citysafe.features.scores.outdated import Inputs
@@ -18,7 +18,7 @@ def export_table(
     run_id: int | None = None,
     layout: str | None = None,
 ) -> Table:
-    """With no question named, votes are those of every question and scores those of the first."""
+    """Return a study's table. With no question named, votes cover all questions and scores the first."""
     if kind not in KINDS:
         raise InputError(f"There is no table “{kind}”. Choose one of: {', '.join(KINDS)}.")
     if run_id is not None and kind != "scores":

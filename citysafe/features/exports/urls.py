@@ -1,3 +1,5 @@
+"""The addresses of the export endpoint and the Exports page."""
+
 from django.urls import path
 
 from citysafe.features.exports import api, pages

@@ -1,3 +1,5 @@
+"""Samplings and their photos in Django's admin."""
+
 from django.contrib import admin
 
 from citysafe.console.admin_bases import ReadOnly

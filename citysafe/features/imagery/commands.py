@@ -1,3 +1,5 @@
+"""The commands that sample and screen photos."""
+
 from pathlib import Path
 from typing import Any
 

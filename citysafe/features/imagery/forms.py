@@ -1,3 +1,5 @@
+"""The console's form for a sampling."""
+
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,14 +41,14 @@ class SamplingForm(forms.Form):
         label="Number of photos",
         initial=plans.TARGET,
         min_value=1,
-        max_value=plans.MOST_TARGET,
+        max_value=plans.MAX_TARGET,
         help_text="Spread evenly over the area. Photos that are set aside do not count.",
     )
     step_deg = forms.FloatField(
         label="Step between points, in degrees",
         initial=plans.STEP_DEG,
-        min_value=plans.LEAST_STEP_DEG,
-        max_value=plans.MOST_STEP_DEG,
+        min_value=plans.MIN_STEP_DEG,
+        max_value=plans.MAX_STEP_DEG,
         help_text="0.0005 is about 55 m.",
     )
     along_streets = forms.BooleanField(label="Put the points along the study's streets", required=False)

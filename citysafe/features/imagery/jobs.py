@@ -1,4 +1,4 @@
-"""Sampling and screening can take hours, so they queue with training and never delay scores."""
+"""The jobs that sample and screen photos. They can take hours, so they share the training queue."""
 
 from datetime import timedelta
 from typing import Any
@@ -29,7 +29,7 @@ def open_sampling_jobs(study: Study) -> QuerySet[Job]:
 
 
 def stop_sampling(study: Study) -> bool:
-    """Returns whether one was under way. The worker notices at its next heartbeat."""
+    """Cancel any sampling and erase its key. Return whether there was one."""
     stopped, _ = open_sampling_jobs(study).delete()
     study.samplings.update(key="")
     return bool(stopped)
@@ -53,6 +53,7 @@ def screen_photos(*, study_id: int, progress: Progress) -> dict[str, Any]:
 
 @cleanup_task
 def forget_unused_keys() -> None:
+    """Erase the keys of samplings that failed and were not tried again."""
     busy = Job.objects.filter(kind=SAMPLE, state__in=Job.OPEN).values("study")
     old = Sampling.objects.exclude(key="").filter(started_at__lt=timezone.now() - KEEP_KEY)
     old.exclude(study__in=busy).update(key="")

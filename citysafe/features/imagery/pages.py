@@ -20,11 +20,11 @@ from scoring.base.errors import InputError
 from survey.imagery import coverage
 from survey.models import Sampling, Study
 
-MOST_UPLOAD_BYTES = 101 * 2**20
+MAX_UPLOAD_BYTES = 101 * 2**20
 DOTS_SHOWN, SET_ASIDE_SHOWN = 3000, 6
 
 
-@takes_uploads(MOST_UPLOAD_BYTES)
+@takes_uploads(MAX_UPLOAD_BYTES)
 @sensitive_post_parameters("key")
 @study_page
 def section(request: HttpRequest, study: Study) -> HttpResponse:
@@ -93,6 +93,7 @@ def _screening_state(study: Study) -> dict[str, Any]:
 
 
 def _drawing(study: Study, last: Sampling | None) -> dict[str, Any]:
+    """Gather what the page's map shows: the basemap, the latest images and the last area."""
     placed: Any = study.images.active().exclude(lat=None).order_by("-pk").values_list("lon", "lat")
     dots = [(round(lon, 5), round(lat, 5)) for lon, lat in placed[:DOTS_SHOWN]]
     return {"basemap": basemap_url(), "dots": dots, "last": _outline(last) if last else None}

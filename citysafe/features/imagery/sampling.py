@@ -15,7 +15,7 @@ from survey.models import Sampling, Study
 
 
 def plan_sampling(study: Study, plan: Plan, key: str = "") -> Sampling:
-    """Refuses now what could not run. A `key` is kept only until the sampling ends."""
+    """Check that a plan can run, and save it. A `key` is stored only until the sampling ends."""
     source = find_source(plan.source)
     key = key if source.key_setting else ""
     _access(source, key, agreed=plan.agreed)
@@ -25,7 +25,7 @@ def plan_sampling(study: Study, plan: Plan, key: str = "") -> Sampling:
 
 
 def run_sampling(sampling: Sampling, progress: Progress) -> tuple[str, list[str]]:
-    """A summary and notes."""
+    """Run a sampling, and return its summary and notes."""
     from citysafe.features.imagery import screening
     from citysafe.features.streets.network import study_network
     from survey.imagery.sampling import sample

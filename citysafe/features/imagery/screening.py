@@ -1,4 +1,4 @@
-"""Screening a study's photos: those that it has, and those that sampling brings."""
+"""Setting aside dark, blurred, indoor and duplicate photos, both imported and sampled."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ RESTORING = "To see or restore them, open Photos in the console and then “Set 
 
 
 def screen_study(study: Study, progress: Progress) -> tuple[str, list[str]]:
-    """A summary and notes. Of duplicates, the first imported stays."""
+    """Screen a study's photos, and return a summary and notes. Of duplicates, the first imported is kept."""
     _remember(study.images.visible().exclude(retired=""))
     screen = screen_beside(study.images.none())  # or a restored duplicate would push its original out
     unrestored = study.images.showable().filter(once_set_aside=None)
@@ -41,6 +41,7 @@ def screen_study(study: Study, progress: Progress) -> tuple[str, list[str]]:
 
 
 def screen_beside(kept: QuerySet[Image]) -> Screen:
+    """Make a screen that also rejects duplicates of the `kept` images."""
     marks = {name: bytes(mark) for name, mark in kept.values_list("name", "photo__fingerprint")}
     return Screen(workspace(), marks, configured_tagger())
 
@@ -62,6 +63,7 @@ def _set_aside(images: QuerySet[Image], pk: int, reason: str) -> bool:
 
 
 def _remember(retired: QuerySet[Image]) -> None:
+    """Record that these images were set aside, so that screening leaves them alone once they are restored."""
     ids = list(retired.filter(once_set_aside=None).values_list("pk", flat=True))
     for some in batches(ids, 2000):
         OnceSetAside.objects.bulk_create((OnceSetAside(pk) for pk in some), ignore_conflicts=True)

@@ -1,3 +1,5 @@
+"""The Imagery section's addresses and menu entry."""
+
 from django.urls import path
 
 from citysafe.features.imagery import pages

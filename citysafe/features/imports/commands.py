@@ -1,7 +1,7 @@
-"""Importing and exporting. Other modules add their own commands to `import_group`."""
+"""The commands that import images, votes and voters."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +14,6 @@ from citysafe.cli.base import (
     swap_option,
 )
 from citysafe.cli.output import print_summary
-
-if TYPE_CHECKING:
-    pass
 
 
 @import_group.command("images")
@@ -44,6 +41,7 @@ def import_images(slug: str, path: Path, **options: Any) -> None:
 
 
 def _winner_codes(_context: click.Context, _option: click.Parameter, text: str | None) -> dict[str, str]:
+    """Parse “left=1,right=2” into {"1": "left", "2": "right"}."""
     pairs = [[word.strip() for word in pair.split("=")] for pair in text.split(",")] if text else []
     if any(len(pair) != 2 or not all(pair) for pair in pairs) or len({p[1] for p in pairs}) < len(pairs):
         raise click.BadParameter("give each code once, as in left=1,right=2,equal=0")

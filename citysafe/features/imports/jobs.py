@@ -1,4 +1,4 @@
-"""The importers that the console offers, as jobs."""
+"""The jobs that import uploaded images, votes and voters."""
 
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ def import_voters(study: Study, path: Path, **options: Any) -> ImportSummary:
 
 
 def _table_and_photos(dropped: Path, options: dict[str, Any]) -> tuple[Path, Path | None]:
-    """A table that came with one folder or zip finds its photos in there."""
+    """Split an upload of a table and one folder or zip into those two. Return any other upload whole."""
     from survey.importing.image_sources import TABLE_SUFFIXES
     from survey.importing.image_tables import ImageOptions, read_image_table
 

@@ -1,4 +1,4 @@
-"""Bringing in what was collected elsewhere: votes, voters and streets."""
+"""The console's Import page, for votes, voters and streets."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,6 +12,7 @@ from survey.models import Study
 
 @editor_page
 def imports(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the page. A POST fetches the study's streets from OpenStreetMap."""
     if request.method == "POST":
         job = enqueue(JobRequest("streets.fetch", study, {"study_id": study.pk}, str(study.pk)))
         return redirect("console:job", study.slug, job.pk)

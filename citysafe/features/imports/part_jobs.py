@@ -1,4 +1,4 @@
-"""Parts of an import of photos, as jobs for the other workers. Packs of photos travel through the storage."""
+"""Jobs in which other workers prepare parts of a photo import. The photos travel through the storage."""
 
 import logging
 import tempfile
@@ -22,11 +22,13 @@ from survey.storage import files
 logger = logging.getLogger(__name__)
 
 KIND = f"photos.prepare{PART}"
-LEAST_WAITING = 4  # offers; more are made only as these are taken, so that few are packed in vain
+MIN_WAITING = 4  # offers; more are made only as these are taken, so that few are packed in vain
 ABANDONED_AFTER = timedelta(hours=1)
 
 
 class OtherWorkers:
+    """The `Helpers` of `survey.importing.distributed`, with one job for each offer."""
+
     def __init__(self, study: Study) -> None:
         self._study = study
         self._open: set[int] = set()
@@ -34,7 +36,7 @@ class OtherWorkers:
 
     def can_take_more(self) -> bool:
         states = list(self._jobs().values_list("state", flat=True))
-        return states.count(Job.State.QUEUED) < max(LEAST_WAITING, states.count(Job.State.RUNNING))
+        return states.count(Job.State.QUEUED) < max(MIN_WAITING, states.count(Job.State.RUNNING))
 
     def offer(self, pack: IO[bytes]) -> int:
         with files.deleted_on_failure(files.save(files.new_name("parts", ".zip"), pack)) as file:
@@ -60,7 +62,7 @@ class OtherWorkers:
         self._jobs().delete()
 
     def _withdraw(self, pk: int) -> int:
-        Job.objects.filter(pk=pk).delete()  # with its files; a worker that is at it stops
+        Job.objects.filter(pk=pk).delete()  # with its files; a worker that is running it stops
         self._open.remove(pk)
         return pk
 
@@ -70,7 +72,7 @@ class OtherWorkers:
 
 @contextmanager
 def other_workers(study: Study) -> Iterator[OtherWorkers | None]:
-    """There are none without a broker."""
+    """Yield the helpers for an import, or None if the site has no broker. Open offers end with the block."""
     workers = OtherWorkers(study)
     try:
         yield workers if settings.BROKER_URL else None
@@ -99,5 +101,5 @@ def prepare_part(*, file: str, output: str, progress: Progress) -> dict[str, int
 
 @cleanup_task
 def delete_abandoned_parts() -> None:
-    """Those of an importer that was killed. One that still runs would do them itself."""
+    """Delete the parts that a killed import left. An import that still runs would redo them itself."""
     Job.objects.filter(kind=KIND, created_at__lt=timezone.now() - ABANDONED_AFTER).delete()

@@ -1,3 +1,5 @@
+"""The Import page's address and menu entry."""
+
 from django.urls import path
 
 from citysafe.features.imports import pages

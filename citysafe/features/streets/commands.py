@@ -1,3 +1,5 @@
+"""The command that imports streets."""
+
 from pathlib import Path
 
 import click

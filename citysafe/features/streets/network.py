@@ -23,7 +23,7 @@ MARGIN_DEG = 0.005  # a walk between two images may leave the box that they span
 
 
 def neighbour_finder(study: Study) -> NeighbourFinder:
-    """The study's own streets, or else the site's OSRM server, or else straight lines."""
+    """Choose how to measure distance: by the study's streets, else the site's OSRM server, else straight."""
     if network := study_network(study):
         from scoring.distances.walking import WalkingNeighbours
 
@@ -43,7 +43,7 @@ def study_network(study: Study) -> "StreetNetwork | None":
 
 
 def import_streets(study: Study, path: Path, *, layer: str | None = None, replace: bool = False) -> str:
-    """Add a file's streets to the study's, and say what came of it."""
+    """Add a file's streets to the study's, and return a summary."""
     from scoring.distances.streets import read_streets
 
     return _add(study, read_streets(path, layer=layer), path.name, replace)
@@ -63,7 +63,10 @@ def fetch_streets(study: Study, *, replace: bool = False) -> str:
 
 
 def store_network(network: "StreetNetwork") -> str:
-    """With the stretches that the map draws, since cutting them would hold up a web process for seconds."""
+    """Store a network and return the file's name.
+
+    The map's stretches are stored with it, since cutting them would hold up a web process for seconds.
+    """
     from scoring.distances.stretches import cut_into_stretches
 
     content = network.to_bytes(**cut_into_stretches(network)._asdict())

@@ -11,15 +11,15 @@ from survey.imagery.fields import dig, text
 from survey.imagery.shots import RADIUS_M, Access, Client, Point, RefusedError, Shot, Source, Tilt
 
 PER_SECOND = 20  # its limit is 10,000 searches a minute
-MOST_ROWS = 2000
-NEARLY_FULL = 1800  # replies are cut without a word, and some under the cap
+MAX_ROWS = 2000
+NEARLY_FULL = 1800  # replies are silently truncated, sometimes below the limit
 WIDEST_DEG = 0.009
 LICENCE = "CC-BY-SA-4.0"
 _FIELDS = (
     "id,captured_at,geometry,computed_geometry,compass_angle,computed_compass_angle,computed_rotation,"
     "is_pano,creator"
 )
-_BAD_TOKEN, _GONE, _PASSING = 190, (100, 33), (2, 4)
+_BAD_TOKEN, _GONE, _TRANSIENT = 190, (100, 33), (2, 4)
 
 
 class Mapillary(Client):
@@ -29,10 +29,10 @@ class Mapillary(Client):
         )
 
     def near(self, point: Point) -> list[Shot]:
-        """A box that holds too much is narrowed, since only the photos near its centre are wanted."""
+        """Search around a point. A box with too many photos is halved, since only the nearest are wanted."""
         rows: list[Any] | None = None
         for radius_m in (RADIUS_M / 2**halvings for halvings in range(4)):
-            found = self._search(point.bbox(radius_m), _FIELDS, MOST_ROWS)
+            found = self._search(point.bbox(radius_m), _FIELDS, MAX_ROWS)
             if found is not None:
                 rows = (rows or []) + found
                 if len(found) < NEARLY_FULL:
@@ -46,12 +46,12 @@ class Mapillary(Client):
         return east - west > WIDEST_DEG or self._search(point.bbox(radius_m), "id", 1) != []
 
     def download(self, shot: Shot) -> bytes:
-        """Links expire, so one is asked for when it is needed, and once more if it is refused."""
+        """Fetch a photo through a fresh link, since links expire. A refused link is renewed once."""
         content = self._fetcher.download(self._link(shot), lambda r: b"" if r.status == 403 else r.photo())
         return content or self._fetcher.download(self._link(shot))
 
     def _search(self, bbox: str, wanted: str, limit: int) -> list[Any] | None:
-        """None if the box is too dense to answer."""
+        """List the photos in a box, or return None if it holds too many to answer."""
         return self._fetcher.ask(
             self._fetcher.address("/images", bbox=bbox, fields=wanted, limit=limit), _rows
         )
@@ -81,6 +81,7 @@ def _rows(reply: Reply) -> list[Any] | None:
 
 
 def _checked(reply: Reply) -> Reply:
+    """Return a successful reply, or raise the error that its body or status stands for."""
     code = dig(reply.body, "error", "code")
     if code == _BAD_TOKEN or reply.status == 401:
         raise RefusedError(
@@ -88,7 +89,7 @@ def _checked(reply: Reply) -> Reply:
         )
     if (code, dig(reply.body, "error", "error_subcode")) == _GONE:
         raise ServiceError("The photo is no longer on Mapillary.")
-    if reply.status != 429 and (code in _PASSING or reply.status == 400):  # a time-out can come as 400
+    if reply.status != 429 and (code in _TRANSIENT or reply.status == 400):  # a time-out can come as 400
         raise TransientError("is busy")
     return reply if reply.status == 200 and code is None else reply.reject()
 
@@ -115,7 +116,7 @@ def _shot(row: Any) -> Shot | None:
 
 
 def _tilt(rotation: Any) -> Tilt | None:
-    """Read OpenSfM's rotation, which turns east, north and up into a camera's right, down and ahead."""
+    """Read the tilt from OpenSfM's rotation of (east, north, up) to the camera's (right, down, ahead)."""
     from scipy.spatial.transform import Rotation  # slow to import, and the web pages only list the sources
 
     if [fields.within(part, math.tau) for part in fields.entries(rotation)] != [True] * 3:

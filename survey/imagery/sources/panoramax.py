@@ -11,7 +11,7 @@ from survey.imagery.fields import dig, entries, text
 from survey.imagery.shots import RADIUS_M, Access, Client, Point, Shot, Source
 
 PER_SECOND = 4  # it publishes no limit
-PAGE, MOST_PAGES = 100, 5
+PAGE, MAX_PAGES = 100, 5
 _OPEN_LICENCE = re.compile(r"(CC0|CC-BY|CC-BY-SA|etalab|ODbL|PDDL|OGL-\w+)(-\d\.\d(-\w+)?)?", re.IGNORECASE)
 
 
@@ -20,10 +20,10 @@ class Panoramax(Client):
         self._fetcher = Fetcher(SOURCE.title, access.url, PER_SECOND)
 
     def near(self, point: Point) -> list[Shot]:
-        """Results come nearest the box's centre first, so a full page loses nothing that we want."""
+        """Search around a point, until a page has an open licence. Results come nearest first."""
         url = self._fetcher.address("/search", bbox=point.bbox(RADIUS_M), limit=PAGE)
         found: list[Shot] = []
-        for _ in range(MOST_PAGES):
+        for _ in range(MAX_PAGES):
             page = self._fetcher.ask(url, _page)
             found += filter(None, map(self._shot, page["features"]))
             if any(shot.licence for shot in found) or not (following := _link(page, "next")):

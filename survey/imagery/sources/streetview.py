@@ -33,7 +33,7 @@ class StreetView(Client):
             raise InputError("CITYSAFE_GOOGLE_SIGNING_SECRET is not a whole signing secret.") from None
 
     def near(self, point: Point) -> list[Shot]:
-        """Metadata is free, where a photo is billed."""
+        """Find the nearest panorama through the metadata endpoint, which is free. Photos are billed."""
         found = self._metadata(point, RADIUS_M)
         id_ = fields.identifier(found.get("pano_id"))
         if not id_:

@@ -12,8 +12,8 @@ import shapely
 from scoring.base.errors import InputError
 from scoring.distances.network import StreetNetwork
 from scoring.distances.osm import fetch_streets
+from scoring.distances.osm_tags import walkable
 from scoring.distances.streets import read_streets
-from scoring.distances.tags import walkable
 from scoring.distances.walking import WalkingNeighbours
 from tests.scoring.distances.towns import BANKS, BRIDGE, feature, lon_lat, network_of, write_geojson
 from tests.scoring.servers import HASTY, in_turn, serving

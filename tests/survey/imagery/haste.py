@@ -11,6 +11,6 @@ def hasty(monkeypatch, settings):
     settings.TAGGER = "none"
     for source in SOURCES.values():
         monkeypatch.setenv(f"CITYSAFE_{source.url_setting}", "none")
-    monkeypatch.setattr(fetching, "PATIENCE", HASTY)
+    monkeypatch.setattr(fetching, "RETRY_POLICY", HASTY)
     for module in (mapillary, panoramax, streetview):
         monkeypatch.setattr(module, "PER_SECOND", 10_000)

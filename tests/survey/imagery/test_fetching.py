@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from scoring.base.http import ServiceError
-from survey.imagery import addresses, fetching
+from survey.imagery import fetching, private_addresses
 from survey.imagery.fetching import Fetcher, Reply
 from survey.imagery.shots import Access, Point
 from survey.imagery.sources.panoramax import Panoramax
@@ -50,11 +50,11 @@ def inner(monkeypatch):
     ],
 )
 def test_private_addresses_in_any_spelling(address):
-    assert not addresses.is_public(address)
+    assert not private_addresses.is_public(address)
 
 
 def test_public_addresses():
-    assert all(map(addresses.is_public, ["93.184.216.34", "2a00:1450::1", "64:ff9b::5db8:d822"]))
+    assert all(map(private_addresses.is_public, ["93.184.216.34", "2a00:1450::1", "64:ff9b::5db8:d822"]))
 
 
 def test_no_link_redirect_or_next_page_leads_to_a_private_address(inner):
@@ -73,7 +73,7 @@ def test_no_link_redirect_or_next_page_leads_to_a_private_address(inner):
 
 def test_a_name_that_turns_private_after_the_check_is_sent_nothing(inner, monkeypatch):
     verdicts = iter([True, False])
-    monkeypatch.setattr(addresses, "is_public", lambda address: next(verdicts))
+    monkeypatch.setattr(private_addresses, "is_public", lambda address: next(verdicts))
     with pytest.raises(ServiceError, match="private address"):
         Fetcher("test", "http://provider.test", 1000).download(inner.named)
     assert not inner.requests
@@ -81,7 +81,7 @@ def test_a_name_that_turns_private_after_the_check_is_sent_nothing(inner, monkey
 
 def test_the_configured_host_and_public_hosts_are_followed(inner, monkeypatch):
     assert Fetcher("test", inner.named, 1000).download("/photo") == b"inner"
-    monkeypatch.setattr(addresses, "is_public", lambda address: True)
+    monkeypatch.setattr(private_addresses, "is_public", lambda address: True)
     assert Fetcher("test", "http://provider.test", 1000).download(inner.named) == b"inner"
 
 

@@ -128,7 +128,9 @@ def test_mapillary_narrows_a_box_that_is_cut_short_or_refused():
 
 
 def test_mapillary_renews_an_expired_link_and_sends_its_token_nowhere_else(monkeypatch):
-    monkeypatch.setattr("survey.imagery.addresses.is_public", lambda address: True)  # the stand-in CDN
+    monkeypatch.setattr(
+        "survey.imagery.private_addresses.is_public", lambda address: True
+    )  # the stand-in CDN
     pictures = [picture()]
     with standins.mapillary(pictures) as server, serving(in_turn((403, b""), (200, b"new"))) as cdn:
         server.cdn, source = cdn.url, Mapillary(Access(server.api, TOKEN))

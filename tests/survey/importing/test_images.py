@@ -14,7 +14,7 @@ from survey.tables import limits
 from tests.builders import jpeg
 from tests.survey.importing.inputs import everything, write
 
-LITTER = [".DS_Store", "._a.jpg", "__MACOSX/._a.jpg", "Thumbs.db", ".thumbnails/a.jpg", "~$table.xlsx"]
+SYSTEM_FILES = [".DS_Store", "._a.jpg", "__MACOSX/._a.jpg", "Thumbs.db", ".thumbnails/a.jpg", "~$table.xlsx"]
 
 
 def names(study):
@@ -38,7 +38,9 @@ def refused(study, path, message, **options):
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_folder_or_its_zip_names_images_by_path(study, tmp_path, zipped):
     entries = {"a.v2.JPG": jpeg(1), "north/b.jpeg": jpeg(2), "z.jpg": jpeg(1), "notes.txt": b"hello"}
-    entries = {f"trip/{name}": content for name, content in (entries | dict.fromkeys(LITTER, b"x")).items()}
+    entries = {
+        f"trip/{name}": content for name, content in (entries | dict.fromkeys(SYSTEM_FILES, b"x")).items()
+    }
     for name, content in entries.items():
         write(tmp_path, name, content)
     source = pack(tmp_path / "t.zip", entries) if zipped else tmp_path / "trip"

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from citysafe.features.appeal.columns import Reading
+from citysafe.features.appeal.columns import ReadOptions
 from citysafe.features.appeal.event_features import study_event_features
 from citysafe.features.appeal.traces import read_events
 from citysafe.models import TraceEvents
@@ -69,7 +69,7 @@ def test_a_table_names_its_people_across_parts_and_photos_find_them(tmp_path, mo
 )
 def test_a_time_zone_applies_only_to_times_that_name_none(tmp_path, time):
     write(tmp_path, {"log.csv": f"lat,lon,timestamp\n38.7,-9.14,{time}\n"})
-    found = read_events(tmp_path / "log.csv", reading=Reading(time_zone="Europe/Zurich"))
+    found = read_events(tmp_path / "log.csv", reading=ReadOptions(time_zone="Europe/Zurich"))
     assert found.events.start_s.tolist() == [START_S]
 
 

@@ -12,10 +12,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from django.apps import apps
 from django.conf import settings as django_settings
-from django.db import connection
+from django.db import connection, models
 
-from citysafe.features.backups import restoring, writing
+from citysafe.features.backups import restoring, tables, writing
 from citysafe.features.backups.archive import MANIFEST
 from citysafe.features.scores.runs import score_question
 from citysafe.models import KeyCheck, LastTick
@@ -47,7 +48,7 @@ KILLED_AT = """
 import os, sys, django
 django.setup()
 from pathlib import Path
-from citysafe.backups import restoring, tables
+from citysafe.features.backups import restoring, tables
 load = tables.load
 def load_and_die(model, table, *rest):
     load(model, table, *rest)
@@ -248,3 +249,14 @@ def test_a_later_version_restores_it_and_migrates_it_forward(file, new_site, tmp
     site.run("restore", file)
     assert query(site, "SELECT heading, motto FROM survey_study") == [("Town", "TOWN")]
     assert query(site, "SELECT count(*) FROM survey_vote") == [(20,)]
+
+
+def test_every_field_of_every_model_can_be_backed_up():
+    for model in apps.get_models(include_auto_created=True):
+        assert len(tables.codecs_of(model)) == len(model._meta.concrete_fields)
+
+
+def test_a_new_type_of_field_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(Study._meta, "concrete_fields", [models.DurationField(name="length")])
+    with pytest.raises(NotImplementedError, match="Add DurationField to CODECS"):
+        tables.codecs_of(Study)

@@ -35,7 +35,7 @@ REQUESTS = [
 @pytest.fixture(autouse=True)
 def _haste(monkeypatch):
     monkeypatch.setattr(open311, "PER_SECOND", 1e6)
-    monkeypatch.setattr("survey.imagery.fetching.PATIENCE", HASTY)
+    monkeypatch.setattr("survey.imagery.fetching.RETRY_POLICY", HASTY)
 
 
 def city(*, first_page=None, only_xml=False, dates=True):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from citysafe.features.exports.api import MOST_ROWS_IN_PLACE
-from citysafe.features.exports.process import MOST_AT_ONCE
+from citysafe.features.exports.process import MAX_AT_ONCE
 from tests.servers import Site, wait_for
 from tests.system.faults.processes import family, in_role, kill, wait_until_gone
 
@@ -62,7 +62,7 @@ def test_an_export_ends_when_its_reader_leaves(town):
 
 def test_slow_readers_keep_only_a_few_exports_running(town):
     site, api, web = town
-    readers = [begin_export(api, web) for _ in range(MOST_AT_ONCE)]
+    readers = [begin_export(api, web) for _ in range(MAX_AT_ONCE)]
     refused = api.get("export/votes.csv")
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "30")
     assert httpx.get(f"{site.url}/healthz").status_code == 200

@@ -9,7 +9,7 @@ from django.utils import timezone
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from survey.imagery.looking import Looker
+from survey.imagery.lookup import PhotoLookup
 from survey.imagery.plans import area_with_corners
 from survey.imagery.shots import Access, Point
 from survey.imagery.sources.mapillary import Mapillary, _tilt
@@ -59,8 +59,8 @@ def horizon_error_px(study, source, picture):
         sampling = Sampling.objects.create(
             study=study, along_streets=False, step_deg=0.0005, target=1, started_at=timezone.now()
         )
-        looker = Looker(sampling, source(Access(server.api, TOKEN)), area)
-        view = Image.open(io.BytesIO(looker.look(point, point)[1].jpeg))
+        lookup = PhotoLookup(sampling, source(Access(server.api, TOKEN)), area)
+        view = Image.open(io.BytesIO(lookup.look(point, point)[1].jpeg))
     return np.abs((np.asarray(view.convert("L")) > 127).sum(axis=0) - HORIZON_PX).max()
 
 

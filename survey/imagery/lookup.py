@@ -18,7 +18,9 @@ SAME_SPOT_M = 15
 TRIES_AT_A_POINT = 3
 
 
-class Looker:
+class PhotoLookup:
+    """Finds and downloads the nearest usable photo to a point, unless the study has one of that spot."""
+
     def __init__(self, sampling: Sampling, client: Client, area: shapely.Geometry) -> None:
         self._sampling, self._client, self._area = sampling, client, area
         self._same_spot_m = min(SAME_SPOT_M, sampling.step_deg * METRES_PER_DEGREE / 3)
@@ -35,9 +37,11 @@ class Looker:
         self.last_failure = ""
 
     def is_known_empty(self, point: Point) -> bool:
+        """Whether the point lies in a tile that is known to have no imagery."""
         return self._sampling.tiles.get(_tile(point)[0]) is False
 
     def look(self, point: Point, elsewhere: Point) -> tuple[Outcome, FetchedPhoto | None]:
+        """Look for a photo at `point`. If the search fails, one at `elsewhere` tests for an outage."""
         try:
             shots = self._nearest_first(point, self._client.near(point))
             if not shots:
@@ -52,7 +56,7 @@ class Looker:
     def _fetch_one_of(self, shots: list[Shot]) -> tuple[Outcome, FetchedPhoto | None]:
         usable = [shot for shot in shots if shot.licence]
         for shot in usable[:TRIES_AT_A_POINT]:
-            if self._is_held(shot):
+            if self._is_duplicate(shot):
                 return Outcome.HELD, None
             try:
                 return Outcome.FETCHED, self._fetch(shot)
@@ -72,7 +76,7 @@ class Looker:
         return sorted(inside, key=lambda shot: (point.distance_m(shot.position), shot.id))
 
     def _probe_tile(self, point: Point) -> None:
-        """One more request can spare the dozens that the other points of an empty tile would take."""
+        """Ask once whether the point's tile has any imagery. An empty tile then needs no more requests."""
         name, middle = _tile(point)
         if name not in self._sampling.tiles and 2 * self._sampling.step_deg <= TILE_DEG:
             self._sampling.tiles[name] = self._client.has_any(
@@ -82,7 +86,8 @@ class Looker:
     def _name(self, shot: Shot) -> str:
         return f"{self._sampling.source}-{shot.id}"
 
-    def _is_held(self, shot: Shot) -> bool:
+    def _is_duplicate(self, shot: Shot) -> bool:
+        """Whether the study already has this photo, or one of the same spot."""
         distances_m = np.hypot(*shot.position.offset_m(*self._spots.T))
         return self._name(shot) in self._names or bool((distances_m < self._same_spot_m).any())
 
@@ -99,7 +104,7 @@ class Looker:
             captured_at=shot.captured_at,
             heading=shot.heading,
             author=shot.author,
-            licence=shot.licence + (" (cut from a panorama)" if is_cut else ""),  # licences ask to be told
+            licence=shot.licence + (" (cut from a panorama)" if is_cut else ""),  # licences require this note
             source_url=shot.source_url,
         )
 
@@ -110,6 +115,7 @@ def _tile(point: Point) -> tuple[str, Point]:
 
 
 def _flat_jpeg(content: bytes, shot: Shot) -> tuple[bytes, bool]:
+    """Convert a download to a JPEG of the stored size, and say whether it was cut from a panorama."""
     side = STORED_SIDE if shot.panorama is False else ENOUGH_WIDTH
     photo = decode_photo(content, at_least=(side, side // 2))
     is_panorama = photo.width == 2 * photo.height if shot.panorama is None else shot.panorama

@@ -17,7 +17,7 @@ COMMON_CLASSES = {
 
 
 def walkable(tags: Mapping[str, str]) -> bool:
-    """Streets whose pavements are mapped apart stay in, because the photos are taken on them."""
+    """Whether one may walk on a way. A road counts even if its pavements are mapped separately."""
     highway, foot = tags.get("highway", ""), tags.get("foot")
     if highway in _NOT_THERE or foot in ("no", "private"):
         return False
@@ -26,7 +26,7 @@ def walkable(tags: Mapping[str, str]) -> bool:
 
 
 def level(tags: Mapping[str, str]) -> int:
-    """Above zero on a bridge, below it in a tunnel."""
+    """Return a way's vertical level: above zero on a bridge, below zero in a tunnel."""
     layer = tags.get("layer", "").removesuffix(".0")
     if len(layer) <= 2 and layer.removeprefix("-").isdecimal() and int(layer):
         return int(layer)

@@ -1,4 +1,4 @@
-"""A provider's reply names addresses. None may lead into the network that this server stands in."""
+"""Keeping the links in a provider's replies from leading into this server's private network."""
 
 import ipaddress
 import socket
@@ -13,6 +13,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 def is_public(text: str) -> bool:
+    """Whether an IP address is on the public internet, also when an IPv6 address wraps an IPv4 one."""
     address = ipaddress.ip_address(text)
     if isinstance(address, ipaddress.IPv6Address):
         if address in _NAT64 or address.ipv4_mapped:
@@ -23,7 +24,10 @@ def is_public(text: str) -> bool:
 
 
 def require_public(url: httpx.URL) -> Callable[[str, dict[str, Any]], None]:
-    """Returns an httpx trace that checks the connection too: a name may resolve otherwise the second time."""
+    """Refuse a URL whose host resolves to a private address.
+
+    Return an httpx trace hook that checks the connection too, since a name may resolve differently next time.
+    """
     host = url.raw_host.decode()
     refusal = ServiceError(f"The source pointed to {host}, a private address, which is not followed.")
     try:
@@ -32,7 +36,7 @@ def require_public(url: httpx.URL) -> Callable[[str, dict[str, Any]], None]:
         raise httpx.ConnectError("The name does not resolve") from None
     if not all(is_public(str(entry[4][0])) for entry in found):
         raise refusal
-    direct = True  # as against through the operator's proxy
+    direct = True  # False when the connection goes to the operator's proxy
 
     def check_connection(event: str, details: dict[str, Any]) -> None:
         nonlocal direct

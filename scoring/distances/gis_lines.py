@@ -1,6 +1,5 @@
-"""Streets from the line files of GIS programs: shapefile, GeoPackage and GeoJSON."""
+"""Reading streets from the line layers of shapefiles, GeoPackages and GeoJSON."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,11 +9,11 @@ import numpy as np
 import pyogrio
 import shapely
 
-from scoring.base import gis_files
+from scoring.base import geojson, gis_files
 from scoring.base.archives import GB
 from scoring.base.errors import InputError
 from scoring.distances.network import StreetNetwork, in_units, unique_rows
-from scoring.distances.tags import COMMON_CLASSES, TAGS, level, walkable
+from scoring.distances.osm_tags import COMMON_CLASSES, TAGS, level, walkable
 
 MAX_BYTES, MAX_GEOJSON_BYTES = 2 * GB, GB // 2
 _COLUMNS = {*TAGS, "fclass", "other_tags"}  # Geofabrik calls `highway` fclass; GDAL packs rare tags together
@@ -29,30 +28,20 @@ class Layer(NamedTuple):
 
     @property
     def classed(self) -> bool:
+        """Whether the layer has OpenStreetMap's highway classes."""
         return any(tags.get("highway") in COMMON_CLASSES for tags in self.tags)
 
 
 def geojson_layers(path: Path) -> list[Layer]:
-    """Not through GDAL, which follows a link that a file gives as its coordinate system."""
+    """Read a GeoJSON file as one layer."""
     gis_files.check_size(path, MAX_GEOJSON_BYTES)
     try:
-        document = json.loads(path.read_bytes())
-        features = document.get("features", [document])
-        geometries = [feature.get("geometry", feature) for feature in features]
-        shapes = np.fromiter(map(_shape, geometries), dtype=object)
-        tags = [_tags(feature.get("properties") or {}) for feature in features]
-        crs = document["crs"]["properties"]["name"] if document.get("crs") else None
-    except (
-        ValueError,
-        LookupError,
-        OverflowError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        shapely.errors.ShapelyError,
-    ) as error:
+        features = geojson.parse_features(path.read_bytes())
+        shapes = np.fromiter(map(_shape, features.geometries), dtype=object)
+        tags = list(map(_tags, features.properties))
+    except (*geojson.MALFORMED, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path.name} is not valid GeoJSON ({error}). Export it again, as UTF-8.") from error
-    return [Layer(path.stem, shapes, tags, crs)]
+    return [Layer(path.stem, shapes, tags, features.crs)]
 
 
 def gdal_layers(path: Path) -> list[Layer]:
@@ -61,6 +50,7 @@ def gdal_layers(path: Path) -> list[Layer]:
 
 
 def network_of(layers: list[Layer], file_name: str, layer_name: str | None) -> StreetNetwork:
+    """Build a network from the layer that holds the streets, keeping the walkable ones if it has classes."""
     layer = _street_layer(layers, file_name, layer_name)
     lines, feature = _lines(layer.shapes)
     if layer.classed:
@@ -103,7 +93,7 @@ def _tags(properties: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _lines(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The simple lines among the shapes and inside their collections, and the shape that each came from."""
+    """Return the simple lines in the shapes and their collections, and the index of each line's shape."""
     parts, shape = shapely.get_parts(shapes, return_index=True)
     parts, part = shapely.get_parts(parts, return_index=True)
     is_line = shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING
@@ -137,7 +127,10 @@ def _degrees(coordinates: np.ndarray, crs: str | None, file_name: str) -> tuple[
 
 
 def _levels(position: np.ndarray, line: np.ndarray, line_level: np.ndarray) -> np.ndarray:
-    """Zero, except where a bridge or tunnel has a vertex in mid-span just where a street passes it by."""
+    """Give each vertex a level, so that a bridge or tunnel does not join a street that it only crosses.
+
+    The level is zero, except where a vertex in mid-span lies exactly on a street that passes by.
+    """
     vertex_level = line_level[line]
     mid_span = (np.diff(line, prepend=-1) == 0) & (np.diff(line, append=-1) == 0)
     spot = unique_rows(position)[1]

@@ -1,0 +1,112 @@
+"""Matching the questions and images that imported votes name with the study's, and adding the rest."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import polars as pl
+from django.utils.text import slugify
+
+from scoring.base.wording import counted
+from survey.importing.image_merging import ImageMerge
+from survey.importing.records import ImageRecord
+from survey.importing.vote_tables import SIDES
+from survey.models import Question, Study
+from survey.studies import FIRST_QUESTION, add_question
+from survey.tables.hints import CREATE_MISSING
+from survey.tables.mistakes import TableError
+from survey.tables.reading import Rows
+
+PLACE_PULSE = {
+    "safety": FIRST_QUESTION,
+    "safer": FIRST_QUESTION,
+    "livelier": "lively",
+    "wealthier": "wealthy",
+    **{
+        spelling: key
+        for key in ("beautiful", "lively", "wealthy", "boring", "depressing")
+        for spelling in (key, f"more-{key}")
+    },
+}
+LONGEST_KEY = 50
+
+
+def with_question_keys(rows: Rows, study: Study, question: Question | None, *, may_create: bool) -> Rows:
+    """Replace each row's question with its key in the study.
+
+    If `question` is given, rows that name none are assigned to it, and rows that name another are dropped.
+    """
+    questions = list(study.questions.all())
+    keys = {slugify(known.text): known.key for known in questions}
+    keys |= {known.key.lower(): known.key for known in questions}
+
+    def key_of(word: str) -> str | None:
+        slug = slugify(word)
+        if known := keys.get(word.lower()) or keys.get(slug):
+            return known
+        may_be_new = (may_create or question) and 0 < len(slug) <= LONGEST_KEY
+        return PLACE_PULSE.get(slug) or (slug if may_be_new else None)
+
+    words = rows.frame["question"]
+    found = words.replace_strict(
+        {word: key_of(word) for word in words.drop_nulls().unique()}, default=None, return_dtype=pl.String
+    )
+    unknown, has = words.is_not_null() & found.is_null(), f"It has: {', '.join(q.key for q in questions)}."
+    rows.refuse(unknown, "question", "is not a question of the study", has, CREATE_MISSING)
+    rows.mistakes.raise_if_any()
+    frame = rows.frame.with_columns(question=found.fill_null((question or questions[0]).key))
+    if question and (frame := frame.filter(question=question.key)).is_empty():
+        raise TableError(f"{rows.mistakes.source} has no votes on the question {question.key}.")
+    return replace(rows, frame=frame)
+
+
+@contextmanager
+def questions_for(study: Study, keys: list[str]) -> Iterator[list[Question]]:
+    """Create the missing questions, and delete them again if the block fails."""
+    known = set(study.questions.values_list("key", flat=True))
+    created = [add_question(study, key) for key in keys if key not in known]
+    try:
+        yield created
+    except BaseException:
+        for question in created:
+            if not question.votes.exists():
+                question.delete()
+        raise
+
+
+def plan_images(rows: Rows, merge: ImageMerge, *, may_create: bool, check_positions: bool) -> None:
+    """Plan the images that the study lacks, and positions for those that have none. No image is moved."""
+    named = _named_images(rows.frame)
+    if not may_create:
+        _refuse_unknown(rows, set(named["id"]) - set(merge.stored), set(merge.stored))
+    named = named.filter(pl.col("lat").is_not_null() | ~pl.col("id").is_in(list(merge.stored)))
+    records = [ImageRecord(name, None, lat, lon, where=f"row {row}") for row, name, lat, lon in named.rows()]
+    if check_positions:
+        merge.check_positions([(record, None) for record in records], rows.mistakes)
+    for record in records:
+        stored = merge.stored.get(record.name)
+        if not stored or (stored["lat"] is None and record.lat is not None):
+            merge.plan(record, None)
+
+
+def _named_images(votes: pl.DataFrame) -> pl.DataFrame:
+    """List each image once, with the first row that gives it a position, or else the first that names it."""
+    sides = (votes.select("row", id=f"{s}_id", lat=f"{s}_lat", lon=f"{s}_lon") for s in SIDES)
+    mentions = pl.concat(sides)
+    placed = mentions.drop_nulls("lat").sort("row", maintain_order=True)
+    first = pl.concat([placed, mentions]).unique("id", keep="first")
+    return first.sort("row", "id")
+
+
+def _refuse_unknown(rows: Rows, unknown: set[str], known: set[str]) -> None:
+    if not unknown:
+        return
+    remedy = (
+        f"The study lacks {counted(len(unknown), 'image')} that the votes name. Import the images first, "
+        "or have them added without photos or positions."
+    )
+    if not {name.lstrip("0").lower() for name in unknown}.isdisjoint(n.lstrip("0").lower() for n in known):
+        remedy += " Some ids differ from the study's only in letter case or leading zeros."
+    for side in SIDES:
+        missing = pl.col(f"{side}_id").is_in(list(unknown))
+        rows.refuse(missing, f"{side}_id", "is not an image of the study", remedy, CREATE_MISSING)
