@@ -36,6 +36,11 @@ def is_photo(path: PurePath) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
+def is_visible_photo(path: PurePath) -> bool:
+    """Whether a file is a photo, and not a hidden one such as the `._` twin that macOS writes."""
+    return is_photo(path) and not path.name.startswith(".")
+
+
 def leaves_folder(name: str) -> bool:
     """Whether a path is absolute or steps up with “..”."""
     path = PureWindowsPath(name)  # which takes both kinds of slash

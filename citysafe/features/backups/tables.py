@@ -72,7 +72,8 @@ def load(model: type[models.Model], table: Table, batches: Iterable[list[Any]], 
         cursor.execute(f"DELETE FROM {bulk.quote(table.name)}")  # a migration may have added rows
     for batch in batches:
         columns = zip(table.columns, batch, strict=True)
-        rows = pl.DataFrame({name: _convert(values, codecs[name].decode) for name, values in columns})
+        decoded = {name: _convert(values, codecs[name].decode) for name, values in columns}
+        rows = pl.DataFrame(decoded, strict=False)  # an SQLite column may mix types
         bulk.prepare_insert(table.name, rows)()
         done += rows.height
         progress("Restoring tables", done / table.rows)

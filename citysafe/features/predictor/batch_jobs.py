@@ -18,10 +18,11 @@ from citysafe.features.scores.outdated import why_outdated
 from citysafe.models import Job, Model
 from citysafe.runtime.queue import enqueue
 from citysafe.runtime.registry import JobRequest, cleanup_task, job
-from models_ml.photos import MAX_BYTES, SUFFIXES
+from models_ml.photos import MAX_BYTES
 from scoring.base import archives
 from scoring.base.errors import InputError
 from scoring.base.progress import Progress
+from survey.importing.folders import is_visible_photo
 from survey.storage import files
 
 MOST_PHOTOS = 10_000
@@ -91,10 +92,9 @@ def _submit(model: Model, archive: IO[bytes], *, every_file: bool) -> Job:
 
 
 def _photos_in(archive: zipfile.ZipFile, every_file: bool) -> list[zipfile.ZipInfo]:
-    def is_photo(path: PurePosixPath) -> bool:
-        return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-
-    return [entry for entry in archive.infolist() if every_file or is_photo(PurePosixPath(entry.filename))]
+    return [
+        entry for entry in archive.infolist() if every_file or is_visible_photo(PurePosixPath(entry.filename))
+    ]
 
 
 def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:

@@ -176,13 +176,11 @@ def _predict_places(question: "Question", places: tuple[str, ...], version: str 
 
 
 def _photo_files(paths: tuple[Path, ...]) -> Iterator[Path]:
-    from models_ml.photos import SUFFIXES
+    from survey.importing.folders import is_visible_photo
 
     for path in paths:
-        inside = (
-            file for file in sorted(path.rglob("*")) if file.suffix.lower() in SUFFIXES and file.is_file()
-        )
-        found = [file for file in inside if not file.name.startswith(".")] if path.is_dir() else [path]
+        inside = (file for file in sorted(path.rglob("*")) if is_visible_photo(file) and file.is_file())
+        found = list(inside) if path.is_dir() else [path]
         if not found:
             raise InputError(f"There are no photos in {path}.")
         yield from found
