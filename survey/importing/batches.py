@@ -98,9 +98,17 @@ def scratch_folder() -> Path:
 
 
 def _wait_for_turn(study: Study, source: str, progress: Progress) -> int:
+    """Create the study's `Import` once it has no other open one, and return its id."""
+    last_beat, seen_at = None, time.monotonic()
     while True:
         _sweep(_stale().filter(study=study))
-        if not study.imports.filter(published=False).exists():
+        # After the clock is set back, a dead import's heartbeat looks fresh. So watch whether it moves.
+        beat = study.imports.filter(published=False).values_list("heartbeat_at", flat=True).first()
+        if beat != last_beat:
+            last_beat, seen_at = beat, time.monotonic()
+        elif beat and time.monotonic() - seen_at > STALE_AFTER.total_seconds():
+            _sweep(study.imports.filter(heartbeat_at=beat))
+        if beat is None:
             with contextlib.suppress(IntegrityError), transaction.atomic():
                 return Import.objects.create(study=study, source=source).pk
         study.refresh_from_db(fields=["slug"])  # raises if the study is gone

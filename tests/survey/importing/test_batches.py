@@ -11,7 +11,7 @@ from django.db import connection
 from django.utils import timezone
 
 from scoring.base.errors import InputError
-from survey.importing import rows
+from survey.importing import batches, rows
 from survey.importing.batches import open_import, sweep_abandoned
 from survey.importing.votes import import_votes
 from survey.models import Import, Vote
@@ -146,3 +146,18 @@ def test_a_voter_gets_in_between_batches(study, votes_file):
 
     import_votes(study, votes_file, create_missing=True, progress=midway(wait_for_voter))
     assert cast == [1]
+
+
+def test_a_killed_import_holds_nobody_up_after_the_clock_is_set_back(study, votes_file, monkeypatch):
+    monkeypatch.setattr(batches, "STALE_AFTER", timedelta(seconds=0.05))
+    monkeypatch.setattr(batches, "POLL_SECONDS", 0.02)
+    Import.objects.create(study=study, source="killed", heartbeat_at=timezone.now() + timedelta(hours=2))
+    waits = []
+
+    def progress(step, share):
+        waits.extend([step] * step.startswith("Waiting"))
+        assert len(waits) < 20
+
+    assert import_votes(study, votes_file, create_missing=True, progress=progress).added == 9
+    assert waits, "a heartbeat ahead of the clock may be a live import's"
+    assert list(Import.objects.values_list("source", flat=True)) == ["v.csv"]
