@@ -53,7 +53,9 @@ def test_scores_that_are_out_of_date_say_so(run, study, monkeypatch):
     monkeypatch.setattr(tables, "export_table", lambda *_, **__: Table({"id": str}, []))
     left, right = add_images(study, 2, photos=False)
     question = study.question()
-    ScoreRun.objects.create(question=question, revision=question.revision, refit_revision=0, published=True)
+    ScoreRun.objects.create(
+        question=question, revision=question.revision, refit_revision=0, published=True, complete=True
+    )
     assert run("export", "town", "scores").stderr == ""
     Vote.objects.create(question=question, name="v", left=left, right=right, choice=1)
     assert "out of date" in run("export", "town", "scores").stderr

@@ -7,22 +7,21 @@ import pytest
 
 from citysafe.features.exports.api import MOST_ROWS_IN_PLACE
 from citysafe.features.exports.process import MAX_AT_ONCE
-from tests.servers import Site, wait_for
+from tests.servers import Site, spare_port, wait_for
 from tests.system.faults.processes import family, in_role, kill, wait_until_gone
 
-ROWS = MOST_ROWS_IN_PLACE + 5000
+ROWS = MOST_ROWS_IN_PLACE + 1
 
 
 @pytest.fixture(scope="module")
 def town(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("exports"))
+    no_workers = f"redis://127.0.0.1:{spare_port()}/0"
+    site = Site(tmp_path_factory.mktemp("exports"), BROKER_URL=no_workers)
     # Long ids make the table larger than the buffers between the export and its reader.
     names = [f"{number:0250}" for number in range(2)]
-    (site.folder / "images.csv").write_text("id,lat,lon\n" + "".join(f"{name},38,-9\n" for name in names))
     (site.folder / "votes.csv").write_text("left_id,right_id,winner\n" + f"{','.join(names)},left\n" * ROWS)
     site.run("study", "create", "town")
-    site.run("import", "images", "town", "images.csv")
-    site.run("import", "votes", "town", "votes.csv")
+    site.run("import", "votes", "town", "votes.csv", "--create-missing")
     token = site.run("token", "create", "reader", "--study", "town", "--export")
     web = in_role(site.serve(), "web")
     with site.api("town", token) as api:
@@ -69,4 +68,9 @@ def test_slow_readers_keep_only_a_few_exports_running(town):
     for response, _, _ in readers:
         response.close()
     wait_until_gone([exporter for _, _, exporter in readers])
-    wait_for(lambda: api.get("export/votes.csv").status_code == 200, "room for another export")
+
+    def has_room():
+        with api.stream("GET", "export/votes.csv") as response:
+            return response.status_code == 200
+
+    wait_for(has_room, "room for another export")
