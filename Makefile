@@ -1,13 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PROCESSES ?= 3
+PYTEST := $(BIN)/pytest --numprocesses=$(PROCESSES) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint
+.PHONY: demo compiled test test-quick test-postgres lint
 
 demo: .venv/installed
 	$(BIN)/citysafe demo
 
-test: .venv/installed
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile
+# numba's kernels, or several tests would compile them at once.
+compiled: .venv/installed
+	$(BIN)/python -m tests.compile_kernels
+
+test: compiled
+	$(PYTEST)
+
+test-quick: compiled
+	$(PYTEST) -m "not slow" tests/citysafe tests/survey tests/scoring
+
+test-postgres: .venv/installed
+	$(BIN)/python -m tests.with_postgres $(PYTEST) -m "database and not slow" tests/citysafe tests/survey
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -1,15 +1,71 @@
+import gc
 import os
 import shutil
+import ssl
+from functools import cache
 
 import pytest
+from filelock import FileLock
 
 from tests.requirements import SHARED_DATA, require
 from tests.servers import Postgres, Redis, Site
 
+# Tests that use one of these start real processes, and are left out of `make test-quick`.
+SLOW_FIXTURES = {"browser", "live_server", "new_site", "object_store", "postgres", "redis", "shared_data"}
+SLOW_FOLDERS = ("tests/system/", "tests/models_ml/", "tests/security/")
+
+
+def pytest_configure():
+    # The tests already fill the cores. At the lowest priority, they do not starve a site's workers either.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.nice(19)
+    Site.defaults["EXTRACTOR"] = "tiny"  # or each site with votes on photos would prepare the default one
+    # httpx reads all root certificates for each client, which takes longer than most requests.
+    ssl.create_default_context = cache(ssl.create_default_context)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """Marks the slow tests, and starts their files first, so that no core is idle at the end."""
+    for item in items:
+        starts_sites = hasattr(item.module, "Site")
+        if (
+            starts_sites
+            or SLOW_FIXTURES.intersection(item.fixturenames)
+            or item.nodeid.startswith(SLOW_FOLDERS)
+        ):
+            item.add_marker("slow")
+        if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+    yield  # to `-m`, and to pytest-django's own order
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(
+        key=lambda item: (not item.nodeid.startswith(SLOW_FOLDERS[0]), item.path not in slow, item.path)
+    )
+    gc.freeze()  # the imported libraries, which each collection of garbage would walk through
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _migrated_database(tmp_path_factory):
+    """One for all the processes of this run, made when the first site needs it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "migrated"
+
+    def make():
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                (folder / "data").mkdir(parents=True)
+                Site(folder).run("study", "list")
+        return folder / "data" / "citysafe.sqlite3"
+
+    Site.migrated_database = make
+
 
 @pytest.fixture(scope="session")
 def shared_data():
-    require(SHARED_DATA.is_dir(), "the real data sets are not in ../shared/data")
+    if not SHARED_DATA.is_dir():  # in CI too, since a fork does not have it
+        pytest.skip("the real data sets are not in ../shared/data")
     return SHARED_DATA
 
 

@@ -30,7 +30,7 @@ def wait_for(condition, what, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.2)
+        time.sleep(0.1)
     return value
 
 
@@ -97,16 +97,19 @@ class Redis:
 class Site:
     """An installation as a user has it: a data folder, settings in the environment, and the command."""
 
+    defaults = {"BASEMAP_URL": "none", "WEB_PROCESSES": 1}
     launcher = ()  # a program that runs the command
+    migrated_database = None  # a function that gives a SQLite file to start from, which saves migrating
 
     def __init__(self, folder, **settings):
         self.folder, self.processes, self.url = Path(folder), [], None
         self.folder.mkdir(parents=True, exist_ok=True)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("CITYSAFE_", "DJANGO_"))}
-        defaults = {"DATA_DIR": self.folder / "data", "BASEMAP_URL": "none", "WEB_PROCESSES": 1}
-        self.environment = inherited | {f"CITYSAFE_{k}": str(v) for k, v in (defaults | settings).items()}
+        settings = {"DATA_DIR": self.folder / "data"} | self.defaults | settings
+        self.environment = inherited | {f"CITYSAFE_{k}": str(v) for k, v in settings.items()}
 
     def attempt(self, *arguments):
+        self._skip_migrating(arguments)
         command = [*self.launcher, CITYSAFE, *map(str, arguments)]
         return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True)
 
@@ -116,6 +119,7 @@ class Site:
         return result.stdout
 
     def start(self, *arguments):
+        self._skip_migrating(arguments)
         log = self.folder / f"{len(self.processes)}-{arguments[0]}.log"
         with log.open("w") as output:
             command = [*self.launcher, CITYSAFE, *map(str, arguments)]
@@ -138,6 +142,14 @@ class Site:
         self.console_link, self.url = link[0], link[1]
         assert httpx.get(f"{self.url}/healthz", timeout=60).status_code == 200
         return process
+
+    def _skip_migrating(self, arguments):
+        """Gives a new SQLite site a migrated database, unless its data folder was made beforehand."""
+        data = Path(self.environment["CITYSAFE_DATA_DIR"])
+        is_new = not (data.exists() or self.environment.get("CITYSAFE_DATABASE_URL") or self.launcher)
+        if is_new and Site.migrated_database and arguments[0] in ("study", "serve"):
+            data.mkdir(mode=0o700)
+            shutil.copy(Site.migrated_database(), data / "citysafe.sqlite3")
 
     def api(self, slug, token=None):
         headers = {"Authorization": f"Token {token.strip()}"} if token else {}

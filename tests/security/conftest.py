@@ -1,14 +1,17 @@
+from types import SimpleNamespace
+
 import pytest
 
 from citysafe.features.maps import overlays
 from citysafe.features.predictor import client
+from tests.citysafe.features.maps.mapped import example_overlays
 from tests.security.town import Gate, Town, callers_of
 
 
 @pytest.fixture
 def town(db, tmp_path, monkeypatch, settings):
     settings.THROTTLE = False
-    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.features.maps.mapped.example_overlays"])
+    monkeypatch.setattr(overlays, "modules_called", lambda _: [SimpleNamespace(overlays=example_overlays)])
     answer = {"score": 5.0, "low": 4.0, "high": 6.0, "unfamiliar": False}
 
     def predict(model, uploads, **_):

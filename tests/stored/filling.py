@@ -108,6 +108,7 @@ def _add_imports(study, images):
 
 
 def _add_results(study):
+    study.question().erasures.create(first_vote_at=timezone.now(), finished_at=timezone.now())
     embed_missing(study, no_progress)
     run("score", "town")
     run("score", "town", "--method", "wins")
@@ -134,7 +135,6 @@ def _add_work_under_way(study):
     sampling = study.samplings.create(**plan, area=bytes(range(256)), key=IMAGERY_KEY, started_at=now)
     sampling.fetched.create(name="fetched", jpeg=jpeg(0), lat=38.7, lon=-9.1, licence="Synthetic")
     OnceSetAside.objects.create(image=study.images.first())
-    question.erasures.create(first_vote_at=now, finished_at=now)
     campaign = question.campaigns.create(kind="leaning", excluded=False, area=[study.images.first().pk])
     campaign.votes.add(question.votes.earliest("pk"))
     study.excluded_periods.create(start=now.replace(year=2000), end=now.replace(year=2004), reason="A trial")

@@ -50,7 +50,7 @@ class Crowd:
         with self._site.api("town") as api:
             self._call(api, "voters/", {"consent": True, "retry_key": uuid.uuid4().hex})
             pair = self._call(api, "pair/")
-            while not self._leaving.wait(0.05):
+            while not self._leaving.wait(0.1):
                 number = next(self._numbers)
                 vote = {
                     "token": pair["token"],

@@ -95,7 +95,7 @@ def test_a_visitor_votes_on_street_photos_and_sees_new_scores_arrive(shared_data
 
 
 def test_an_rcnn_trained_on_votes_simulated_from_ratings_answers_curl(shared_data, new_site):
-    site, source = new_site(), shared_data / "street-photos"
+    site, source = new_site(EXTRACTOR=""), shared_data / "street-photos"
     rated = [row for row in table((source / "photos.csv").read_text()) if row["QS_Safer"]][-150:]
     (photos := site.folder / "photos").mkdir()
     for row in rated:

@@ -105,6 +105,7 @@ def publish_the_map(page, folder):
 
 def test_from_an_empty_install_to_a_published_map_and_a_release(new_site, new_page, tmp_path):
     site, page, phone = new_site(), new_page(), new_page(**PHONE)
+    (site.folder / "data").mkdir()  # so that it starts with no database
     site.serve()
     for each in (page, phone):
         each.set_default_timeout(PATIENCE_MS)

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -15,6 +16,16 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).resolve().parents[3]
 
 
+def lend_compiled_code(installed):
+    """numba takes its cache for a source file with the same time, which saves compiling it all again."""
+    for cached in ROOT.glob("scoring/**/__pycache__/*.nb[ic]"):
+        source = cached.parent.with_name(cached.name.partition(".")[0] + ".py").relative_to(ROOT)
+        if (installed / source).exists():
+            shutil.copystat(ROOT / source, installed / source)
+            (folder := installed / source.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copy(cached, folder)
+
+
 def test_the_wheel_serves_a_demo_whose_links_work(tmp_path, new_site, new_page):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     installed = tmp_path / "installed"
@@ -22,6 +33,7 @@ def test_the_wheel_serves_a_demo_whose_links_work(tmp_path, new_site, new_page):
     packages = {path.name for path in installed.iterdir() if path.suffix != ".dist-info"}
     assert packages == {"citysafe", "survey", "scoring", "models_ml"}
 
+    lend_compiled_code(installed)
     site = new_site(DATABASE_URL="postgresql://127.0.0.1:1/the-real-site")
     site.environment |= {"PYTHONPATH": str(installed), "HF_HUB_OFFLINE": "1"}
     where = [sys.executable, "-c", "import citysafe; print(citysafe.__file__)"]
