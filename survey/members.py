@@ -16,7 +16,7 @@ def studies_of(user: User | AnonymousUser, *, to_edit: bool = False) -> QuerySet
 
 
 def is_owner(user: User | AnonymousUser, study: Study) -> bool:
-    """Superusers own every study, which is how one that a command made has an owner."""
+    """Whether the user owns the study. Superusers own all, including those that a command made."""
     if not isinstance(user, User) or not user.is_active:
         return False
     return user.is_superuser or study.members.filter(user=user, role=Member.Role.OWNER).exists()

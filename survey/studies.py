@@ -1,7 +1,4 @@
-"""Making studies, and the changes to them that scores and models must follow.
-
-Voters by what they said of themselves.
-"""
+"""Creating and finding studies, and the changes to them that make scores and models due."""
 
 import re
 
@@ -49,7 +46,7 @@ def find_study(slug: str) -> Study:
 
 @transaction.atomic
 def retire_images(images: QuerySet[Image], reason: str) -> int:
-    """An empty reason restores them."""
+    """Retire images, or restore them if the reason is empty. Return how many."""
     for study in Study.objects.filter(pk__in=images.values("study")):
         study.mark_changed(images=True)
     return images.update(retired=reason)
@@ -57,7 +54,7 @@ def retire_images(images: QuerySet[Image], reason: str) -> int:
 
 @transaction.atomic
 def exclude_voters(voters: QuerySet[Voter], reason: str) -> int:
-    """An empty reason lets their votes count again."""
+    """Exclude voters, or count them again if the reason is empty. Return how many."""
     for study in Study.objects.filter(pk__in=voters.values("study")):
         study.mark_changed(refit=True)
     return voters.update(excluded=reason)
@@ -77,14 +74,15 @@ def notice_votes() -> None:
 
 
 def has_two_photos(study: Study) -> bool:
-    """Enough to vote on. Images that share a photo make no pair."""
+    """Whether the study has two different photos, which is enough to vote on."""
     return len(study.images.showable().values("photo").distinct()[:2]) == 2
 
 
 def voter_groups(study: Study) -> dict[str, dict[str, list[int]]]:
-    """Background question -> answer -> voters' pks, in the researcher's order. Excluded voters are left out.
+    """Group the voters who count by their background answers: question -> answer -> voters' pks.
 
-    An answer that nobody gave has an empty list, and one that is no longer offered comes last.
+    Answers are in the researcher's order. One that nobody gave has an empty list, and one that is no longer
+    offered comes last.
     """
     questions = list(study.background_questions.all())
     groups: dict[int, dict[str, list[int]]] = {q.pk: {option: [] for option in q.options} for q in questions}

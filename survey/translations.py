@@ -1,9 +1,7 @@
 """A study's own texts in each language. A translation is stored under the text that it translates.
 
-Keeping a text's translations when it is reworded.
-
-They move to the new wording, marked as old until somebody has checked them. Participants go on seeing them
-only while they cannot mislead.
+When a text is reworded, its translations move to the new wording, marked as old until somebody checks them.
+Participants go on seeing an old one only if it cannot mislead.
 """
 
 import re
@@ -36,34 +34,34 @@ BUILT_IN = {
     gettext_noop("Which place looks more lively?"),
     gettext_noop("Which place looks more wealthy?"),
 }
-
-
-class Worded(NamedTuple):
-    text: str
-    language: str
-
-
-def translate(study: Study, text: str, language: str) -> Worded:
-    """The researcher's translation, or else ours, or else the text as it is."""
-    if own := study.translations.get(language, {}).get(text):
-        return Worded(own, language)
-    if text in BUILT_IN:
-        with translation.override(language):
-            return Worded(translation.gettext(text), language)
-    return Worded(text, language_of(study, text))
-
-
-def language_of(study: Study, text: str) -> str:
-    return "en" if text in BUILT_IN else study.language or "en"
-
-
 FIELDS = ["translations", "old_translations"]
-LEAST_SHARED_WORDS = 0.5
+LEAST_SHARED_WORDS = 0.5  # for two wordings to be similar
 
 
 class OldTranslation(NamedTuple):
     source: str  # the wording that it was made for
     text: str
+
+
+class Localised(NamedTuple):
+    """A text, and the language that it is in."""
+
+    text: str
+    language: str
+
+
+def translate(study: Study, text: str, language: str) -> Localised:
+    """Return the researcher's translation, or else the built-in one, or else the text as it is."""
+    if own := study.translations.get(language, {}).get(text):
+        return Localised(own, language)
+    if text in BUILT_IN:
+        with translation.override(language):
+            return Localised(translation.gettext(text), language)
+    return Localised(text, language_of(study, text))
+
+
+def language_of(study: Study, text: str) -> str:
+    return "en" if text in BUILT_IN else study.language or "en"
 
 
 def old_translation(study: Study, text: str, language: str) -> OldTranslation | None:
@@ -72,7 +70,7 @@ def old_translation(study: Study, text: str, language: str) -> OldTranslation | 
 
 
 def set_translation(study: Study, text: str, language: str, translated: str) -> None:
-    """Gives `text` a translation that is up to date, or none of the study's own. It does not save."""
+    """Set an up-to-date translation of `text`, or remove the study's own if it is empty. It does not save."""
     for field in FIELDS:
         getattr(study, field).get(language, {}).pop(text, None)
     if translated not in ("", translate(Study(), text, language).text):
@@ -83,10 +81,10 @@ def set_translation(study: Study, text: str, language: str, translated: str) -> 
 
 @transaction.atomic
 def carry_translations(study: Study, before: str, after: str, *, shown_with_original: bool = False) -> None:
-    """Moves the translations of one wording to the next, and saves them.
+    """Move the translations of one wording to the next, and save them.
 
-    They stay in use after a correction. A text that is `shown_with_original` keeps them after a larger change
-    too, since readers then have the current wording beside them.
+    They stay in use after a small correction. A text that is `shown_with_original` keeps them after a larger
+    change too, since readers have the current wording beside them.
     """
     if before == after or after in BUILT_IN:
         return
@@ -97,7 +95,7 @@ def carry_translations(study: Study, before: str, after: str, *, shown_with_orig
         old = old_translation(study, before, language) or current
         if old.text == before or after in own:
             continue
-        if is_correction(old.source, after) or (shown_with_original and _is_akin(old.source, after)):
+        if is_correction(old.source, after) or (shown_with_original and _is_similar(old.source, after)):
             study.translations.setdefault(language, {})[after] = old.text
         elif old is current and before not in own:
             continue  # a built-in translation of another text is nobody's work
@@ -106,7 +104,7 @@ def carry_translations(study: Study, before: str, after: str, *, shown_with_orig
 
 
 def carry_option_translations(study: Study, before: list[str], after: list[str]) -> None:
-    """Pairs each answer that has gone from the list with the new one that is most like it."""
+    """Carry the translations of each removed answer to the new answer that is most like it."""
     gone = [option for option in before if option not in after]
     new = [option for option in after if option not in before]
     likeness = {(one, other): SequenceMatcher(None, one, other).ratio() for one in gone for other in new}
@@ -126,7 +124,7 @@ def is_correction(before: str, after: str) -> bool:
     return numbers[0] == numbers[1] and bool(set.intersection(*rests))
 
 
-def _is_akin(before: str, after: str) -> bool:
+def _is_similar(before: str, after: str) -> bool:
     return SequenceMatcher(None, _words(before), _words(after)).ratio() >= LEAST_SHARED_WORDS
 
 

@@ -29,7 +29,7 @@ class ImageArrays:
     places: Places
 
     def compare_two_photos(self, votes: Votes) -> np.ndarray:
-        """Which of the votes a model can learn from."""
+        """Mark the votes that compare two different photos, which a model can learn from."""
         left, right = self.photo_ids[votes.left], self.photo_ids[votes.right]
         return (left != NO_PHOTO) & (right != NO_PHOTO) & (left != right)
 
@@ -63,14 +63,14 @@ def photo_id() -> Coalesce:
 
 
 def as_text(time_field: str, like: str = "2024-02-01 14:30:00") -> Substr:
-    """In UTC. On SQLite, reading a time or `Trunc` calls back into Python for every row."""
+    """Select a time as UTC text. On SQLite, reading it as a time calls into Python for every row."""
     return Substr(Cast(time_field, CharField()), 1, len(like))
 
 
 def read_votes(question: Question, image_ids: np.ndarray, among: QuerySet[Vote] | None = None) -> VoteArrays:
-    """Votes index `image_ids`. Those on an image that has arrived since it was read wait for the next run.
+    """Read the votes that count, or those in `among`, with their images as indices into `image_ids`.
 
-    With `among`, it reads those votes in place of the ones that count.
+    Votes on an image that is not in `image_ids`, such as one added since, are left out.
     """
     columns = (
         "pk",
@@ -89,18 +89,19 @@ def read_votes(question: Question, image_ids: np.ndarray, among: QuerySet[Vote] 
 
 
 def read_columns(rows: QuerySet[Any], types: Mapping[Any, DTypeLike]) -> list[np.ndarray]:
-    """An array for each field or expression. A null becomes NaN, or NaT."""
+    """Read an array for each field or expression. A null becomes NaN or NaT."""
     table = np.fromiter(_raw_rows(rows.values_list(*types)), dtype=[("", kind) for kind in types.values()])
     return [table[name].copy() for name in table.dtype.names or ()]
 
 
 def read_integers(rows: QuerySet[Any], columns: Sequence[Any]) -> np.ndarray:
+    """Read integer columns into one array of shape (rows, columns)."""
     values = chain.from_iterable(_raw_rows(rows.values_list(*columns)))
     return np.fromiter(values, dtype=np.int64).reshape(-1, len(columns))
 
 
 def positions_in(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted id stands in `ids`, or -1."""
+    """Find the index of each wanted id in `ids`, or -1."""
     if len(ids) == 0:
         return np.full(len(wanted), -1)
     lowest = ids.min() - 1
@@ -110,20 +111,20 @@ def positions_in(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def align(values: np.ndarray, ids: np.ndarray, wanted: np.ndarray, missing: float = np.nan) -> np.ndarray:
-    """`values` (one for each of `ids`) in the order of `wanted`."""
+    """Reorder `values`, one for each of `ids`, to follow `wanted`."""
     return np.append(values, missing)[positions_in(ids, wanted)]
 
 
 def with_none(values: np.ndarray) -> list[Any]:
-    """Python's own values, with None for NaN."""
+    """Convert to a list, with None for NaN."""
     if values.dtype.kind == "f":
         values = np.where(np.isnan(values), np.array(None), values)
     return values.tolist()
 
 
 def _raw_rows(query: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
-    """Skips the ORM's conversion of each value, which takes longer than the query."""
-    # PostgreSQL sends them as they are asked for: in short turns between votes, and never all in memory.
+    """Yield rows without the ORM's conversion of each value, which takes longer than the query."""
+    # A server-side cursor makes PostgreSQL send them in small batches, which lets votes in and saves memory.
     in_parts = transaction.atomic() if connection.vendor == "postgresql" else nullcontext()
     with in_parts, connection.chunked_cursor() as cursor:
         cursor.execute(*query.query.sql_with_params())

@@ -1,6 +1,7 @@
 """Comparing stored times with a clock that may have been set back since they were stored.
 
-A time far ahead of the clock counts as long past. Otherwise every rest would last as long as the change.
+A time far ahead of the clock counts as long past. Otherwise, setting the clock back two hours would add two
+hours to every wait.
 """
 
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""One trip to the database for all the threads that need the same kind of thing at once."""
+"""Group commit: the writes that several threads make at once share one statement and one commit."""
 
 import threading
 import time
@@ -7,57 +7,61 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, TypeVar
 
-Ask = TypeVar("Ask")
-Answer = TypeVar("Answer")
+Row = TypeVar("Row")
+Result = TypeVar("Result")
 
 
-class _Waiter(Generic[Ask, Answer]):
-    def __init__(self, ask: Ask) -> None:
-        self.ask, self.is_taken = ask, False
-        self.answers: Sequence[Answer] = ()  # one, once there is one
+class _Pending(Generic[Row, Result]):
+    def __init__(self, row: Row) -> None:
+        self.row, self.is_taken = row, False
+        self.results: Sequence[Result] = ()  # holds one, once its batch has succeeded
 
 
-class SharedTrip(Generic[Ask, Answer]):
-    """Nobody waits for company: a thread goes at once, or joins those who came during another's trip."""
+class GroupCommit(Generic[Row, Result]):
+    """Batches concurrent writes, with no timer: rows that arrive during one commit share the next.
+
+    `write` takes a batch and returns a result for each row. `lock` is held around it.
+    """
 
     def __init__(
         self,
-        answer_all: Callable[[list[Ask]], Sequence[Answer]],
-        turn: Callable[[], AbstractContextManager[None]] = nullcontext,
+        write: Callable[[list[Row]], Sequence[Result]],
+        lock: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        self._answer_all, self._turn = answer_all, turn
-        self._queue: deque[_Waiter[Ask, Answer]] = deque()
-        self._under_way = threading.Lock()
-        self._had_company = False
+        self._write, self._lock = write, lock
+        self._queue: deque[_Pending[Row, Result]] = deque()
+        self._writing = threading.Lock()
+        self._is_busy = False
 
-    def ask(self, ask: Ask) -> Answer:
-        own: _Waiter[Ask, Answer] = _Waiter(ask)
+    def submit(self, row: Row) -> Result:
+        """Write one row, and return its result once it is committed."""
+        own: _Pending[Row, Result] = _Pending(row)
         self._queue.append(own)
-        with self._under_way:
+        with self._writing:
             if not own.is_taken:
-                self._gather()
-                with self._turn():
-                    self._go()
-        # One ask can fail a shared trip, so then each finds out alone.
-        return (own.answers or self._answer_all([ask]))[0]
+                self._let_queue_fill()
+                with self._lock():
+                    self._write_queue()
+        # One bad row fails its whole batch. Each thread then retries alone, so only that row's thread raises.
+        return (own.results or self._write([row]))[0]
 
-    def _gather(self) -> None:
-        """Gives way to the threads that are ready to run, for as long as that brings more of them."""
-        waiting = 0 if self._had_company else 1  # on a quiet site, giving way only loses the core
-        while len(self._queue) > waiting:
-            waiting = len(self._queue)
+    def _let_queue_fill(self) -> None:
+        """Yield to other threads for as long as they keep adding rows."""
+        queued = 0 if self._is_busy else 1  # on a quiet site, yielding would only lose time
+        while len(self._queue) > queued:
+            queued = len(self._queue)
             time.sleep(0)
 
-    def _go(self) -> None:
-        party = [self._queue.popleft() for _ in range(len(self._queue))]
-        self._had_company = len(party) > 1
-        for waiter in party:
-            waiter.is_taken = True
+    def _write_queue(self) -> None:
+        batch = [self._queue.popleft() for _ in range(len(self._queue))]
+        self._is_busy = len(batch) > 1
+        for pending in batch:
+            pending.is_taken = True
         try:
-            answers = self._answer_all([waiter.ask for waiter in party])
+            results = self._write([pending.row for pending in batch])
         except Exception:
-            if len(party) == 1:
+            if len(batch) == 1:
                 raise
         else:
-            for waiter, answer in zip(party, answers, strict=True):
-                waiter.answers = [answer]
+            for pending, result in zip(batch, results, strict=True):
+                pending.results = [result]

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 
 from django.db import connection, transaction
 
+# A waiting SQLite writer retries at least every 25 ms during its first 128 ms, and then more rarely.
+GAP_SECONDS = 0.026
+
 
 class WritePacer:
     """Short write transactions, with a gap between them in which a voter can take SQLite's one lock."""
@@ -19,8 +22,4 @@ class WritePacer:
         with transaction.atomic():
             yield
         if connection.vendor == "sqlite" and not connection.in_atomic_block:
-            self._next_at = time.monotonic() + TURN_SECONDS
-
-
-# A waiting SQLite writer tries again every 25 ms at most during its first 128 ms, and then more rarely.
-TURN_SECONDS = 0.026
+            self._next_at = time.monotonic() + GAP_SECONDS

@@ -8,16 +8,16 @@ from django.db.models import F, Func, IntegerField, Max, Min, Q, QuerySet, Subqu
 
 from survey.models import Study
 
-PAGE_ROWS = 1000  # PostgreSQL works for an export as eagerly as for a vote, so its turns are kept short
+PAGE_ROWS = 1000  # few, since PostgreSQL gives an export's queries the same priority as a vote's
 
 
 def read_pages(
     study: Study, rows: QuerySet[Any], owner: str, owner_ids: list[int], *fields: Any
 ) -> Iterator[list[tuple[Any, ...]]]:
-    """The `fields` of the published rows whose `owner` is among `owner_ids`, in order of arrival.
+    """Yield pages of the `fields` of the published rows whose `owner` is in `owner_ids`, oldest first.
 
-    Rows that arrive after the first page is asked for are left out, and so is the whole of an import that
-    is published after it.
+    Rows that arrive after the first page is asked for are left out. So is the whole of an import that is
+    published after it.
     """
     last_import = study.imports.filter(published=True).aggregate(last=Max("pk"))["last"] or 0
     owned = rows.model.objects.filter(**{f"{owner}__in": owner_ids})
@@ -36,13 +36,13 @@ def read_pages(
         # A range, since with a mere limit PostgreSQL may join all the rows before it takes a few.
         following = ids.filter(pk__range=(start, ends["last"]))[PAGE_ROWS : PAGE_ROWS + 1]
         end = next(iter(following), ends["last"] + 1)
-        if page := _looked_up(rows.filter(pk__gte=start, pk__lt=end).values_list("pk", *fields)):
+        if page := _fetch_by_index(rows.filter(pk__gte=start, pk__lt=end).values_list("pk", *fields)):
             yield [row[1:] for row in page]
         start = end
 
 
-def _looked_up(page: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
-    """PostgreSQL would rather hash all the images and voters again for each page than use their indexes."""
+def _fetch_by_index(page: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """Fetch a page through indexes. PostgreSQL would otherwise hash all images and voters for each page."""
     if connection.vendor != "postgresql":
         return list(page)
     with transaction.atomic(), connection.cursor() as cursor:
@@ -53,5 +53,5 @@ def _looked_up(page: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
 
 
 def count_of(rows: QuerySet[Any]) -> Subquery:
-    """For each row of a page in turn, where a join would group the whole table."""
+    """Count related rows in a subquery for each row of a page. A join would group the whole table."""
     return Subquery(rows.values(total=Func("pk", function="COUNT")), output_field=IntegerField())

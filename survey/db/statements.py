@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from survey.db.group_commit import SharedTrip
+from survey.db.group_commit import GroupCommit
 
 Row = tuple[Any, ...]
 
@@ -33,14 +33,16 @@ class Statement:
         self._prepare = f"PREPARE {name} AS {self._for_many % numbers}"
         # Left to choose, it would plan anew for each length of the arrays.
         self._execute = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {name} ({arrays})"
-        self._trips = SharedTrip(self._rows_for_many)
+        self._trips = GroupCommit(self._rows_for_many)
 
     def rows(self, **values: Any) -> list[Row]:
         database = connections["default"]
         database.health_check_done = True  # a read is its own, which spares each request a round trip
         if database.vendor == "postgresql":
             # A transaction must see its own writes, and show them to no other thread.
-            return self._rows_for_many([values])[0] if database.in_atomic_block else self._trips.ask(values)
+            return (
+                self._rows_for_many([values])[0] if database.in_atomic_block else self._trips.submit(values)
+            )
         with database.cursor() as cursor:
             return cursor.execute(self._sql, values).fetchall()
 

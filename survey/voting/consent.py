@@ -1,8 +1,6 @@
-"""Consent is given to one version of a text. A new version is put to everybody again.
+"""Consent: the versions of a study's text, and enrolling the voters who agree to one.
 
-What a study asks of a newcomer, read in SQL: building the ORM's queries costs as much as three votes.
-
-Consenting: as somebody new, again after a change, or to resume by panel id.
+Consent is given to one version. After a new version, everybody is asked again.
 """
 
 import secrets
@@ -14,11 +12,11 @@ from typing import Any, NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from survey.models import Answer, BackgroundQuestion, Consent, Panel, Recruit, Study, Voter
+from survey.models import Answer, BackgroundQuestion, Consent, Recruit, Study, Voter
 from survey.models.studies import LANGUAGES
 from survey.translations import (
     DEFAULT_CONSENT,
-    Worded,
+    Localised,
     carry_translations,
     is_correction,
     language_of,
@@ -26,9 +24,28 @@ from survey.translations import (
     translate,
 )
 from survey.voting import panels
-from survey.voting.errors import VotingError
+from survey.voting.errors import VotingError, consent_changed, not_open
 from survey.voting.tokens import signature
-from survey.voting.voters import BrowserVoters, Identity, consent_changed, no_study, not_open
+from survey.voting.voters import BrowserVoters, Identity
+
+
+@dataclass(frozen=True)
+class ConsentRequest:
+    """What a participant sends when they agree."""
+
+    version: int | None = None  # of the consent text that was shown
+    language: str = ""
+    answers: Mapping[str, str] = field(default_factory=dict)  # by the background question's id
+    panel: Mapping[str, str] = field(default_factory=dict)  # the parameters of the link
+    retry_key: str = ""
+
+
+class Enrolment(NamedTuple):
+    """A voter, with the identity by which one browser knows them."""
+
+    voter: Voter
+    identity: Identity
+    is_new: bool = False
 
 
 def current_consent(study: Study) -> Consent:
@@ -40,7 +57,7 @@ def current_consent(study: Study) -> Consent:
 
 @transaction.atomic
 def revise_consent(study: Study, text: str | None = None) -> bool:
-    """Whether it made a new version. With no text, it takes in the study's translations as they are now."""
+    """Make a new version if the text or its translations have changed, and return whether it did."""
     locked = Study.objects.select_for_update(no_key=True).filter(pk=study.pk)
     study.refresh_from_db(fields=["consent_version"], from_queryset=locked)
     current = current_consent(study)
@@ -55,21 +72,22 @@ def revise_consent(study: Study, text: str | None = None) -> bool:
     return True
 
 
-def as_shown(consent: Consent, language: str) -> Worded:
+def translated_consent(consent: Consent, language: str) -> Localised:
+    """The consent text as a reader of this language sees it."""
     if language in consent.translations:
-        return Worded(consent.translations[language], language)
-    return Worded(consent.text, language_of(consent.study, consent.text))
+        return Localised(consent.translations[language], language)
+    return Localised(consent.text, language_of(consent.study, consent.text))
 
 
-def original_beside(consent: Consent, language: str) -> Worded | None:
-    """The current wording, to be shown under a translation that was made for an earlier one."""
+def original_if_outdated(consent: Consent, language: str) -> Localised | None:
+    """The original text, to show under a translation that was made for an earlier wording."""
     old = old_translation(consent.study, consent.text, language)
     if language not in consent.translations or old is None or is_correction(old.source, consent.text):
         return None
-    return Worded(consent.text, language_of(consent.study, consent.text))
+    return Localised(consent.text, language_of(consent.study, consent.text))
 
 
-def agree(voter: Voter, version: int, language: str) -> None:
+def _record_consent(voter: Voter, version: int, language: str) -> None:
     if voter.consent_version == version:
         return
     voter.earlier_consents = consents_of(voter) or None
@@ -78,7 +96,7 @@ def agree(voter: Voter, version: int, language: str) -> None:
 
 
 def consents_of(voter: Voter) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """List the version, time and language of each consent that a voter gave, oldest first."""
     if voter.consent_version is None or voter.consented_at is None:
         return voter.earlier_consents or []
     last = {
@@ -89,68 +107,24 @@ def consents_of(voter: Voter) -> list[dict[str, Any]]:
     return [*(voter.earlier_consents or []), last]
 
 
-def _translations(study: Study, text: str) -> dict[str, str]:
-    worded = {language: translate(study, text, language).text for language in LANGUAGES}
-    return {language: translated for language, translated in worded.items() if translated != text}
-
-
-STUDY = """
-    SELECT *, EXISTS (
-        SELECT 1 FROM survey_consent WHERE study_id = study.id AND version = study.consent_version
-    ) AS has_consent_text
-    FROM survey_study study WHERE slug = %s
-"""
-PANEL = "SELECT * FROM survey_panel WHERE study_id = %s"
-BACKGROUND = "SELECT * FROM survey_backgroundquestion WHERE study_id = %s ORDER BY id"
-
-
-class Terms(NamedTuple):
-    study: Study
-    panel: Panel | None
-    background: list[BackgroundQuestion]
-
-
-def read_terms(slug: str) -> Terms:
-    study = next(iter(Study.objects.raw(STUDY, [slug])), None)
-    if study is None:
-        raise no_study(slug)
-    if not study.has_consent_text:  # type: ignore[attr-defined]
-        current_consent(study)  # the default text is stored before anyone agrees to it
-    panel = next(iter(Panel.objects.raw(PANEL, [study.pk])), None)
-    return Terms(study, panel, list(BackgroundQuestion.objects.raw(BACKGROUND, [study.pk])))
-
-
-@dataclass(frozen=True)
-class Application:
-    version: int | None = None  # of the consent text that was shown
-    language: str = ""
-    answers: Mapping[str, str] = field(default_factory=dict)  # by the background question's id
-    panel: Mapping[str, str] = field(default_factory=dict)  # the parameters of the link
-    retry_key: str = ""
-
-
-class Enrolment(NamedTuple):
-    voter: Voter
-    identity: Identity
-    is_new: bool = False
-
-
-def enrol(terms: Terms, held: BrowserVoters, application: Application) -> Enrolment:
-    if application.version not in (None, terms.study.consent_version):
+def enrol(study: Study, known: BrowserVoters, submitted: ConsentRequest) -> Enrolment:
+    """Record the consent of a new voter, a returning one, or one who resumes by panel id."""
+    if submitted.version not in (None, study.consent_version):
         raise consent_changed()
+    current_consent(study)  # stores the default text before anyone agrees to it
     try:
-        enrolment = _find_or_create(terms, held, application)
+        enrolment = _find_or_create(study, known, submitted)
     except IntegrityError:  # a retry, or a second tab, got there first
-        enrolment = _find_or_create(terms, held, application)
-    agree(enrolment.voter, terms.study.consent_version, application.language)
-    if application.panel and (ids := panels.ids_of(enrolment.voter)):
-        panels.forget_decliner(terms.study, ids.participant_id)
+        enrolment = _find_or_create(study, known, submitted)
+    _record_consent(enrolment.voter, study.consent_version, submitted.language)
+    if submitted.panel and (ids := panels.ids_of(enrolment.voter)):
+        panels.forget_decliner(study, ids.participant_id)
     return enrolment
 
 
-def recognise(study: Study, held: BrowserVoters, ids: panels.PanelIds | None = None) -> Enrolment | None:
-    """The browser's voter who has the link's panel id or, if the link has none, its current voter."""
-    candidates = held.everybody if ids else filter(None, [held.current])
+def recognise(study: Study, known: BrowserVoters, ids: panels.PanelIds | None = None) -> Enrolment | None:
+    """Find the browser's voter who has this panel id or, with no id, its current voter."""
+    candidates = known.everybody if ids else filter(None, [known.current])
     if not (identities := {each.name: each for each in candidates}):
         return None
     voters = study.voters.filter(name__in=identities)
@@ -158,31 +132,35 @@ def recognise(study: Study, held: BrowserVoters, ids: panels.PanelIds | None = N
     return Enrolment(voter, identities[voter.name]) if voter else None
 
 
-def _find_or_create(terms: Terms, held: BrowserVoters, application: Application) -> Enrolment:
-    study, panel, _ = terms
-    ids = panels.read_ids(panel, application.panel)
-    if panel and ids and not panels.admits(panel, ids, application.panel):
-        ids, last = None, recognise(study, held)
+def _find_or_create(study: Study, known: BrowserVoters, submitted: ConsentRequest) -> Enrolment:
+    panel = panels.any_panel_of(study)
+    ids = panels.read_ids(panel, submitted.panel)
+    if panel and ids and not panels.admits(panel, ids, submitted.panel):
+        ids, last = None, recognise(study, known)
         if last and panels.ids_of(last.voter):
-            held = BrowserVoters()  # the link names somebody else
-    # The name follows from the key, so a retry after a lost reply finds the voter that it made.
-    key = f"{study.pk}:{ids and ids.participant_id}:{application.retry_key or secrets.token_hex(16)}"
+            known = BrowserVoters()  # the link names somebody else
+    # The id is derived from the retry key, so a retry after a lost reply finds the voter that it made.
+    key = f"{study.pk}:{ids and ids.participant_id}:{submitted.retry_key or secrets.token_hex(16)}"
     new = Identity(signature("enrolment", key.encode()).hex())
-    for voters in (held, BrowserVoters(new if application.retry_key else None)):
-        if known := recognise(study, voters, ids):
-            return known
+    for voters in (known, BrowserVoters(new if submitted.retry_key else None)):
+        if found := recognise(study, voters, ids):
+            return found
     if ids and (resumed := _resume(study, ids)):
         return resumed
     if study.state != Study.State.OPEN:
         raise not_open(study.state)
     if panel and panel.is_required and not ids:
         raise panels.no_panel_id(panel)
-    return Enrolment(_create(terms, new.name, ids, application), new, is_new=True)
+    return Enrolment(_create(study, new.name, ids, submitted), new, is_new=True)
 
 
 @transaction.atomic
 def _resume(study: Study, ids: panels.PanelIds) -> Enrolment | None:
-    """A panel id is no secret, so this browser gets a number of its own, and no say over others' votes."""
+    """Resume a panel's participant in a new browser.
+
+    A panel id is no secret, so the browser gets a number of its own, and reaches only the votes that it
+    casts.
+    """
     voters = study.voters.select_for_update(no_key=True, of=["self"])
     voter = voters.filter(recruit__study=study, recruit__participant_id=ids.participant_id).first()
     if voter is None:
@@ -192,10 +170,9 @@ def _resume(study: Study, ids: panels.PanelIds) -> Enrolment | None:
     return Enrolment(voter, Identity(voter.name, voter.resumptions))
 
 
-def _create(terms: Terms, name: str, ids: panels.PanelIds | None, application: Application) -> Voter:
-    study = terms.study
+def _create(study: Study, name: str, ids: panels.PanelIds | None, submitted: ConsentRequest) -> Voter:
     now, outcome = timezone.now(), earlier_outcome(study, ids)
-    answers = {} if outcome else _checked_answers(terms, application.answers)
+    answers = {} if outcome else _checked_answers(study, submitted.answers)
     if any(option in question.screening_out for question, option in answers.items()):
         outcome = Voter.Outcome.SCREENED_OUT
     voter = Voter(
@@ -203,11 +180,11 @@ def _create(terms: Terms, name: str, ids: panels.PanelIds | None, application: A
         name=name,
         consented_at=now,
         consent_version=study.consent_version,
-        language=application.language,
+        language=submitted.language,
         outcome=outcome,
         finished_at=now if outcome else None,
     )
-    # A transaction holds up SQLite's other writers from its start, and a lone statement needs none.
+    # A transaction blocks SQLite's other writers from its start, and a single statement needs none.
     with transaction.atomic() if answers or ids else nullcontext():
         voter.save()
         Answer.objects.bulk_create(
@@ -219,13 +196,13 @@ def _create(terms: Terms, name: str, ids: panels.PanelIds | None, application: A
 
 
 def earlier_outcome(study: Study, ids: panels.PanelIds | None) -> str:
-    """That of a recruit who was turned away, and has since been erased."""
+    """The outcome of a participant who was turned away and then erased; empty for anyone else."""
     earlier = ids and study.turned_away.filter(digest=panels.id_digest(study.pk, ids.participant_id)).first()
     return earlier.outcome if earlier else ""
 
 
-def _checked_answers(terms: Terms, given: Mapping[str, str]) -> dict[BackgroundQuestion, str]:
-    questions = {str(question.pk): question for question in terms.background}
+def _checked_answers(study: Study, given: Mapping[str, str]) -> dict[BackgroundQuestion, str]:
+    questions = {str(question.pk): question for question in study.background_questions.all()}
     if given.keys() - questions.keys():
         raise _bad_answer(f"The ids of the background questions are: {', '.join(questions) or 'none'}.")
     for key, question in questions.items():
@@ -236,3 +213,8 @@ def _checked_answers(terms: Terms, given: Mapping[str, str]) -> dict[BackgroundQ
 
 def _bad_answer(message: str) -> VotingError:
     return VotingError("invalid_answer", message, status=400, field="answers")
+
+
+def _translations(study: Study, text: str) -> dict[str, str]:
+    localised = {language: translate(study, text, language).text for language in LANGUAGES}
+    return {language: translated for language, translated in localised.items() if translated != text}

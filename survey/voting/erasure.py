@@ -1,7 +1,7 @@
-"""A voter's data: handing it over, and erasing it.
+"""Exporting and erasing one voter's data.
 
-`browser` limits both to what one of the voter's browsers gave. Whoever resumes with a known panel id, or
-uses it before its owner does, thus never reaches the other's data. Staff pass None, for everything.
+`browser` limits both to what one of the voter's browsers sent. So somebody who uses another's panel id,
+before or after its owner, never reaches the owner's data. Staff pass None, for everything.
 """
 
 import re
@@ -16,7 +16,7 @@ from django.utils import timezone
 from survey.db.clock import recent
 from survey.models import Consent, Erasure, Image, Quality, Question, Recruit, Study, TurnedAway, Vote, Voter
 from survey.models.images import credit_line
-from survey.voting.consent import as_shown, consents_of
+from survey.voting.consent import consents_of, translated_consent
 from survey.voting.panels import forget_decliner, id_digest, ids_of
 
 REST_BETWEEN_REFITS = timedelta(minutes=15)
@@ -31,6 +31,7 @@ def own_votes(voter: Voter, browser: int | None) -> QuerySet[Vote]:
 
 
 def owns_everything(voter: Voter, browser: int | None) -> bool:
+    """Whether all the data that remains of the voter came from this browser."""
     if browser is None:
         return True
     recruit = getattr(voter, "recruit", None)
@@ -39,9 +40,10 @@ def owns_everything(voter: Voter, browser: int | None) -> bool:
 
 
 def personal_data(voter: Voter, browser: int | None) -> dict[str, Any]:
+    """Collect what is stored about a voter, for them to download."""
     data: dict[str, Any] = {"study": voter.study.title, "voter": voter.name}
     if not browser:
-        data |= _given_on_arrival(voter)
+        data |= _enrolment_data(voter)
     if owns_everything(voter, browser):
         fields = ("outcome", "finished_at", "checks_answered", "checks_failed", "excluded")
         data |= {name: getattr(voter, name) for name in fields}
@@ -59,22 +61,25 @@ def personal_data(voter: Voter, browser: int | None) -> dict[str, Any]:
 
 
 def erase(voter: Voter, browser: int | None = None) -> None:
-    """The rows go now. Results that used them go when `begin_due_refits` has had them replaced.
+    """Delete a voter's rows now. Results that used their votes go once a refit has replaced them.
 
-    The voter's own rows go last, so that after a crash they can still ask again.
+    The voter's own rows go last, so that after a crash they can ask again.
     """
     erasing.send(Voter, voter=voter)
     for copy in _imported_copies(voter):
         if owns_everything(voter, browser):
             _erase_rows(copy, None)
         else:
-            _erase_share_of_copy(copy, voter, browser or 0)
+            _erase_one_browser_from_copy(copy, voter, browser or 0)
     _erase_rows(voter, browser)
 
 
 @transaction.atomic
 def begin_due_refits(**which_questions: int) -> None:
-    """The first erasure is refitted at once. Those that follow it wait, and then share one refit."""
+    """Start the refits that erasures have asked for.
+
+    The first starts at once. Erasures that follow it closely wait, and then share one refit.
+    """
     now = timezone.now()
     resting = Erasure.objects.exclude(begun_at=None).filter(
         recent("finished_at", REST_BETWEEN_REFITS)
@@ -92,7 +97,7 @@ def begin_due_refits(**which_questions: int) -> None:
 
 
 def _imported_copies(voter: Voter) -> list[Voter]:
-    """The same voter in other studies, brought there by an export. Only ids made here are sure to be so."""
+    """Find this voter in studies that imported an export. Only a random id made here is sure to match."""
     if voter.origin_id is not None or not RANDOM_ID.fullmatch(voter.name):
         return []
     others = list(Study.objects.exclude(pk=voter.study_id).values_list("pk", flat=True))
@@ -103,40 +108,43 @@ def _imported_copies(voter: Voter) -> list[Voter]:
 def _erase_rows(voter: Voter, browser: int | None) -> None:
     if not _lock(voter):
         return
-    _order_refits(own_votes(voter, browser))
+    _request_refits(own_votes(voter, browser))
     if owns_everything(voter, browser):
         if ids := ids_of(voter):
             _remember_if_turned_away(voter, ids.participant_id)
             forget_decliner(voter.study, ids.participant_id)
         voter.delete()
     else:
-        _erase_share(voter, browser or 0)
+        _erase_one_browser(voter, browser or 0)
     begin_due_refits(study=voter.study_id)
 
 
 @transaction.atomic
-def _erase_share_of_copy(copy: Voter, original: Voter, browser: int) -> None:
-    """An export does not say which browser cast a vote, so the votes are found by their ids."""
+def _erase_one_browser_from_copy(copy: Voter, original: Voter, browser: int) -> None:
+    """Erase one browser's votes from a copy. Exports do not name the browser, so this goes by vote id."""
     if not _lock(copy):
         return
     votes = copy.votes.filter(name__in=own_votes(original, browser).values("name"))
-    _order_refits(votes)
+    _request_refits(votes)
     votes.delete()
     Quality.objects.filter(voter=copy).delete()
     if browser == 0:
-        _erase_arrival(copy)
+        _erase_enrolment(copy)
     begin_due_refits(study=copy.study_id)
 
 
 def _lock(voter: Voter) -> bool:
-    """Holds back a vote under way. False if the voter has been erased already."""
+    """Lock the voter against new votes, and return False if they have been erased already."""
     for rows in (Study.objects.filter(pk=voter.study_id), Question.objects.filter(study=voter.study_id)):
         list(rows.select_for_update(no_key=True))  # in the order of `Study.mark_changed`
     return Voter.objects.select_for_update().filter(pk=voter.pk).exists()
 
 
-def _order_refits(votes: QuerySet[Vote]) -> None:
-    """Skips and repeats need no refit, but their erasure is noted too, since stored releases hold them."""
+def _request_refits(votes: QuerySet[Vote]) -> None:
+    """Record an `Erasure` for each question of these votes.
+
+    Skips and repeats need no refit, but are recorded too, since stored releases hold them.
+    """
     # A vote that is undone or excluded now may have counted before.
     once_counted = ~Q(choice=Vote.Choice.SKIP) & ~Q(void=Vote.REPEAT)
     # An imported vote's time says nothing of when it arrived here.
@@ -146,7 +154,7 @@ def _order_refits(votes: QuerySet[Vote]) -> None:
     starts = votes.values_list("question").annotate(first=Min(arrived, filter=once_counted), lowest=Min("pk"))
     for question, first, lowest in starts:
         now = timezone.now()
-        if first and first > now:  # the clock was set back, so no time tells which results came before
+        if first and first > now:  # the clock was set back, so any result may have used them
             first = datetime.fromtimestamp(0, UTC)
         Erasure.objects.create(
             question_id=question,
@@ -157,16 +165,16 @@ def _order_refits(votes: QuerySet[Vote]) -> None:
         Question.objects.filter(pk=question).update(revision=F("revision") + 1)
 
 
-def _erase_share(voter: Voter, browser: int) -> None:
+def _erase_one_browser(voter: Voter, browser: int) -> None:
     own_votes(voter, browser).delete()
     voter.flags.filter(browser=browser).delete()
     voter.offers.update(voter=None)  # all of them, since they do not say which browser was shown them
     Quality.objects.filter(voter=voter).delete()
     if browser == 0:
-        _erase_arrival(voter)
+        _erase_enrolment(voter)
 
 
-def _erase_arrival(voter: Voter) -> None:
+def _erase_enrolment(voter: Voter) -> None:
     voter.answers.all().delete()
     withdrawn = dict.fromkeys(("consent_version", "consented_at", "earlier_consents"))
     Voter.objects.filter(pk=voter.pk).update(**withdrawn)
@@ -182,7 +190,7 @@ def _remember_if_turned_away(voter: Voter, participant_id: str) -> None:
         )
 
 
-def _given_on_arrival(voter: Voter) -> dict[str, Any]:
+def _enrolment_data(voter: Voter) -> dict[str, Any]:
     texts, ids = {consent.version: consent for consent in voter.study.consents.all()}, ids_of(voter)
     return {
         "consents": [
@@ -195,8 +203,8 @@ def _given_on_arrival(voter: Voter) -> dict[str, Any]:
 
 
 def _wordings(consent: Consent, language: str) -> dict[str, str]:
-    """A translation comes with its original, since it may have been made for an earlier wording."""
-    shown = as_shown(consent, language).text
+    """The consent text as shown, with its original, since a translation may be of an earlier wording."""
+    shown = translated_consent(consent, language).text
     return {"text": shown} | ({"original": consent.text} if shown != consent.text else {})
 
 

@@ -1,4 +1,4 @@
-"""Ids that come from a panel, and the codes that go back to it."""
+"""Recruitment panels such as Prolific: the ids in their links, and the codes that go back to them."""
 
 import re
 from collections.abc import Mapping
@@ -29,6 +29,8 @@ class PanelIds(NamedTuple):
 
 
 class Exit(NamedTuple):
+    """A participant's completion code, and the address that takes it back to the panel."""
+
     code: str = ""
     url: str = ""
 
@@ -45,18 +47,18 @@ def any_panel_of(study: Study) -> Panel | None:
 
 
 def count_in_progress(study: Study) -> int:
-    """How many of the panel's participants have started lately and have no code yet."""
+    """Count the panel's participants who started within a day and have no code yet."""
     since = timezone.now() - ABANDONED_AFTER
     return study.recruits.filter(voter__outcome="", voter__consented_at__gt=since).count()
 
 
 def admission(study_id: int, ids: PanelIds) -> dict[str, str]:
-    """Proof that the consent page was shown to this participant, should the panel stop while they read it."""
+    """Sign that a participant was shown the consent page, in case the panel stops while they read it."""
     return {ADMISSION: signature("admission", f"{study_id}:{ids.participant_id}".encode()).hex()}
 
 
 def admits(panel: Panel, ids: PanelIds, parameters: Mapping[str, str]) -> bool:
-    """Whether the id is taken. A stopped panel takes only those of people who had started."""
+    """Whether the panel accepts this participant. A stopped one accepts only those who had started."""
     if not panel.stopped or admission(panel.study_id, ids).items() <= parameters.items():
         return True
     return panel.study.recruits.filter(participant_id=ids.participant_id).exists()
@@ -67,17 +69,17 @@ def note_decliner(study: Study, ids: PanelIds) -> None:
 
 
 def only_decliners(study: Study) -> QuerySet[Decliner]:
-    """Those who never took part. The others declined a new consent text, and are voters too."""
+    """The decliners who never took part. The others declined a new consent text, and are voters too."""
     return study.decliners.exclude(participant_id__in=study.recruits.values("participant_id"))
 
 
 def forget_decliner(study: Study, participant_id: str) -> bool:
-    """Whether there was one."""
+    """Delete a decliner's ids, and return whether there were any."""
     return study.decliners.filter(participant_id=participant_id).delete()[0] > 0
 
 
 def read_ids(panel: Panel | None, parameters: Mapping[str, str]) -> PanelIds | None:
-    """From the parameters of the link by which somebody came."""
+    """Read the panel's ids from the parameters of a link."""
     if panel is None:
         return None
     names = panel.participant_parameter, panel.session_parameter, panel.study_parameter
@@ -93,9 +95,9 @@ def no_panel_id(panel: Panel) -> VotingError:
 
 
 def exit_for(study: Study, outcome: str, ids: PanelIds | None) -> Exit:
-    """Empty unless somebody from the panel has reached an outcome that has a code.
+    """Find the code for a participant's outcome. It is empty if they have none, or came from no panel.
 
-    A participant gets the code that stood when they joined, since that is the one their panel expects.
+    They get the code that was set when they joined, since that is the one their panel expects.
     """
     if not (outcome and ids and (panel := any_panel_of(study))):
         return Exit()
@@ -120,4 +122,5 @@ def ids_of(voter: Voter) -> PanelIds | None:
 
 
 def id_digest(study_id: int, participant_id: str) -> str:
+    """Hash a panel id, so that it can be recognised after it has been erased."""
     return signature("panel id", f"{study_id}:{participant_id}".encode()).hex()

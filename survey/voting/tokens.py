@@ -1,4 +1,4 @@
-"""A pair's token names it, so that the pair which follows a vote needs no write of its own."""
+"""Signatures, and the signed token that carries a pair to the browser and back, so that it needs no row."""
 
 import base64
 import hashlib
@@ -14,10 +14,12 @@ from django.conf import settings
 from survey.voting.errors import VotingError
 
 SIGNATURE_BYTES = 16
+LAYOUT = struct.Struct(">QQQBQ6sHH")  # the fields of a `Pair`
+RANDOM, REDO = 1, 2  # bits of the fourth field
 
 
 def signature(purpose: str, message: bytes) -> bytes:
-    """A keyed hash over bytes, which keeps tokens short and costs a vote next to nothing."""
+    """Sign a message with a keyed hash, which is shorter and quicker than `django.core.signing`."""
     return hashlib.blake2b(
         message, key=_key(settings.SECRET_KEY, purpose), digest_size=SIGNATURE_BYTES
     ).digest()
@@ -28,12 +30,10 @@ def _key(secret: str, purpose: str) -> bytes:
     return hashlib.sha256(f"{purpose}:{secret}".encode()).digest()
 
 
-LAYOUT = struct.Struct(">QQQBQ6sHH")
-RANDOM, REDO = 1, 2  # bits of the fourth field
-
-
 @dataclass(frozen=True, slots=True)
 class Pair:
+    """Two images as they were served to one voter."""
+
     question_id: int
     left_id: int
     right_id: int
@@ -59,16 +59,16 @@ class Pair:
 
     @property
     def vote_name(self) -> str:
-        """Time first, so that new votes land together in the unique index."""
+        """The id of its vote. The time comes first, so that new votes are neighbours in the index."""
         return f"v{self.served_ms:011x}{self.nonce.hex()}"
 
     @property
-    def earns_next(self) -> bool:
-        """Whether a vote on it accounts for the next pair. The other kinds of token can be had at will."""
+    def is_ordinary(self) -> bool:
+        """Whether it is no check, repeat or redo. A voter can get tokens of those kinds at will."""
         return not (self.check or self.repeat or self.is_redo)
 
     def again(self) -> "Pair":
-        """The same images after an undo. Repeating the undo gives the same token, and so no second vote."""
+        """Make the pair that follows an undo. A repeated undo gives the same one, and so no second vote."""
         return replace(self, nonce=signature("undo", self.nonce)[:6], is_redo=True)
 
 
@@ -91,6 +91,7 @@ def sign_pair(pair: Pair, voter_name: str) -> str:
 
 
 def read_pair(token: str, voter_name: str) -> Pair:
+    """Decode a token, and refuse it unless it was signed for this voter."""
     try:
         content = base64.urlsafe_b64decode(token + "==")
     except ValueError:

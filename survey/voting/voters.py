@@ -1,11 +1,8 @@
-"""A voter is a random id in a signed cookie, one cookie for each study.
+"""Who is voting: the cookies that name a voter, and how far that voter has come.
 
-When somebody else consents in the same browser, the voter before them moves to a second cookie. So no vote of
-theirs that was still waiting is lost, and they can still erase their data.
-
-Everything that a voter's request needs to know, in one query.
-
-How far a voter has come. Votes are counted only when a quota or a check needs it.
+A voter is a random id in a signed cookie, one for each study. When somebody else consents in the same
+browser, the earlier voter moves to a second cookie. Their waiting votes can then still be sent, and they can
+still erase their data.
 """
 
 import hmac
@@ -18,20 +15,50 @@ from django.utils import timezone
 
 from survey.db.statements import Statement
 from survey.models import Study, Vote, Voter
-from survey.voting.errors import VotingError
+from survey.voting.errors import VotingError, consent_changed, no_study, no_voter, not_open
 from survey.voting.tokens import Pair, signature
 
 COOKIE_SECONDS = 365 * 24 * 3600
-MOST_EARLIER = 60  # about half of what one cookie can hold
+MAX_EARLIER_VOTERS = 60  # about half of what one cookie can hold
+
+# Every vote runs these, and the ORM would take longer to build them than the database to run them.
+CONTEXTS = Statement(
+    "contexts",
+    """
+    SELECT voter.id, voter.name, voter.consent_version = study.consent_version,
+           voter.outcome, voter.checks_answered, voter.checks_failed,
+           study.id, study.state, study.images_revision, COALESCE(study.quota, 0), COALESCE(study.repeats, 0),
+           COALESCE(study.attention_checks, 0), COALESCE(study.attention_failures, 0),
+           question.id, question.key, question.text, question.retired, question.scores_file
+    FROM survey_study study
+    JOIN survey_question question ON question.study_id = study.id
+    LEFT JOIN survey_voter voter ON voter.study_id = study.id AND voter.name = %(name)s
+    WHERE study.slug = %(slug)s
+    """,
+    name="text",
+    slug="text",
+)
+TALLIES = Statement(
+    "tallies",
+    f"""
+    SELECT question_id,
+           COUNT(*) FILTER (WHERE choice <> {Vote.Choice.SKIP.value}),
+           COUNT(*) FILTER (WHERE void <> '')
+    FROM survey_vote WHERE voter_id = %(voter)s AND void IN ('', '{Vote.REPEAT}') GROUP BY question_id
+    """,
+    voter="bigint",
+)
 
 
 class Identity(NamedTuple):
+    """A voter's id, and which of their browsers this is: 0 for the first."""
+
     name: str
     browser: int = 0
 
 
 class BrowserVoters(NamedTuple):
-    """The voters whom one browser has been in a study."""
+    """The voters who have used one browser in a study."""
 
     current: Identity | None = None
     earlier: tuple[Identity, ...] = ()  # the latest first
@@ -42,19 +69,19 @@ class BrowserVoters(NamedTuple):
 
     def switched_to(self, identity: Identity) -> "BrowserVoters":
         others = [each for each in self.everybody if each.name != identity.name]
-        return BrowserVoters(identity, tuple(others[:MOST_EARLIER]))
+        return BrowserVoters(identity, tuple(others[:MAX_EARLIER_VOTERS]))
 
     def handed_over(self) -> "BrowserVoters":
-        return BrowserVoters(None, self.everybody[:MOST_EARLIER])
+        return BrowserVoters(None, self.everybody[:MAX_EARLIER_VOTERS])
 
     def without(self, *erased: Identity) -> "BrowserVoters":
-        """Nobody takes the place of an erased current voter, who would then see that person's data."""
+        """Drop erased voters. No earlier one becomes current: the visitor would see their data."""
         current = None if self.current in erased else self.current
         return BrowserVoters(current, tuple(each for each in self.earlier if each not in erased))
 
 
 def identity_in(cookies: Mapping[str, str], slug: str) -> Identity | None:
-    """The browser's current voter."""
+    """Read the browser's current voter from its cookies."""
     return next(iter(_identities(cookies.get(cookie_name(slug), ""), slug)), None)
 
 
@@ -67,7 +94,7 @@ def voters_in(cookies: Mapping[str, str], slug: str) -> BrowserVoters:
 
 
 def remember(response: HttpResponseBase, slug: str, voters: BrowserVoters, before: BrowserVoters) -> None:
-    """Sets the cookies that hold `voters`, in a browser that sent those of `before`."""
+    """Set the cookies for `voters`. `before` is what the browser sent."""
     _set_cookie(response, cookie_name(slug), slug, (voters.current,) if voters.current else ())
     if voters.earlier or before.earlier:
         _set_cookie(response, _earlier_name(slug), slug, voters.earlier)
@@ -107,26 +134,8 @@ def _signed(slug: str, content: str) -> str:
     return f"{content}.{signature('voter cookie', f'{slug}:{content}'.encode()).hex()}"
 
 
-SEATS = Statement(
-    "seats",
-    """
-    SELECT voter.id, voter.name, voter.consent_version = study.consent_version,
-           voter.outcome, voter.checks_answered, voter.checks_failed,
-           study.id, study.state, study.images_revision, COALESCE(study.quota, 0), COALESCE(study.repeats, 0),
-           COALESCE(study.attention_checks, 0), COALESCE(study.attention_failures, 0),
-           question.id, question.key, question.text, question.retired, question.scores_file
-    FROM survey_study study
-    JOIN survey_question question ON question.study_id = study.id
-    LEFT JOIN survey_voter voter ON voter.study_id = study.id AND voter.name = %(name)s
-    WHERE study.slug = %(slug)s
-    """,
-    name="text",
-    slug="text",
-)
-
-
-class Seat(NamedTuple):
-    """One voter before one question. A setting that is off is 0."""
+class VoterContext(NamedTuple):
+    """What a request needs to know of a voter, their study and one question. Unset limits are 0."""
 
     browser: int
     voter_id: int
@@ -148,119 +157,96 @@ class Seat(NamedTuple):
     question_retired: bool
     scores_file: str
 
-    def require_welcome(self) -> None:
+    def check_open_and_consented(self) -> None:
         if self.state != Study.State.OPEN:
             raise not_open(self.state)
         if not self.consent_is_current:
             raise consent_changed()
 
 
-def find_seats(slug: str, identity: Identity | None) -> list[Seat]:
+def read_contexts(slug: str, identity: Identity | None) -> list[VoterContext]:
+    """Read a voter's context for each question of a study, in one query."""
     name, browser = identity or (None, 0)
-    seats = [Seat(browser, *row) for row in SEATS.rows(name=name, slug=slug)]
-    seats.sort(key=lambda seat: seat.question_id)
-    if not seats:
+    contexts = [VoterContext(browser, *row) for row in CONTEXTS.rows(name=name, slug=slug)]
+    contexts.sort(key=lambda context: context.question_id)
+    if not contexts:
         raise no_study(slug)
-    if seats[0].voter_id is None:
+    if contexts[0].voter_id is None:
         raise no_voter()
-    return seats
-
-
-def no_study(slug: str) -> VotingError:
-    return VotingError("not_found", f"There is no study “{slug}”.", status=404)
-
-
-def no_voter() -> VotingError:
-    return VotingError("no_voter", "Consent first: POST voters/, and send back its cookie.", status=403)
-
-
-def not_open(state: str) -> VotingError:
-    wording = "not open yet" if state == Study.State.DRAFT else state
-    return VotingError("not_open", f"This study is {wording}.", status=409)
-
-
-def consent_changed() -> VotingError:
-    message = "The consent text has changed. Show the new one, and POST voters/ again."
-    return VotingError("consent_changed", message, status=409)
-
-
-TALLIES = Statement(
-    "tallies",
-    f"""
-    SELECT question_id,
-           COUNT(*) FILTER (WHERE choice <> {Vote.Choice.SKIP.value}),
-           COUNT(*) FILTER (WHERE void <> '')
-    FROM survey_vote WHERE voter_id = %(voter)s AND void IN ('', '{Vote.REPEAT}') GROUP BY question_id
-    """,
-    voter="bigint",
-)
+    return contexts
 
 
 class Tally(NamedTuple):
-    votes: int = 0  # repeats are among them, so that nothing tells a voter which they are; skips are not
+    votes: int = 0  # without skips, but with repeats, so that the count does not give them away
     repeats: int = 0
 
 
-class Visit:
-    """One voter before all the questions of a study, for the length of one request."""
+class VoterProgress:
+    """A voter's progress over all the questions of a study, for the length of one request.
 
-    def __init__(self, seats: list[Seat]) -> None:
-        self.seats = seats
-        self.asked = [seat for seat in seats if not seat.question_retired]
-        self.goal = seats[0].quota * len(self.asked)
+    Their votes are counted only when a quota, a check or a repeat needs the count.
+    """
+
+    def __init__(self, contexts: list[VoterContext]) -> None:
+        self.contexts = contexts
+        self.asked = [context for context in contexts if not context.question_retired]
+        self.goal = contexts[0].quota * len(self.asked)
         self.is_out_of_pairs = False  # the attention checks that remain are then due at once
         self._counted: dict[int, Tally] | None = None
 
     @property
     def identity(self) -> Identity:
-        return Identity(self.seats[0].voter_name, self.seats[0].browser)
+        return Identity(self.contexts[0].voter_name, self.contexts[0].browser)
 
-    def seat_for_key(self, key: str | None) -> Seat:
-        for seat in self.asked:
-            if not key or seat.question_key == key:
-                return seat
+    def context_for_key(self, key: str | None) -> VoterContext:
+        """Find the question with this key among those still asked, or with no key the first."""
+        for context in self.asked:
+            if not key or context.question_key == key:
+                return context
         raise VotingError("not_found", f"The study asks no question “{key}”.", status=404, field="question")
 
-    def seat_for_id(self, question_id: int) -> Seat:
-        for seat in self.seats:
-            if seat.question_id == question_id:
-                return seat
+    def context_for_id(self, question_id: int) -> VoterContext:
+        for context in self.contexts:
+            if context.question_id == question_id:
+                return context
         message = "This token's question is not in this study."
         raise VotingError("invalid_token", message, status=400, field="token")
 
-    def tally(self, seat: Seat) -> Tally:
-        return self._tallies.get(seat.question_id, Tally())
+    def tally(self, context: VoterContext) -> Tally:
+        return self._tallies.get(context.question_id, Tally())
 
     def total(self) -> int:
-        return sum(self.tally(seat).votes for seat in self.asked)
+        return sum(self.tally(context).votes for context in self.asked)
 
-    def is_full(self, seat: Seat) -> bool:
-        return bool(seat.quota) and self.tally(seat).votes >= seat.quota
+    def has_met_quota(self, context: VoterContext) -> bool:
+        return bool(context.quota) and self.tally(context).votes >= context.quota
 
     def has_checks_left(self) -> bool:
-        seat = self.seats[0]
-        return not seat.outcome and seat.checks_answered < seat.attention_checks
+        context = self.contexts[0]
+        return not context.outcome and context.checks_answered < context.attention_checks
 
-    def add(self, seat: Seat, pair: Pair, choice: str) -> None:
-        """Takes in a vote cast since the count, which saves counting again."""
+    def add(self, context: VoterContext, pair: Pair, choice: str) -> None:
+        """Add a new vote to the tally, which saves counting again."""
         if self._counted is not None:
-            votes, repeats = self.tally(seat)
-            self._tallies[seat.question_id] = Tally(votes + (choice != "skip"), repeats + bool(pair.repeat))
+            votes, repeats = self.tally(context)
+            self._tallies[context.question_id] = Tally(
+                votes + (choice != "skip"), repeats + bool(pair.repeat)
+            )
 
     def complete_if_done(self) -> None:
-        if self.goal and all(map(self.is_full, self.asked)) and not self.has_checks_left():
+        if self.goal and all(map(self.has_met_quota, self.asked)) and not self.has_checks_left():
             self.complete()
 
     def complete(self) -> None:
-        """For good: no later undo, or higher quota, takes back what was earned."""
-        if not self.seats[0].outcome:
-            voter = Voter.objects.filter(pk=self.seats[0].voter_id, outcome="")
+        """Mark the voter as completed. No later undo or higher quota takes that back."""
+        if not self.contexts[0].outcome:
+            voter = Voter.objects.filter(pk=self.contexts[0].voter_id, outcome="")
             voter.update(outcome=Voter.Outcome.COMPLETED, finished_at=timezone.now())
 
     @property
     def _tallies(self) -> dict[int, Tally]:
         # Not a cached_property, whose one lock in Python 3.11 has each thread wait for the others' queries.
         if self._counted is None:
-            rows = TALLIES.rows(voter=self.seats[0].voter_id)
+            rows = TALLIES.rows(voter=self.contexts[0].voter_id)
             self._counted = {question: Tally(*counts) for question, *counts in rows}
         return self._counted

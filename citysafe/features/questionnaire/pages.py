@@ -26,7 +26,7 @@ from scoring.base.errors import InputError
 from survey.models import BackgroundQuestion, Question, Study
 from survey.models.images import credit_line, photo_url
 from survey.models.studies import LANGUAGES
-from survey.voting.consent import as_shown, current_consent
+from survey.voting.consent import current_consent, translated_consent
 from survey.voting.pairs import TURN_WITHOUT_QUOTA
 from survey.voting.votes import INSTRUCTIONS
 
@@ -156,7 +156,7 @@ def _parts_of_rows(parts: dict[str, forms.SurveyPart], prefix: str, rows: Iterab
 
 def _languages_without_consent(study: Study) -> list[str]:
     consent = current_consent(study)
-    return [name for code, name in LANGUAGES.items() if as_shown(consent, code).language != code]
+    return [name for code, name in LANGUAGES.items() if translated_consent(consent, code).language != code]
 
 
 def _versions(study: Study) -> list[tuple[Any, int]]:

@@ -26,9 +26,9 @@ class Translation(Prose):
 
     def __init__(self, study: Study, source: str, language: str) -> None:
         self.source, self.language, self.old = source, language, old_translation(study, source, language)
-        worded = translate(study, source, language)
-        self.is_in_use = worded.text != source or worded.language == language
-        value = self.old.text if self.old else worded.text * self.is_in_use
+        localised = translate(study, source, language)
+        self.is_in_use = localised.text != source or localised.language == language
+        value = self.old.text if self.old else localised.text * self.is_in_use
         is_long = (
             len(source) > 2 * LONGEST_OPTION or len(value) > 4 * LONGEST_OPTION or "\n" in source + value
         )

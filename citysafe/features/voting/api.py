@@ -16,14 +16,14 @@ from citysafe.api.access import QuestionQuery, checked
 from citysafe.api.errors import ERRORS, error_response
 from citysafe.features.voting.limits import count_call, count_consent
 from citysafe.web.express import express
-from survey.models import Flag, Voter
+from survey.models import Flag, Study, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
-from survey.voting.consent import Application, enrol, read_terms
-from survey.voting.errors import VotingError
-from survey.voting.pairs import next_pair, serve_again, standing
+from survey.voting.consent import ConsentRequest, enrol
+from survey.voting.errors import VotingError, no_study
+from survey.voting.pairs import next_pair, serve_pair, standing
 from survey.voting.tokens import Pair, read_pair
-from survey.voting.voters import Visit, find_seats
+from survey.voting.voters import VoterProgress, read_contexts
 from survey.voting.votes import CHOICES, cast_vote, flag_image, undo_vote
 
 JSON = "application/json"
@@ -157,15 +157,17 @@ class Voters(VoterView):
     )
     def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Consent, and get the voter cookie. With a cookie or a known panel id: 200, and the same voter."""
-        terms = read_terms(slug)
+        study = Study.objects.select_related("panel").filter(slug=slug).first()
+        if study is None:
+            raise no_study(slug)
         body = checked(ConsentSerializer, json_body(request))
         del body["consent"]
         count_consent(request, slug)
-        held = voters.voters_in(request.COOKIES, slug)
-        _, identity, is_new = enrol(terms, held, Application(**body))
-        votes = 0 if is_new else Visit(find_seats(slug, identity)).total()
+        known = voters.voters_in(request.COOKIES, slug)
+        _, identity, is_new = enrol(study, known, ConsentRequest(**body))
+        votes = 0 if is_new else VoterProgress(read_contexts(slug, identity)).total()
         response = reply({"votes": votes}, 201 if is_new else 200)
-        voters.remember(response, slug, held.switched_to(identity), held)
+        voters.remember(response, slug, known.switched_to(identity), known)
         return response
 
 
@@ -173,17 +175,17 @@ class Standing(VoterView):
     @extend_schema(parameters=[OnlyQuestionQuery], responses={200: StandingSerializer, **ERRORS})
     def get(self, request: HttpRequest, slug: str) -> HttpResponse:
         """How far this voter has come, which question to put to them next, and the code they have earned."""
-        return reply(standing(_visit(request, slug), request.GET.get("question")))
+        return reply(standing(_progress(request, slug), request.GET.get("question")))
 
 
 class Pairs(VoterView):
     @extend_schema(parameters=[QuestionQuery], responses={200: PairSerializer, 204: None, **ERRORS})
     def get(self, request: HttpRequest, slug: str) -> HttpResponse:
         """A new pair each time. 204 when this voter has met the quota, or judged every pair."""
-        visit = _visit(request, slug)
-        seat = visit.seat_for_key(request.GET.get("question"))
-        seat.require_welcome()
-        pair = next_pair(visit, seat)
+        progress = _progress(request, slug)
+        context = progress.context_for_key(request.GET.get("question"))
+        context.check_open_and_consented()
+        pair = next_pair(progress, context)
         return reply(pair, 200 if pair else 204)
 
 
@@ -191,13 +193,13 @@ class Votes(VoterView):
     @extend_schema(request=VoteSerializer, responses={200: NextSerializer, 201: NextSerializer, **ERRORS})
     def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Cast a vote. The same token again gives 200, and still one vote."""
-        visit, pair, body = _answered(request, slug, VoteSerializer)
-        is_new = cast_vote(visit, pair, body["choice"], body.get("response_ms"))
+        progress, pair, body = _read_answer(request, slug, VoteSerializer)
+        is_new = cast_vote(progress, pair, body["choice"], body.get("response_ms"))
         if pair.check:
-            visit = _visit(request, slug, visit.identity)  # the answer may have ended it
-        visit.complete_if_done()
-        seat = visit.seat_for_id(pair.question_id)
-        following = next_pair(visit, seat, planned=True, earned=is_new and pair.earns_next)
+            progress = _progress(request, slug, progress.identity)  # the answer may have ended it
+        progress.complete_if_done()
+        context = progress.context_for_id(pair.question_id)
+        following = next_pair(progress, context, with_checks=True, after_new_vote=is_new and pair.is_ordinary)
         return reply({"next": following}, 201 if is_new else 200)
 
 
@@ -205,37 +207,37 @@ class Undo(VoterView):
     @extend_schema(request=TokenSerializer, responses={200: PairSerializer, **ERRORS})
     def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Undo a vote, and get the same two images under a new token. Safe to repeat."""
-        visit, pair, _ = _answered(request, slug, TokenSerializer)
-        seat = visit.seat_for_id(pair.question_id)
-        return reply(serve_again(seat, undo_vote(seat, pair)))
+        progress, pair, _ = _read_answer(request, slug, TokenSerializer)
+        context = progress.context_for_id(pair.question_id)
+        return reply(serve_pair(context, undo_vote(context, pair)))
 
 
 class Flags(VoterView):
     @extend_schema(request=FlagSerializer, responses={200: NextSerializer, **ERRORS})
     def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Report a photo of a pair, and get another pair in its place. This voter never sees it again."""
-        visit, pair, body = _answered(request, slug, FlagSerializer)
-        seat = visit.seat_for_id(pair.question_id)
-        flag_image(seat, pair, body["side"], body["reason"])
-        return reply({"next": next_pair(visit, seat)})
+        progress, pair, body = _read_answer(request, slug, FlagSerializer)
+        context = progress.context_for_id(pair.question_id)
+        flag_image(context, pair, body["side"], body["reason"])
+        return reply({"next": next_pair(progress, context)})
 
 
-def _visit(request: HttpRequest, slug: str, identity: voters.Identity | None = None) -> Visit:
+def _progress(request: HttpRequest, slug: str, identity: voters.Identity | None = None) -> VoterProgress:
     if identity := identity or voters.identity_in(request.COOKIES, slug):
         count_call(request, slug, identity)
-    return Visit(find_seats(slug, identity))
+    return VoterProgress(read_contexts(slug, identity))
 
 
-def _answered(
+def _read_answer(
     request: HttpRequest, slug: str, serializer: type[TokenSerializer]
-) -> tuple[Visit, Pair, dict[str, Any]]:
+) -> tuple[VoterProgress, Pair, dict[str, Any]]:
     content = json_body(request)
-    visit = _visit(request, slug, _earlier_voter_served(request, slug, content))
+    progress = _progress(request, slug, _earlier_voter_of_token(request, slug, content))
     body = checked(serializer, content)
-    return visit, read_pair(body["token"], visit.seats[0].voter_name), body
+    return progress, read_pair(body["token"], progress.contexts[0].voter_name), body
 
 
-def _earlier_voter_served(request: HttpRequest, slug: str, content: Any) -> voters.Identity | None:
+def _earlier_voter_of_token(request: HttpRequest, slug: str, content: Any) -> voters.Identity | None:
     """Whose pair it is, if it was still waiting in the browser when somebody else consented there."""
     token = content.get("token") if isinstance(content, dict) else None
     for identity in voters.earlier_in(request.COOKIES, slug) if isinstance(token, str) else ():

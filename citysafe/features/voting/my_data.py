@@ -21,7 +21,7 @@ from survey.models import Decliner, Study, Vote, Voter
 from survey.models.images import credit_line, source_link
 from survey.storage.renditions import THUMBNAIL_PX, Rendition
 from survey.voting import erasure, voters
-from survey.voting.consent import Enrolment, as_shown, original_beside
+from survey.voting.consent import Enrolment, original_if_outdated, translated_consent
 from survey.voting.panels import ids_of, only_decliners
 
 CREDITED_VOTES = 200
@@ -52,8 +52,8 @@ def _page(request: HttpRequest, study: Study) -> HttpResponse:
         votes=erasure.own_votes(voter, browser).count(),
         owns_everything=erasure.owns_everything(voter, browser),
         is_first_browser=browser == 0,
-        consent=consent and as_shown(consent, voter.language),
-        consent_original=consent and original_beside(consent, voter.language),
+        consent=consent and translated_consent(consent, voter.language),
+        consent_original=consent and original_if_outdated(consent, voter.language),
         **others,
     )
 
@@ -104,9 +104,9 @@ def data_file(voter: Voter, browser: int | None) -> JsonResponse:
 
 def _hand_over(request: HttpRequest, study: Study) -> HttpResponse:
     """Makes whoever comes next a new voter, even by the open link."""
-    held = voters.voters_in(request.COOKIES, study.slug)
+    known = voters.voters_in(request.COOKIES, study.slug)
     response = redirect(f"{reverse('vote', args=[study.slug])}?{PARAMETER}={active_language()}")
-    voters.remember(response, study.slug, held.handed_over(), held)
+    voters.remember(response, study.slug, known.handed_over(), known)
     return response
 
 
@@ -129,9 +129,9 @@ def _erase(request: HttpRequest, study: Study) -> HttpResponse | None:
     is_whole = all(erasure.owns_everything(each.voter, each.identity.browser) for each in leaving)
     for each in leaving:
         erasure.erase(each.voter, each.identity.browser)
-    held = voters.voters_in(request.COOKIES, study.slug)
+    known = voters.voters_in(request.COOKIES, study.slug)
     response = _to("erased" if is_whole else "erased-in-part", request, study)
-    voters.remember(response, study.slug, held.without(*(each.identity for each in leaving)), held)
+    voters.remember(response, study.slug, known.without(*(each.identity for each in leaving)), known)
     return response
 
 

@@ -18,9 +18,15 @@ from citysafe.features.voting.languages import (
 from citysafe.features.voting.limits import count_consent
 from survey.models import Study, Voter
 from survey.studies import has_two_photos
-from survey.translations import Worded, translate
+from survey.translations import Localised, translate
 from survey.voting import panels
-from survey.voting.consent import as_shown, current_consent, earlier_outcome, original_beside, recognise
+from survey.voting.consent import (
+    current_consent,
+    earlier_outcome,
+    original_if_outdated,
+    recognise,
+    translated_consent,
+)
 from survey.voting.errors import TooManyError, VotingError
 from survey.voting.voters import remember, voters_in
 from survey.voting.votes import INSTRUCTIONS
@@ -33,12 +39,12 @@ def vote(request: HttpRequest, study: Study) -> HttpResponse:
         ids = panels.read_ids(panels.any_panel_of(study), request.GET.dict())
     except VotingError:
         return show(request, study, "stopped.html", status=400, reason="link")
-    held = voters_in(request.COOKIES, study.slug)
-    visitor = recognise(study, held, ids)
+    known = voters_in(request.COOKIES, study.slug)
+    visitor = recognise(study, known, ids)
     voter = visitor.voter if visitor else None
     resumed = study.recruits.filter(participant_id=ids.participant_id).first() if ids else None
     if reason := _reason_to_stop(study, voter or (resumed.voter if resumed else None), ids):
-        return show(request, study, "stopped.html", reason=reason, has_other_voter=bool(held.current))
+        return show(request, study, "stopped.html", reason=reason, has_other_voter=bool(known.current))
     is_known = bool(voter or resumed or earlier_outcome(study, ids))
     context = ballot_context(request, study, ask_background=not is_known)
     is_welcome = voter is not None and (voter.consent_version == study.consent_version or bool(voter.outcome))
@@ -46,8 +52,8 @@ def vote(request: HttpRequest, study: Study) -> HttpResponse:
     context["settings"] |= {"returning": is_welcome, "panel": link}
     flags = {"returning": is_welcome, "asking_again": bool(voter), "may_decline": bool(ids)}
     response = show(request, study, "vote.html", **context, **flags)
-    if visitor and visitor.identity != held.current:  # back at a computer that somebody else has used since
-        remember(response, study.slug, held.switched_to(visitor.identity), held)
+    if visitor and visitor.identity != known.current:  # back at a computer that somebody else has used since
+        remember(response, study.slug, known.switched_to(visitor.identity), known)
     return response
 
 
@@ -70,7 +76,7 @@ def show(
 ) -> HttpResponse:
     frame = {
         "study": study,
-        "title": _worded(study, study.title),
+        "title": _localised(study, study.title),
         "languages": language_links(request),
         "query": query_with(request),
     }
@@ -82,21 +88,21 @@ def ballot_context(request: HttpRequest, study: Study, *, ask_background: bool) 
     questions = [each for each in study.questions.filter(retired=False) if only in ("", each.key)]
     if not questions:
         raise Http404
-    wordings = {question.text: _worded(study, question.text) for question in questions}
-    instructions = {text: Worded(gettext(text), active_language()) for text in INSTRUCTIONS.values()}
+    wordings = {question.text: _localised(study, question.text) for question in questions}
+    instructions = {text: Localised(gettext(text), active_language()) for text in INSTRUCTIONS.values()}
     background = [
         {
             "question": question,
-            "text": _worded(study, question.text),
-            "options": [(option, _worded(study, option)) for option in question.options],
+            "text": _localised(study, question.text),
+            "options": [(option, _localised(study, option)) for option in question.options],
         }
         for question in (study.background_questions.all() if ask_background else [])
     ]
     consent = current_consent(study)
     return {
         "questions": list(wordings.values()),
-        "consent": as_shown(consent, active_language()),
-        "consent_original": original_beside(consent, active_language()),
+        "consent": translated_consent(consent, active_language()),
+        "consent_original": original_if_outdated(consent, active_language()),
         "goal": (study.quota or 0) * len(questions),
         "background": background,
         "settings": {
@@ -104,7 +110,7 @@ def ballot_context(request: HttpRequest, study: Study, *, ask_background: bool) 
             "questions": {question.key: question.text for question in questions},
             "version": study.consent_version,
             "language": active_language(),
-            "wordings": {text: worded._asdict() for text, worded in (wordings | instructions).items()},
+            "wordings": {text: localised._asdict() for text, localised in (wordings | instructions).items()},
         },
     }
 
@@ -131,5 +137,5 @@ def _is_asked_to_consent(study: Study, ids: panels.PanelIds) -> bool:
     return is_taking_part and not earlier_outcome(study, ids)
 
 
-def _worded(study: Study, text: str) -> Worded:
+def _localised(study: Study, text: str) -> Localised:
     return translate(study, text, active_language())

@@ -8,10 +8,10 @@ from django.db import IntegrityError, connection, transaction
 
 from survey import studies
 from survey.db import statements
-from survey.db.group_commit import SharedTrip
+from survey.db.group_commit import GroupCommit
 from survey.models import Vote
 from survey.voting import pairs, sampling, votes
-from survey.voting.votes import Ballot, deposit
+from survey.voting.votes import VoteRow, insert_vote
 from tests.builders import add_images, jpeg
 from tests.citysafe.features.voting.calls import Api
 from tests.servers import wait_for
@@ -27,41 +27,41 @@ def in_thread(function, *arguments):
 
 
 @pytest.fixture
-def ballot(transactional_db):
+def vote(transactional_db):
     study = studies.create_study("town")
     left, right = add_images(study, 2)
     voter = study.voters.create(name="somebody")
-    return Ballot(study.question().pk, "first", voter.pk, 0, left.pk, right.pk, 1, 900, False, "")
+    return VoteRow(study.question().pk, "first", voter.pk, 0, left.pk, right.pk, 1, 900, False, "")
 
 
-def together(trips, function, asks):
-    with ThreadPoolExecutor(len(asks)) as threads:
-        with trips._under_way:  # as during another thread's trip
-            results = [threads.submit(in_thread, function, ask) for ask in asks]
-            wait_for(lambda: len(trips._queue) == len(asks), "the threads to queue")
+def together(writer, function, rows):
+    with ThreadPoolExecutor(len(rows)) as threads:
+        with writer._writing:  # as during another thread's commit
+            results = [threads.submit(in_thread, function, row) for row in rows]
+            wait_for(lambda: len(writer._queue) == len(rows), "the threads to queue")
         return [result.result() for result in results]
 
 
-def deposit_together(batch):
-    return together(votes._commits, deposit, batch)
+def insert_together(batch):
+    return together(votes._vote_writer, insert_vote, batch)
 
 
-def test_votes_share_a_commit_and_a_token_sent_twice_is_new_once(ballot):
-    answers = deposit_together([ballot, ballot, ballot._replace(name="second", choice=-1)])
+def test_votes_share_a_commit_and_a_token_sent_twice_is_new_once(vote):
+    answers = insert_together([vote, vote, vote._replace(name="second", choice=-1)])
     assert (sorted(answers[:2]), answers[2]) == ([False, True], True)
     assert sorted(Vote.objects.values_list("name", "choice")) == [("first", 1), ("second", -1)]
     assert Vote.objects.values("voted_at").distinct().count() == 1
 
 
-def test_the_vote_of_a_voter_just_erased_fails_alone(ballot):
-    batch = [ballot, ballot._replace(name="erased", voter_id=10**6), ballot._replace(name="third")]
-    assert deposit_together(batch) == [True, "refused", True]
+def test_the_vote_of_a_voter_just_erased_fails_alone(vote):
+    batch = [vote, vote._replace(name="erased", voter_id=10**6), vote._replace(name="third")]
+    assert insert_together(batch) == [True, "refused", True]
     assert sorted(Vote.objects.values_list("name", flat=True)) == ["first", "third"]
 
 
-def test_a_vote_is_refused_inside_a_transaction_which_could_still_take_it_back(ballot):
+def test_a_vote_is_refused_inside_a_transaction_which_could_still_take_it_back(vote):
     with transaction.atomic(), pytest.raises(RuntimeError, match="cannot be nested"):
-        deposit(ballot)
+        insert_vote(vote)
     assert not Vote.objects.exists()
 
 
@@ -74,10 +74,10 @@ def test_voting_goes_on_while_a_large_study_is_read_again_but_not_on_a_retired_i
     voter.pair()
     reading, may_finish, read_pool = threading.Event(), threading.Event(), sampling._read_pool
 
-    def slow_read(seat):
+    def slow_read(context):
         reading.set()
         assert may_finish.wait(60)
-        return read_pool(seat)
+        return read_pool(context)
 
     monkeypatch.setattr(sampling, "_read_pool", slow_read)
     monkeypatch.setattr(sampling, "QUICK_TO_READ", 5)
@@ -102,7 +102,7 @@ def test_a_read_is_planned_again_as_it_is_used(study, monkeypatch):
 
 
 @pytest.mark.parametrize("options", ["", "?disable_server_side_cursors=true"])
-def test_voters_who_share_trips_to_postgresql_each_get_their_own_answers(new_site, postgres, redis, options):
+def test_voters_who_vote_at_once_on_postgresql_each_get_their_own_answers(new_site, postgres, redis, options):
     site = new_site(DATABASE_URL=postgres.new_database() + options, BROKER_URL=redis.url)
     for number in range(5):
         (site.folder / "photos").mkdir(exist_ok=True)
@@ -130,8 +130,8 @@ def test_a_pool_whose_images_have_gone_is_not_searched_with_a_query_for_each_pai
     kept = add_images(study, 40)[:2]
     voter = Api.voter(study)
     voter.pair()
-    last = sampling.dealers._kept[study.questions.get().pk][1]
-    monkeypatch.setattr(pairs, "dealer_for", lambda _: last)  # as while another thread reads the new pool
+    last = sampling.sources._kept[study.questions.get().pk][1]
+    monkeypatch.setattr(pairs, "source_for", lambda _: last)  # as while another thread reads the new pool
     study.images.exclude(pk__in=[image.pk for image in kept]).update(retired="blurred")
     study.mark_changed(images=True)
     with django_assert_max_num_queries(30):
@@ -142,13 +142,13 @@ def test_a_pool_whose_images_have_gone_is_not_searched_with_a_query_for_each_pai
         assert voter.get("pair/").status_code == 204
 
 
-def test_an_ask_that_cannot_be_sent_fails_nobody_else():
-    trip = SharedTrip(lambda asks: [int(ask) for ask in asks])
+def test_a_row_that_cannot_be_written_fails_nobody_else():
+    writer = GroupCommit(lambda rows: [int(row) for row in rows])
     with ThreadPoolExecutor(2) as threads:
-        with trip._under_way:
-            good = threads.submit(trip.ask, "1")
-            wait_for(lambda: len(trip._queue) == 1, "the first ask")
-            bad = threads.submit(trip.ask, "one")
-            wait_for(lambda: len(trip._queue) == 2, "the second ask")
+        with writer._writing:
+            good = threads.submit(writer.submit, "1")
+            wait_for(lambda: len(writer._queue) == 1, "the first row")
+            bad = threads.submit(writer.submit, "one")
+            wait_for(lambda: len(writer._queue) == 2, "the second row")
         assert good.result() == 1
         assert isinstance(bad.exception(), ValueError)
