@@ -1,8 +1,8 @@
 """Finding bursts of votes that lean for or against one area.
 
-A burst is an area and a time window whose votes go mostly one way, as the area's votes at other times do not.
-A scan of the plain outcomes proposes one. Scores fitted without that window then say what its pairs should
-have given, since the opponents may have changed.
+A burst is an area and a time window in which votes go mostly one way, unlike that area's votes at other
+times. A scan of the raw outcomes proposes a candidate. Since the opponents may have changed too, it is then
+tested against scores fitted without that window.
 """
 
 from collections.abc import Sequence
@@ -19,8 +19,9 @@ from scoring.votes import NOBODY, Votes
 
 # Outcomes run from -1 to 1. Honest crowds differ by the tolerance, as when one calls fewer ties.
 TOLERANCE, LEAST_LEAN, LEAST_VOTER_LEAN = 0.15, 0.25, 0.5
-DEVIATIONS, WORTH_A_FIT = 4.5, 4.0
-LEAST_VOTES, VARIANCE = 12, 0.7
+DEVIATIONS, WORTH_A_FIT = 4.5, 4.0  # standard errors: to report a burst, and to test a candidate
+LEAST_VOTES = 12
+VARIANCE = 0.7  # of one outcome
 STRENGTHS, LEAST_CHANCE = (0.4, 0.85), 0.15  # so that no one vote decides an outline
 BINS, MOST_CANDIDATES = 256, 8
 
@@ -31,7 +32,10 @@ def find_leaning(
     order: np.ndarray,
     districts: Sequence[np.ndarray] = (),
 ) -> list[Finding]:
-    """`order` lists the votes that have a time, earliest first. The others only help to fit the scores."""
+    """Find the bursts in a study's votes.
+
+    `order` lists the votes that have a time, earliest first. The others only help to fit the scores.
+    """
     if len(order) < 2 * LEAST_VOTES:
         return []
     areas, found = Areas(problem.places, districts), list[Finding]()
@@ -55,7 +59,7 @@ def find_leaning(
 
 
 def _chances(problem: Problem, fitted: np.ndarray) -> np.ndarray:
-    """That the left image wins, and that the right one does, for each vote."""
+    """Fit scores to the `fitted` votes, and predict every vote: the chances of left and of right, (2, n)."""
     fit = fit_scores(replace(problem, votes=problem.votes.take(fitted)))
     lead = fit.raw[problem.votes.left] - fit.raw[problem.votes.right]
     return expit(np.array([lead, -lead]) - fit.calibration.tie_threshold)
@@ -64,7 +68,10 @@ def _chances(problem: Problem, fitted: np.ndarray) -> np.ndarray:
 def _likeliest(
     votes: Votes, is_adaptive: np.ndarray, areas: Areas
 ) -> tuple[np.ndarray, np.ndarray, int] | None:
-    """An area, a window and a direction. Close pairs and random ones are each held to their own kind."""
+    """Scan for the strongest candidate: an area, a window and a direction.
+
+    Adaptive pairs are compared only with adaptive ones, and random pairs with random ones.
+    """
     if len(votes) < 2 * LEAST_VOTES:
         return None
     windows = Windows(len(votes), BINS)
@@ -91,7 +98,7 @@ def _likeliest(
 
 
 def _totals(votes: Votes, time_bin: np.ndarray, windows: Windows, areas: Areas) -> list[np.ndarray]:
-    """The votes on each area and the sum of their outcomes: in each window, and then at all times."""
+    """Count each area's votes and sum their outcomes, in each window and then over all time."""
     image, outcome = np.r_[votes.left, votes.right], np.r_[votes.outcome, -votes.outcome]
     by_bin = [areas.sums(image, np.tile(time_bin, 2), weight, windows.bins) for weight in (None, outcome)]
     return [*map(windows.sums, by_bin), *(each.sum(axis=0) for each in by_bin)]
@@ -104,6 +111,8 @@ def _deviations(gap: Any, count: Any, other_count: Any) -> Any:
 
 @dataclass(frozen=True)
 class _Candidate:
+    """A burst that the scan proposes: a `seed` area, a `window` of votes, and 1 for or -1 against."""
+
     votes: Votes
     chances: np.ndarray
     areas: Areas
@@ -112,24 +121,24 @@ class _Candidate:
     direction: int
 
     def burst(self) -> Finding | None:
-        """Tests it, fits its area and span to the votes, and names those of the voters who lean."""
+        """Test the candidate. If it holds, refine its area and span, and give the leaning voters' votes."""
         if not (self._is_surprising(self._sides(self.seed)) or self._is_surprising(self._sides_held_out())):
             return None
         area = self._outline(self._outline(self.seed, self.window), self.window)
         side = self._sides(area)
         rows = np.flatnonzero(side)
         rows = rows[best_run(self._gain(side, self._strength(area, self.window))[rows])]
-        each_unnamed_alone = np.where(self.votes.voter[rows] == NOBODY, -1 - rows, self.votes.voter[rows])
-        voter = np.unique(each_unnamed_alone, return_inverse=True)[1]
+        voter_or_own_key = np.where(self.votes.voter[rows] == NOBODY, -1 - rows, self.votes.voter[rows])
+        voter = np.unique(voter_or_own_key, return_inverse=True)[1]
         leans = np.bincount(voter, (side * self.votes.outcome)[rows]) >= LEAST_VOTER_LEAN * np.bincount(voter)
         return Finding(area, rows[leans[voter]]) if leans.any() else None
 
     def _sides(self, area: np.ndarray) -> np.ndarray:
-        """The outcome that the burst wants of each vote, or 0 where it wants none."""
+        """For each vote, the outcome that would serve the burst; 0 unless just one image is in the area."""
         return self.direction * (area[self.votes.left].astype(np.int64) - area[self.votes.right])
 
     def _sides_held_out(self) -> np.ndarray:
-        """The same for a closer outline, which is drawn from every other vote to test the rest."""
+        """`_sides` for a refined area, cross-fitted: each half of the votes outlines it for the other."""
         odd = np.arange(len(self.votes)) % 2 == 1
         return np.where(
             odd, *(self._sides(self._outline(self.seed, self.window & half)) for half in (~odd, odd))
@@ -151,7 +160,7 @@ class _Candidate:
         return float(np.clip(excess / max((1 - honest).sum(), 1), *STRENGTHS))
 
     def _gain(self, side: np.ndarray, strength: float) -> np.ndarray:
-        """The log likelihood ratio that each vote is from the burst's area and time."""
+        """Each vote's log likelihood ratio of belonging to the burst, against being honest."""
         honest = np.maximum(np.where(side > 0, *self.chances), LEAST_CHANCE)
         return np.log(1 - strength + strength * (side == self.votes.outcome) / honest)
 

@@ -1,7 +1,7 @@
 """Finding votes whose pairs were picked out from those that were served.
 
-Voters cannot choose what they are served. So the pairs that any class of voters answers should hold an area
-about as often as the pairs served at that time do, whatever the sampler favours and however people vote.
+Voters cannot choose what they are served. So an area should appear about as often in the pairs that any class
+of voters answers as in all the pairs served then, whatever the sampler favours and however people vote.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,19 +16,19 @@ from scoring.votes import NOBODY
 
 UNANSWERED, SKIPPED, TIED, DECIDED = range(4)
 
-# For each vote, and for a few more, a voter may skip so many pairs or leave so many unanswered. A page that
-# is reloaded leaves up to four.
-SKIPS_A_VOTE, UNANSWERED_A_VOTE, VOTES_IN_HAND = 3, 8, 4
-# Which answers count as picks, and how many times too often honest picks may hold an area. Skipping a third
-# of the pairs explains 1.5. The second test finds those who press Equal on the pairs that they do not want.
-# The last number takes the place of the second where the picks also go one way, as other people's do not.
+# Each vote allows so many skips or unanswered pairs, and a voter starts with the credit of a few votes.
+# Reloading the page leaves up to four pairs unanswered.
+SKIPS_A_VOTE, UNANSWERED_A_VOTE, STARTING_CREDIT = 3, 8, 4
+# Each test is: the least answer that counts as a pick; how many times its served share an area may have among
+# honest picks; and that tolerance when the picks also go one way. Skipping a third of the pairs explains 1.5.
+# The second test finds those who press Equal on the pairs that they do not want.
 TESTS = ((TIED, 1.5, 1.1), (DECIDED, 4.0, 2.5))
 SIZES = (1, 3, 10, 30)  # picks; voters are classed by the first of these that they do not exceed
 PAGE_LOADS = 8  # pairs that two loads of the page leave unanswered
 # Log likelihood ratios. Picks that clearly go one way need less evidence of picking.
 EVIDENCE, LEAST_EVIDENCE, ONE_WAY, WORTH_A_LOOK = 16.0, 9.0, 5.0, 6.0
 ONE_WAY_GAP = 0.2  # in the share of votes that the area wins
-EVEN_VOTES = 20  # wins and losses that stand in for other people's, as close pairs would give them
+PRIOR_VOTES = 20  # wins, and as many losses, added to other people's: close pairs split evenly
 LEAST_PICKS, LEAST_EXCESS_VOTERS = 5, 3
 SUSPECT_ALONE, CERTAIN_ALONE = 1e-4, 1e-7  # the chance of one honest voter's picks holding the area so often
 NEARBY = 16  # pairs on either side, which show what the sampler was serving
@@ -46,6 +46,7 @@ class Served:
     outcome: np.ndarray  # LEFT or RIGHT where it was decided
 
     def holds(self, area: np.ndarray) -> np.ndarray:
+        """Mark the pairs that show an image of the area."""
         return area[self.left] | area[self.right]
 
     def toward(self, area: np.ndarray) -> np.ndarray:
@@ -60,6 +61,7 @@ class Picking:
 
 
 def find_picking(served: Served, places: Places, districts: Sequence[np.ndarray] = ()) -> Picking:
+    """Find the groups of votes that were picked by area, and the voters who passed over nearly all pairs."""
     voter = np.unique(served.voter, return_inverse=True)[1]
     is_vote = served.answer >= TIED
     passing = _passes_nearly_all(served, voter)[voter] & is_vote
@@ -69,7 +71,7 @@ def find_picking(served: Served, places: Places, districts: Sequence[np.ndarray]
         search = _Search(served, voter, Areas(places, districts))
         found = search.campaigns()
         certain |= search.certain[voter] & is_vote
-    # What a voter who is beyond doubt cast on other pairs is padding.
+    # If a voter's picking is beyond doubt, their votes on other pairs are padding and go too.
     for finding in found:
         certain[finding.rows] = False
     campaigns = []
@@ -82,9 +84,9 @@ def find_picking(served: Served, places: Places, districts: Sequence[np.ndarray]
 
 
 def _passes_nearly_all(served: Served, voter: np.ndarray) -> np.ndarray:
-    """For each voter. This needs no area, so it also finds somebody who picks by what the photos show."""
+    """Mark the voters who are over their allowance. This also finds picking by a photo's content."""
     credit = np.array([-1 / UNANSWERED_A_VOTE, -1 / SKIPS_A_VOTE, 1, 1])[served.answer]
-    return np.bincount(voter, credit * (served.voter != NOBODY)) < -VOTES_IN_HAND - 1e-6
+    return np.bincount(voter, credit * (served.voter != NOBODY)) < -STARTING_CREDIT - 1e-6
 
 
 class _Picks:
@@ -100,13 +102,15 @@ class _Picks:
         self.kind = 2 * np.searchsorted(SIZES, self._picks) + self._is_choosy
 
     def classes(self) -> Iterator[np.ndarray]:
-        """Sets of voters in which a campaign stands out that a large honest crowd would hide."""
+        """Yield masks of voters to search separately, since a large honest crowd would hide a campaign."""
         yield self._is_choosy
         yield from (self._is_choosy & (self._picks > size) for size in SIZES[1:3])
         yield from (self._picks <= size for size in (*SIZES, np.inf))
 
 
 class _Search:
+    """Scans for an area and a window with too many picks, tests them, and finds who picked."""
+
     def __init__(self, served: Served, voter: np.ndarray, areas: Areas) -> None:
         self._served, self._voter, self._areas = served, voter, areas
         self._windows = Windows(len(voter), BINS)
@@ -145,6 +149,7 @@ class _Search:
             rows = rows & ~(self._served.holds(seed) & window)
 
     def _sides(self, rows: np.ndarray) -> np.ndarray:
+        """Count the images of these pairs in each time bin and area."""
         images = np.r_[self._served.left[rows], self._served.right[rows]]
         return self._areas.sums(images, np.tile(self._windows.bin[rows], 2), None, self._windows.bins)
 
@@ -172,7 +177,7 @@ class _Search:
         """1 or -1 if the area wins or loses far more in `rows` than otherwise, with the evidence; or 0."""
         toward = self._served.toward(area) * ~self._suspect
         table = np.array([np.bincount(toward[each] + 1, minlength=3)[::2] for each in (rows, ~rows)])
-        table[1] += EVEN_VOTES
+        table[1] += PRIOR_VOTES
         shares = table[:, 0] / np.maximum(table.sum(axis=1), 1)
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
         gap, evidence = shares[1] - shares[0], float(rel_entr(table, expected).sum())
@@ -181,7 +186,10 @@ class _Search:
     def _evidence_of_picking(
         self, seed: np.ndarray, rows: np.ndarray, window: np.ndarray, tolerance: float, direction: int
     ) -> float:
-        """On the seed, or on a closer outline, which is drawn from half of the picks to test the rest."""
+        """The log likelihood ratio of picking, for the seed area or a refined one, whichever is higher.
+
+        The refined area is cross-fitted: each half of the picks outlines it for the other.
+        """
         odd = rows & (np.cumsum(rows) % 2 == 1)
         halves = [
             (self._outline(seed, rows & ~half, window & ~half, direction), half)
@@ -201,10 +209,10 @@ class _Search:
 
     @staticmethod
     def _chance(holds: np.ndarray, rows: np.ndarray, window: np.ndarray) -> float:
-        """That a pair served in place of one of `rows` holds the area.
+        """Estimate the chance that a pair served in place of one of `rows` shows the area.
 
-        The sampler can favour an area for a moment, as when its images are new, so the pairs served just
-        before and after count too.
+        The sampler can favour an area briefly, as when its images are new, so the pairs served just before
+        and after count too.
         """
         at, running = np.flatnonzero(rows), np.r_[0, np.cumsum(holds)]
         start, end = np.maximum(at - NEARBY, 0), np.minimum(at + NEARBY + 1, len(holds))
@@ -212,6 +220,7 @@ class _Search:
         return float(max(nearby.mean(), holds[window].mean()))
 
     def _outline(self, seed: np.ndarray, rows: np.ndarray, window: np.ndarray, direction: int) -> np.ndarray:
+        """Refine the seed area to the images that were picked more often than they were served."""
         served, images = self._served, self._areas.images
         seen, shown = (
             np.bincount(np.r_[served.left[each], served.right[each]], minlength=images)
@@ -255,7 +264,7 @@ class _Search:
 
 
 def _span(holds: np.ndarray, rows: np.ndarray, window: np.ndarray, chance: float) -> np.ndarray:
-    """The rows from the campaign's start to its end, which a window only comes near."""
+    """Refine a window, which is made of whole bins, to the rows from the campaign's start to its end."""
     rate = np.clip(holds[rows & window].mean(), chance, 0.9)
     with np.errstate(divide="ignore", invalid="ignore"):
         gain = np.where(holds[rows], np.log(rate / chance), np.log((1 - rate) / (1 - chance)))
@@ -268,7 +277,7 @@ def _span(holds: np.ndarray, rows: np.ndarray, window: np.ndarray, chance: float
 
 
 def _too_many(tail: np.ndarray, times: float) -> np.ndarray:
-    """Which tail chances are so small that more than `times` as many voters have them as chance explains."""
+    """Mark the p-values so small that over `times` as many voters have them as chance explains."""
     ordered = np.sort(tail)
     excess = np.arange(1, len(tail) + 1) - times * len(tail) * ordered
     return (tail <= ordered[np.argmax(excess)]) & (excess.max() >= LEAST_EXCESS_VOTERS)

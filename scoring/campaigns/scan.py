@@ -46,15 +46,15 @@ class Areas:
     def sums(
         self, image: np.ndarray, time_bin: np.ndarray, weight: np.ndarray | None, bins: int
     ) -> np.ndarray:
-        """The weights' sum for each bin and area. Without weights, it counts."""
+        """Sum the weights for each time bin and area, or with no weights count."""
         values = np.ones(len(image), np.float32) if weight is None else weight.astype(np.float32)
         by_image = sparse.csr_array((values, (image, time_bin)), shape=(self.images, bins))
         return np.ascontiguousarray((self._cells_of_areas @ (self._images_of_cells @ by_image).toarray()).T)
 
     def reshape(self, seed: np.ndarray, gain: np.ndarray, neighbours: float) -> np.ndarray:
-        """The images, in `seed` or linked to it, around which the `gain` of each image sums to above zero.
+        """Grow or shrink `seed` to the connected images whose neighbourhood has a positive `gain`.
 
-        A candidate area is a disc, and what a campaign aims at seldom is.
+        A candidate area is a disc, and a campaign's target seldom is.
         """
         count = int(np.clip(neighbours, 2, MOST_NEIGHBOURS))
         ranks = np.arange(1, min(count, self.images) + 1)
@@ -107,7 +107,7 @@ class Windows:
         )
 
     def sums(self, by_bin: np.ndarray) -> np.ndarray:
-        """Turns the first axis from bins into windows."""
+        """Sum over each window's bins, along the first axis."""
         return self._bins_of_windows @ by_bin
 
     def rows(self, window: int) -> np.ndarray:
@@ -122,7 +122,7 @@ def best_run(gain: np.ndarray) -> slice:
 
 
 def add_finding(findings: list[Finding], new: Finding, areas: Areas) -> None:
-    """Adds it, or joins it to one that it touches in both place and time."""
+    """Append a finding, or merge it into one that it touches in both place and time."""
     for number, old in enumerate(findings):
         at_once = old.rows.min() <= new.rows.max() and new.rows.min() <= old.rows.max()
         if at_once and (old.area & areas.widen(new.area)).any():
@@ -132,7 +132,7 @@ def add_finding(findings: list[Finding], new: Finding, areas: Areas) -> None:
 
 
 def _plane_m(places: Places) -> np.ndarray:
-    """Images without a position stand in a row far away, in their given order."""
+    """Project to metres. Images with no position go in a row far away, in their given order."""
     placed = places.has_position
     points = np.column_stack([FAR_AWAY_M + np.arange(len(places)), np.zeros(len(places))])
     lat, lon = np.radians(places.lat[placed]), np.radians(places.lon[placed])

@@ -1,12 +1,13 @@
+"""The tables of the `survey` app."""
+
 from survey.models.campaigns import Campaign, ExcludedPeriod, Offer, Screening
-from survey.models.flags import Flag
 from survey.models.imagery import FetchedPhoto, OnceSetAside, Sampling
 from survey.models.images import Image, Photo
 from survey.models.imports import Import
 from survey.models.panels import Decliner, Panel, Recruit, TurnedAway
 from survey.models.participants import Answer, BackgroundQuestion, Consent, Erasure, Quality
 from survey.models.studies import Member, Question, Study
-from survey.models.votes import Vote, Voter
+from survey.models.votes import Flag, Vote, Voter
 
 __all__ = [
     "Answer",

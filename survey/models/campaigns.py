@@ -8,8 +8,8 @@ from survey.models.studies import Question, Study
 class Offer(models.Model):
     """A pair that was served other than in reply to a new vote, as on a reload.
 
-    With the votes, these show which pairs were passed over. Erasing a voter leaves theirs without an owner,
-    or erasing throwaway voters would remove the evidence against a campaign.
+    With the votes, offers show which pairs were passed over. An erased voter's offers stay, without an owner.
+    Otherwise a campaign could erase its throwaway voters, and the evidence with them.
     """
 
     question = models.ForeignKey(Question, models.CASCADE, related_name="offers", db_index=False)

@@ -1,3 +1,5 @@
+"""The state of a search for photos at an imagery source, kept so that it can be resumed."""
+
 from django.db import models
 
 from survey.models.images import Image
@@ -35,7 +37,7 @@ class Sampling(models.Model):
 
 
 class FetchedPhoto(models.Model):
-    """It waits here for its batch, so that a crash costs no download."""
+    """A downloaded photo that is waiting for its batch to be imported, so that a crash loses none."""
 
     sampling = models.ForeignKey(Sampling, models.CASCADE, related_name="fetched")
     name = models.CharField(max_length=255)
@@ -53,7 +55,7 @@ class FetchedPhoto(models.Model):
 
 
 class OnceSetAside(models.Model):
-    """If such an image is active, somebody restored it, and screening leaves it alone."""
+    """Marks an image that screening retired. If somebody restores it, screening leaves it alone."""
 
     image = models.OneToOneField(Image, models.CASCADE, primary_key=True, related_name="once_set_aside")
 

@@ -1,3 +1,5 @@
+"""A study's images, and the stored photos that they show."""
+
 from typing import Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -36,6 +38,8 @@ class Images(ImportedRows["Image"]):
 
 
 class Image(Importable):
+    """A place at a time in one study, usually with a photo."""
+
     # Indexed by itself too: in the order of their names, a study's rows lie all over the table.
     study = models.ForeignKey(Study, models.CASCADE, related_name="images")
     name = models.CharField("id", max_length=255)  # the user's own
@@ -66,7 +70,7 @@ class Image(Importable):
 
 
 def source_link(source_url: str) -> str | None:
-    """Only a web address may be linked to: one of another scheme could run a script."""
+    """Return the address if it is safe to link to. A scheme other than HTTP could run a script."""
     return source_url if source_url.lower().startswith(("http://", "https://")) else None
 
 

@@ -1,3 +1,5 @@
+"""Imports, and the base of the rows that stay hidden until their import is published."""
+
 from typing import Self, TypeVar
 
 from django.db import models

@@ -1,4 +1,4 @@
-"""Recruiting through Prolific or another panel. Panel ids are kept apart, so that no export meets them."""
+"""Recruiting through Prolific or another panel. Panel ids have their own tables, which exports never read."""
 
 from django.db import models
 
@@ -66,7 +66,7 @@ class Decliner(models.Model):
 
 
 class TurnedAway(models.Model):
-    """All that remains of a recruit who was turned away and then erased, so that erasing is no second try."""
+    """What remains of a recruit who was turned away and then erased, so that they cannot try again."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="turned_away", db_index=False)
     digest = models.CharField(max_length=32)  # a keyed hash of the panel id

@@ -1,4 +1,4 @@
-"""What participants agree to, what they say of themselves, and what becomes of their data."""
+"""Consent texts, background questions and answers, voters' quality figures, and erasures."""
 
 from django.db import models
 
@@ -23,7 +23,7 @@ class Consent(models.Model):
 
 
 class BackgroundQuestion(models.Model):
-    """Its answers are picked from a list, since free text could identify somebody."""
+    """A question about the voter. Answers come from a list, since free text could identify somebody."""
 
     MOST_OPTIONS, LONGEST_OPTION, LONGEST_TEXT = 60, 100, 200
 
@@ -74,7 +74,7 @@ class Quality(models.Model):
 
 
 class Erasure(models.Model):
-    """Votes were erased, and results that used them must go. It says nothing of whose they were."""
+    """A record that votes were erased, so that results which used them go too. It names no voter."""
 
     question = models.ForeignKey(Question, models.CASCADE, related_name="erasures")
     first_vote_at = models.DateTimeField()  # earlier results never saw them

@@ -1,3 +1,5 @@
+"""Studies, their questions and their members."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -63,7 +65,7 @@ class Study(models.Model):
         return self.slug
 
     def save(self, **kwargs: Any) -> None:
-        """Saves the study, and starts the grace period if this closes it."""
+        """Save the study, and start the grace period if this closes it."""
         options = _keeping_counters(self, kwargs)
         if self.state == self.State.CLOSED and "state" in (options.get("update_fields") or ()):
             deadline = timezone.now() + timedelta(hours=GRACE_HOURS)
@@ -116,7 +118,7 @@ class Question(models.Model):
 
 
 class Member(models.Model):
-    """Gives a member of staff one study. Superusers have them all."""
+    """A user's role in one study. Superusers need none."""
 
     class Role(models.TextChoices):
         OWNER = "owner"
@@ -146,7 +148,7 @@ class Member(models.Model):
 
 
 def _keeping_counters(row: models.Model, options: dict[str, Any]) -> dict[str, Any]:
-    """Workers move the non-editable fields all the time; saving a form must not write stale ones back."""
+    """Limit a save to the editable fields, so that a form never overwrites what workers have changed."""
     if row._state.adding or options.get("update_fields") is not None:
         return options
     edited = [field.name for field in row._meta.concrete_fields if field.editable and not field.primary_key]

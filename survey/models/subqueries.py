@@ -1,3 +1,5 @@
+"""A subquery that stays quick on PostgreSQL however many ids it gives."""
+
 from typing import Any
 
 from django.db.models import Subquery

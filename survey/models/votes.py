@@ -1,3 +1,5 @@
+"""Voters, their votes and flags, and the rule for which votes count."""
+
 from typing import Self
 
 from django.db import models
@@ -50,7 +52,7 @@ class Voter(Importable):
 
 
 def _reasons_not_to_count() -> list[tuple[Q, models.F | Value]]:
-    """The one rule behind scores, models, counts and the `status` of exports. The first match names it."""
+    """List why a vote may not count. The first match is its `status`, for scores, models and exports."""
     retired = AlwaysHashed(Image.objects.exclude(retired="").values("pk"))
     excluded = AlwaysHashed(Voter.objects.exclude(excluded="").values("pk"))
     campaigns = Campaign.objects.filter(excluded=True)
@@ -67,7 +69,7 @@ def _reasons_not_to_count() -> list[tuple[Q, models.F | Value]]:
 
 
 def _in_excluded_period() -> Q:
-    """The first test spares the votes of most studies the second, which runs for each row."""
+    """Match votes cast in an excluded period. The cheap first test spares most studies the second."""
     periods, cast = ExcludedPeriod.objects.filter(excluded=True), OuterRef("voted_at")
     questions = Question.objects.filter(study__in=periods.values("study"))
     around = periods.filter(study__questions=OuterRef("question"), start__lte=cast, end__gt=cast)
@@ -114,8 +116,8 @@ class Vote(Importable):
     )
     # Which of its voter's browsers cast it: 0 for the first, and then one more for each resumption.
     browser = models.PositiveIntegerField(default=0, db_default=0, editable=False)
-    # Cleared by a vote or an undo, and set once the question's revision has taken that in. Unlike a highest
-    # id it survives commits out of order, and unlike a counter it makes no voter wait for another.
+    # False after a vote or an undo, until the question's revision has been raised for it. A highest id would
+    # miss commits that land out of order, and a counter would make voters wait for each other.
     noticed = models.BooleanField(default=False, editable=False)
     # When its pair was served, since 1970. Null if it was imported, or cast before offers were recorded.
     served_ms = models.BigIntegerField(null=True, editable=False)
@@ -138,3 +140,24 @@ class Vote(Importable):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Flag(models.Model):
+    """A report that something is wrong with an image, from a voter or from their browser."""
+
+    class Reason(models.TextChoices):
+        FAILED_TO_LOAD = "failed_to_load"
+        NOT_A_STREET = "not_a_street"
+        HARD_TO_SEE = "hard_to_see"
+        PRIVATE_OR_OFFENSIVE = "private_or_offensive"
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="flags")
+    voter = models.ForeignKey(Voter, models.CASCADE, related_name="flags", db_index=False)
+    reason = models.CharField(max_length=24, choices=Reason)
+    browser = models.PositiveIntegerField(default=0, editable=False)  # as for a vote
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["voter", "image", "reason"], name="flag_once")]
+
+    def __str__(self) -> str:
+        return f"{self.image}: {self.reason}"

@@ -1,4 +1,4 @@
-"""Campaigns and excluded periods. They are changed in the console, which has the scores follow."""
+"""Django's admin for campaigns. It only reads: changes go through the console, which updates the scores."""
 
 from django.contrib import admin
 

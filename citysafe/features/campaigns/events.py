@@ -21,6 +21,8 @@ CAUSES = {
 
 @dataclass(frozen=True)
 class Event:
+    """A campaign with its counts and times, and the sentences that describe it."""
+
     campaign: Campaign
     votes: int
     voters: int
@@ -29,7 +31,7 @@ class Event:
 
     @property
     def effect(self) -> dict[str, Any]:
-        """Empty until it is known, and where none of the votes would count anyway."""
+        """The stored effect. Empty until it is computed, and if none of the votes would count anyway."""
         effect = self.campaign.effect or {}
         return effect if "scores" in effect else {}
 
@@ -112,7 +114,7 @@ class Event:
 
 
 def events_of(study: Study) -> list[Event]:
-    """The latest first."""
+    """List a study's campaigns, the latest first."""
     campaigns = Campaign.objects.filter(question__study=study).select_related("question").in_bulk()
     votes = Vote.objects.filter(campaign__in=campaigns, void="").values_list("campaign")
     rows = votes.annotate(Count("pk"), Count("voter", distinct=True), Min("voted_at"), Max("voted_at"))

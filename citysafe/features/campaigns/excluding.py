@@ -1,4 +1,4 @@
-"""Excluding a campaign or a period, and counting it again. Each function says what it did."""
+"""Excluding a campaign or a period, and counting it again. Each returns a message on what it did."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -36,7 +36,7 @@ def set_campaign(study: Study, number: int, *, excluded: bool) -> str:
 
 
 def exclude_period(study: Study, start: str, end: str, reason: str = "") -> str:
-    """The times are ISO 8601, in UTC unless they say otherwise. A date alone means all of that day."""
+    """Exclude the votes between two ISO 8601 times, UTC by default. A date alone means all of that day."""
     first, last = _moment(start, "start"), _moment(end, "end")
     if last <= first:
         raise InputError("The period must end after it starts.")

@@ -29,21 +29,21 @@ from survey.studies import notice_votes
 
 KIND = "campaigns.review"
 LEAST_VOTES = 500  # a smaller study is reviewed when somebody opens the page
-# The rest between reviews, and at least so many times the length of the last.
-REST_WHEN_ASKED, REST_UNASKED = (timedelta(seconds=10), 2), (timedelta(minutes=1), 20)
-LONGEST_REST = timedelta(minutes=20)
-MOSTLY = 0.5
+# The least time between two reviews, as a duration and as a multiple of how long the last one took.
+INTERVAL_ON_VIEW, INTERVAL_IN_BACKGROUND = (timedelta(seconds=10), 2), (timedelta(minutes=1), 20)
+MAX_INTERVAL = timedelta(minutes=20)
+DISTRICT_SHARE = 0.5  # of a campaign's votes, for it to be named after that district
 WOULD_COUNT = (Vote.COUNTED, Vote.PICKED, Vote.BURST)
 
 
 def request_reviews(study: Study) -> list[Job]:
-    """Queues the reviews that are behind. Returns the jobs that are at work or have failed."""
+    """Queue the reviews that are due, and return the jobs that are running or have failed."""
     jobs = []
     for question in study.questions.select_related("study"):
-        work = _work(question)
-        last = _last_job(work)
-        if _is_due(work, last, REST_WHEN_ASKED) and question.votes.exists():
-            last = enqueue(work)
+        request = _request_for(question)
+        last = _last_job(request)
+        if _is_due(request, last, INTERVAL_ON_VIEW) and question.votes.exists():
+            last = enqueue(request)
         if last and last.state != Job.State.DONE:
             jobs.append(last)
     return jobs
@@ -54,9 +54,9 @@ def due_reviews() -> Iterator[JobRequest]:
     large = Q(runs__published=True, runs__votes__gte=LEAST_VOTES)
     wanted = Question.objects.filter(large | Q(campaigns__isnull=False)).distinct()
     for question in wanted.select_related("study__districts"):
-        work = _work(question)
-        if _is_due(work, _last_job(work), REST_UNASKED):
-            yield work
+        request = _request_for(question)
+        if _is_due(request, _last_job(request), INTERVAL_IN_BACKGROUND):
+            yield request
 
 
 @job(KIND, queue="cpu", title="Look for campaigns")
@@ -71,7 +71,7 @@ def review(*, question_id: int, progress: Progress = no_progress) -> None:
     for campaign in question.campaigns.all():
         growth = round(math.log(1 + question.votes.count(), 1.1))  # it rises with every tenth more votes
         inputs = [
-            _its_votes(campaign).count(),
+            _countable_votes(campaign).count(),
             growth,
             question.study.method,
             _districts_file(question.study),
@@ -82,7 +82,7 @@ def review(*, question_id: int, progress: Progress = no_progress) -> None:
             Campaign.objects.filter(pk=campaign.pk).update(effect=effect)
 
 
-def _work(question: Question) -> JobRequest:
+def _request_for(question: Question) -> JobRequest:
     stamp = f"{question.revision} {_districts_file(question.study)[-20:]}"
     return JobRequest(KIND, question.study, {"question_id": question.pk}, str(question.pk), stamp)
 
@@ -92,17 +92,17 @@ def _districts_file(study: Study) -> str:
     return districts.file if districts else ""
 
 
-def _last_job(work: JobRequest) -> Job | None:
-    return Job.objects.filter(key=key_of(work)).order_by("pk").last()
+def _last_job(request: JobRequest) -> Job | None:
+    return Job.objects.filter(key=key_of(request)).order_by("pk").last()
 
 
-def _is_due(work: JobRequest, last: Job | None, rest: tuple[timedelta, int]) -> bool:
+def _is_due(request: JobRequest, last: Job | None, interval: tuple[timedelta, int]) -> bool:
     if last is None or last.finished_at is None:
         return last is None
-    if last.stamp == work.stamp and last.state == Job.State.DONE:
+    if last.stamp == request.stamp and last.state == Job.State.DONE:
         return False
-    least, times = rest
-    needed = min(max(least, times * (last.finished_at - last.created_at)), LONGEST_REST)
+    least, times = interval
+    needed = min(max(least, times * (last.finished_at - last.created_at)), MAX_INTERVAL)
     return not timedelta(0) <= timezone.now() - last.finished_at < needed  # the clock may have been set back
 
 
@@ -128,8 +128,8 @@ def _find_bursts(question: Question, images: ImageArrays, districts: list[np.nda
         delete_empty_campaigns(question)
 
 
-def _its_votes(campaign: Campaign) -> QuerySet[Vote]:
-    """Those that count, or would but for the campaign."""
+def _countable_votes(campaign: Campaign) -> QuerySet[Vote]:
+    """The campaign's votes that count, or would if it were not excluded."""
     votes: Any = Vote.objects.filter(campaign=campaign).with_status()
     return votes.filter(status__in=WOULD_COUNT)
 
@@ -137,8 +137,8 @@ def _its_votes(campaign: Campaign) -> QuerySet[Vote]:
 def _effect(
     question: Question, campaign: Campaign, images: ImageArrays, districts: dict[str, np.ndarray]
 ) -> dict[str, Any]:
-    """The area's mean score, and a district's rank, by the study's method without the votes and with them."""
-    own = read_votes(question, images.ids, among=_its_votes(campaign))
+    """Fit the scores without the campaign's votes and with them, and compare its area's mean and rank."""
+    own = read_votes(question, images.ids, among=_countable_votes(campaign))
     if not len(own.votes):
         return {}
     counted = read_votes(question, images.ids)
@@ -176,13 +176,13 @@ def _effect(
 def _place(
     votes: Votes, in_area: np.ndarray, districts: dict[str, np.ndarray], scores: np.ndarray
 ) -> tuple[str, np.ndarray]:
-    """The district that most of the votes aim at, with its images; or else no name, and the area's images."""
+    """Find the district that most of the votes aim at, and its images. With none, give the area's."""
     shown = votes.per_image(len(in_area))
     if not (shown * in_area).any():  # with no area, take the images that were moved most
         moved = np.abs(scores[1] - scores[0]) * (shown > 0)
         in_area = (moved >= moved.max() / 2) & (shown > 0)
     aimed = shown * in_area
     for name, members in sorted(districts.items(), key=lambda each: -aimed[each[1]].sum())[:1]:
-        if aimed[members].sum() > MOSTLY * aimed.sum():
+        if aimed[members].sum() > DISTRICT_SHARE * aimed.sum():
             return name, members
     return "", np.flatnonzero(in_area)

@@ -10,6 +10,7 @@ from django.db.models import BigIntegerField, Case, Count, F, When
 from django.db.models.functions import Coalesce
 
 from citysafe.features.campaigns.storing import assign_votes, delete_empty_campaigns, lock, store_campaign
+from citysafe.features.districts.shapes import images_by_district
 from scoring.votes import EQUAL, NOBODY
 from survey.db.arrays import positions_in, read_images, read_integers
 from survey.models import Campaign, Flag, Question, Screening, Study, Vote
@@ -26,7 +27,7 @@ NO_VOTE = NO_CAMPAIGN = 0
 
 
 @dataclass(frozen=True)
-class Record:
+class History:
     """The votes and the unanswered offers, in the order served."""
 
     served: "Served"
@@ -41,7 +42,10 @@ def screen_study(study: Study) -> None:
 
 
 def screen_votes(question: Question) -> None:
-    """Does nothing if no vote is new. It may raise the question's revisions, so read those afterwards."""
+    """Search a question's new votes for picked pairs, and discount those.
+
+    It may raise the question's revisions, so read them afterwards.
+    """
     if not question.offers.exists():  # nobody has voted on this site
         return
     notice_votes()
@@ -49,22 +53,21 @@ def screen_votes(question: Question) -> None:
     screening = Screening.objects.get_or_create(question=question)[0]
     if screening.revision == question.revision:
         return
-    from citysafe.features.districts.shapes import images_by_district
     from scoring.campaigns.picking import find_picking
 
     images = read_images(question.study)
-    narrowing = _narrowing_voters(question, len(images.ids))
-    record, districts = _read_record(screening, images.ids, narrowing), []
+    flaggers = _mass_flaggers(question, len(images.ids))
+    history, districts = _read_history(screening, images.ids, flaggers), []
     with suppress(files.DamagedFileError, files.StorageError):  # districts only sharpen the search
         districts = list(images_by_district(question.study, images.places).values())
-    found = find_picking(record.served, images.places, districts)
-    others = np.union1d(found.others, np.flatnonzero(np.isin(record.served.voter, narrowing)))
-    _publish(question, screening, record, replace(found, others=others), images.ids)
+    found = find_picking(history.served, images.places, districts)
+    others = np.union1d(found.others, np.flatnonzero(np.isin(history.served.voter, flaggers)))
+    _publish(question, screening, history, replace(found, others=others), images.ids)
     question.refresh_from_db()
 
 
-def _narrowing_voters(question: Question, images: int) -> list[int]:
-    """Those who flagged most of the images, and so are served only the ones that they left."""
+def _mass_flaggers(question: Question, images: int) -> list[int]:
+    """Find the voters who flagged most of the images, and so are served only the ones that they left."""
     flags = Flag.objects.filter(image__study=question.study_id).values("voter")
     many = flags.annotate(images=Count("image", distinct=True)).filter(
         images__gt=max(images // 2, MANY_FLAGS)
@@ -72,8 +75,8 @@ def _narrowing_voters(question: Question, images: int) -> list[int]:
     return list(many.values_list("voter", flat=True))
 
 
-def _read_record(screening: Screening, image_ids: np.ndarray, narrowing: list[int]) -> Record:
-    """What the `narrowing` voters passed over is left out, as it misstates what the sampler serves."""
+def _read_history(screening: Screening, image_ids: np.ndarray, flaggers: list[int]) -> History:
+    """Read the pairs served. Those that `flaggers` passed over are left out, as they are no fair sample."""
     from scoring.campaigns.picking import TIED, Served
 
     table = _read_pairs(screening)
@@ -81,10 +84,10 @@ def _read_record(screening: Screening, image_ids: np.ndarray, narrowing: list[in
     left, right = positions_in(image_ids, left), positions_in(image_ids, right)
     overruled = [each.pk for each in screening.question.campaigns.defer("area") if each.is_overruled]
     is_kept = (left >= 0) & (right >= 0) & ~np.isin(campaign_id, overruled)
-    rows = np.flatnonzero(is_kept & ((answer >= TIED) | ~np.isin(voter, narrowing)))
+    rows = np.flatnonzero(is_kept & ((answer >= TIED) | ~np.isin(voter, flaggers)))
     rows = rows[np.lexsort((vote_id[rows], served_ms[rows]))]
     served = Served(left[rows], right[rows], voter[rows], answer[rows], choice[rows])
-    return Record(served, vote_id[rows], campaign_id[rows], served_ms[rows])
+    return History(served, vote_id[rows], campaign_id[rows], served_ms[rows])
 
 
 def _read_pairs(screening: Screening) -> np.ndarray:
@@ -106,7 +109,7 @@ def _read_pairs(screening: Screening) -> np.ndarray:
 
 
 def _unanswered(offers: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """The offers that their voter never answered. A small study repeats pairs, so each counts once."""
+    """Find the offers that their voter never answered. A pair that was offered again counts once."""
     both = np.r_[votes[:, :3], offers[:, :3]]
     keys = np.c_[both[:, 2], np.sort(both[:, :2], axis=1)]
     order = np.lexsort(keys.T)  # stable, so a vote comes before its offer
@@ -117,22 +120,24 @@ def _unanswered(offers: np.ndarray, votes: np.ndarray) -> np.ndarray:
 
 @transaction.atomic
 def _publish(
-    question: Question, screening: Screening, record: Record, found: "Picking", image_ids: np.ndarray
+    question: Question, screening: Screening, history: History, found: "Picking", image_ids: np.ndarray
 ) -> None:
-    """`question` and `screening` are as they were before the votes were read."""
+    """Store what was found. `question` and `screening` are as they were before the votes were read."""
     locked = lock(question)
     stored = Screening.objects.get(pk=screening.pk)
     if stored.revision >= question.revision:  # another process has seen at least as much
         return
     already_out = question.campaigns.filter(excluded=True).values_list("pk", flat=True)
-    counted = record.vote_id[~np.isin(record.campaign_id, list(already_out))]
+    counted = history.vote_id[~np.isin(history.campaign_id, list(already_out))]
     marked = [
-        store_campaign(question, Campaign.Kind.PICKED, image_ids[each.area], record.vote_id[each.rows])
+        store_campaign(question, Campaign.Kind.PICKED, image_ids[each.area], history.vote_id[each.rows])
         for each in found.campaigns
     ]
-    marked.append(store_campaign(question, Campaign.Kind.PASSED, image_ids[:0], record.vote_id[found.others]))
+    marked.append(
+        store_campaign(question, Campaign.Kind.PASSED, image_ids[:0], history.vote_id[found.others])
+    )
     discounted = np.intersect1d(np.concatenate(marked), counted)
-    cleared = _cleared(question, record, found, stored.last_vote)
+    cleared = _cleared(question, history, found, stored.last_vote)
     assign_votes(cleared, None)
     delete_empty_campaigns(question)
 
@@ -145,26 +150,27 @@ def _publish(
             revision=F("revision") + 1, refit_revision=F("refit_revision") + int(refit)
         )
     stored.revision = question.revision + int(changed and locked.revision == question.revision)
-    _move_on(stored, record)
+    _advance(stored, history)
     stored.save()
 
 
-def _cleared(question: Question, record: Record, found: "Picking", last_vote: int) -> np.ndarray:
-    """The votes of those who had passed over too many pairs, and have since answered enough."""
+def _cleared(question: Question, history: History, found: "Picking", last_vote: int) -> np.ndarray:
+    """Find the votes of those who had passed over too many pairs, and have since answered enough."""
     passing = question.campaigns.filter(kind=Campaign.Kind.PASSED, excluded=True).values_list("pk", flat=True)
-    voter = record.served.voter
-    is_cleared = np.isin(record.campaign_id, list(passing)) & np.isin(
-        voter, voter[record.vote_id > last_vote]
+    voter = history.served.voter
+    is_cleared = np.isin(history.campaign_id, list(passing)) & np.isin(
+        voter, voter[history.vote_id > last_vote]
     )
     for rows in (found.others, *(each.rows for each in found.campaigns)):
         is_cleared[rows] = False
-    return record.vote_id[is_cleared]
+    return history.vote_id[is_cleared]
 
 
-def _move_on(screening: Screening, record: Record) -> None:
-    ids = np.sort(record.vote_id[record.vote_id != NO_VOTE])
+def _advance(screening: Screening, history: History) -> None:
+    """Note the last vote seen, and start the next search at most `LOOK_BACK` votes before it."""
+    ids = np.sort(history.vote_id[history.vote_id != NO_VOTE])
     screening.last_vote = int(ids.max(initial=screening.last_vote))
     if len(ids) > LOOK_BACK:
         screening.from_vote = int(ids[-LOOK_BACK - 1])
         # By rank, so that no single odd time, as of a hoarded token, moves it far.
-        screening.from_ms = int(record.served_ms[record.vote_id != NO_VOTE][-LOOK_BACK])
+        screening.from_ms = int(history.served_ms[history.vote_id != NO_VOTE][-LOOK_BACK])

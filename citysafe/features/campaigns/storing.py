@@ -16,10 +16,9 @@ def lock(question: Question) -> Question:
 
 
 def store_campaign(question: Question, kind: str, image_ids: np.ndarray, vote_ids: np.ndarray) -> np.ndarray:
-    """Adds the votes to the campaign of that kind that has some of them, or else to a new one.
+    """Add votes to the campaign of this kind that has some of them, or to a new one. Return the added.
 
-    Returns those that it did not have. A vote stays where it is if staff have overruled its campaign, or if
-    that campaign is of a kind that says more.
+    A vote stays in its campaign if staff have overruled that one, or if its kind is at least as specific.
     """
     known = {each.pk: each for each in question.campaigns.all()}
     vote, holder = read_integers(

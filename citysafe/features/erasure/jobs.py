@@ -1,4 +1,4 @@
-"""Seeing an erasure through: results that used the votes go as soon as a refit has replaced them."""
+"""Finishing erasures: deleting the runs and models that used erased votes, once they are replaced."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from survey.models import Erasure, Question
 from survey.voting.erasure import begin_due_refits
 
 GIVE_UP_AFTER = timedelta(hours=24)  # with no refit by then, results are taken down unreplaced
-READING_VOTES = timedelta(minutes=5)  # a model's row is made before its votes are read
+VOTE_READING_MARGIN = timedelta(minutes=5)  # a model's row is made before its votes are read
 
 
 @cleanup_task
@@ -29,34 +29,34 @@ def _finish(erasure: Erasure) -> None:
     now = timezone.now()
     refit = question.runs.filter(published=True, refit_revision__gte=erasure.refit_revision).first()
     is_overdue = erasure.begun_at is not None and erasure.begun_at < now - GIVE_UP_AFTER
-    is_hopeless = is_overdue or (refit is None and not question.votes.counted().exists())
+    no_refit_coming = is_overdue or (refit is None and not question.votes.counted().exists())
 
-    runs, models = _runs_that_saw(erasure), _models_that_saw(erasure)
-    if is_hopeless or refit or not question.runs.filter(published=True).exists():
+    runs, models = _affected_runs(erasure), _affected_models(erasure)
+    if no_refit_coming or refit or not question.runs.filter(published=True).exists():
         if runs.filter(published=True).exists():
             Question.objects.filter(pk=question.pk).update(scores_file="")
         runs.delete()
-    if is_hopeless or not models.filter(live=True).exists() or _cannot_retrain(erasure, refit):
+    if no_refit_coming or not models.filter(live=True).exists() or _cannot_retrain(erasure, refit):
         models.delete()
     if not (runs.exists() or models.exists()):
         Erasure.objects.filter(pk=erasure.pk).update(finished_at=now)
 
 
-def _runs_that_saw(erasure: Erasure) -> QuerySet[ScoreRun]:
-    """Pinned ones too, and those under way: their jobs then start again, without the votes."""
+def _affected_runs(erasure: Erasure) -> QuerySet[ScoreRun]:
+    """The runs that may have read the votes, pinned and unfinished ones too. Those under way restart."""
     earlier = ScoreRun.objects.filter(question=erasure.question_id, refit_revision__lt=erasure.refit_revision)
     times = earlier.filter(complete=True).values_list("pk", "created_at", "total_seconds")
     clear = [pk for pk, start, seconds in times if start + timedelta(seconds=seconds) < erasure.first_vote_at]
     return earlier.exclude(pk__in=clear)
 
 
-def _models_that_saw(erasure: Erasure) -> QuerySet[Model]:
+def _affected_models(erasure: Erasure) -> QuerySet[Model]:
     earlier = Model.objects.filter(question=erasure.question_id, refit_revision__lt=erasure.refit_revision)
-    return earlier.filter(created_at__gte=erasure.first_vote_at - READING_VOTES)
+    return earlier.filter(created_at__gte=erasure.first_vote_at - VOTE_READING_MARGIN)
 
 
 def _cannot_retrain(erasure: Erasure, refit: ScoreRun | None) -> bool:
-    """Training knows best how many votes it needs, so its failure is the sign that too few remain."""
+    """Whether too few votes remain for a new model. A failed training is taken as the sign of that."""
     if refit is None:
         return False
     trainings = Job.objects.filter(

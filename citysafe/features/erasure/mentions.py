@@ -31,7 +31,7 @@ TABLES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".json", *PACKED_TABLES)
 
 
 class UnsearchableError(Exception):
-    pass
+    """An upload is too large, damaged or compressed to be searched for an id."""
 
 
 def erase_mentions(voter: Voter) -> None:
@@ -40,7 +40,7 @@ def erase_mentions(voter: Voter) -> None:
     unique = [each for each in ids if len(each) >= UNIQUE_LENGTH]
     for study, upload in UploadPart.objects.values_list("study", "upload").distinct():
         is_own = study == voter.study_id
-        if _holds(study, upload, ids if is_own else unique, in_doubt=is_own):
+        if _upload_has_id(study, upload, ids if is_own else unique, if_unsearchable=is_own):
             _delete_upload(study, upload)
     delete_abandoned_copies()
     _clear_errors_of_deleted_uploads(voter.study_id)
@@ -53,8 +53,8 @@ def erase_mentions(voter: Voter) -> None:
             _clear_column(LogEntry.objects.all(), column, each)
 
 
-def _holds(study_id: int, upload: str, ids: list[str], *, in_doubt: bool) -> bool:
-    """Whether an upload has one of the ids. For a table that cannot be searched, the answer is `in_doubt`."""
+def _upload_has_id(study_id: int, upload: str, ids: list[str], *, if_unsearchable: bool) -> bool:
+    """Whether an upload has one of the ids. An unsearchable table gives `if_unsearchable`."""
     if not ids:
         return False
     parts = list(UploadPart.objects.filter(study=study_id, upload=upload).order_by("pk"))
@@ -63,13 +63,13 @@ def _holds(study_id: int, upload: str, ids: list[str], *, in_doubt: bool) -> boo
     except (UnsearchableError, OSError):
         paths = {PurePosixPath(path) for part in parts for path, _, _ in part.pieces}
         is_about_voters = _jobs_of(study_id, upload).filter(kind__in=ABOUT_VOTERS).exists()
-        # A table that comes with photos lists them.
+        # A table that comes with photos describes images, not voters.
         is_table = any(path.suffix.lower() in TABLES for path in paths) and not any(map(is_photo, paths))
-        return in_doubt and (is_about_voters or is_table)
+        return if_unsearchable and (is_about_voters or is_table)
 
 
 def _contents(parts: list[UploadPart]) -> Iterator[bytes]:
-    """The content of each file but the photos, and of the files inside zips and workbooks."""
+    """Yield the name and content of each file that is not a photo, looking inside zips and workbooks."""
     paths = {path for part in parts for path, _, _ in part.pieces}
     joined = {path: io.BytesIO() for path in paths if not is_photo(PurePosixPath(path))}
     extents = {path: offset + size for part in parts for path, offset, size in part.pieces if path in joined}
@@ -109,7 +109,7 @@ def _unzipped(content: io.BytesIO) -> Iterator[bytes]:
 
 
 def _has_id(content: bytes, wanted: str) -> bool:
-    """It looks for the id's ASCII letters and digits, which no encoding or escaping of a table changes."""
+    """Search for the id's ASCII letters and digits, which no encoding or escaping of a table changes."""
     content = content.replace(b"\0", b"")  # as in UTF-16
     words = re.findall(rb"[A-Za-z0-9]+", wanted.encode())
     return all(re.search(rb"%b(?<![A-Za-z0-9]%b)(?![A-Za-z0-9])" % (word, word), content) for word in words)
@@ -117,7 +117,7 @@ def _has_id(content: bytes, wanted: str) -> bool:
 
 @transaction.atomic
 def _delete_upload(study_id: int, upload: str) -> None:
-    """An import that is running notices by itself that its upload has gone."""
+    """Delete an upload and fail its queued imports. A running one notices by itself."""
     UploadPart.objects.filter(study=study_id, upload=upload).delete()
     jobs = _jobs_of(study_id, upload)
     jobs.filter(state=Job.State.QUEUED).update(state=Job.State.FAILED, finished_at=timezone.now())
@@ -129,7 +129,7 @@ def _jobs_of(study_id: int, upload: str) -> QuerySet[Job]:
 
 
 def _clear_errors_of_deleted_uploads(study_id: int) -> None:
-    """They quote cells of a table of votes or voters, and nothing tells any more whose cells those were."""
+    """Clear import errors whose upload has gone. They quote cells, and whose can no longer be checked."""
     stored = set(UploadPart.objects.filter(study=study_id).values_list("upload", flat=True))
     failed = Job.objects.filter(study=study_id, kind__in=ABOUT_VOTERS, state=Job.State.FAILED)
     for pk, arguments in failed.exclude(error=DELETED_BY_ERASURE).values_list("pk", "arguments"):

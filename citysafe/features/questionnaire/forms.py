@@ -1,32 +1,31 @@
-"""The researcher's forms for a survey and its recruitment."""
+"""The forms of the console's Survey page, one for each of its sections."""
 
 from typing import Any
 
 from django import forms
-from django.core.validators import RegexValidator, URLValidator
 
 from citysafe.console.stale_forms import MergesEdits
-from citysafe.features.voting.languages import PARAMETER
-from survey.models import BackgroundQuestion, Panel, Question, Study
+from survey.models import BackgroundQuestion, Question, Study
 from survey.models.studies import LANGUAGES
 from survey.translations import carry_option_translations, carry_translations
 from survey.voting.consent import current_consent, revise_consent
-from survey.voting.panels import CODES, EXIT_FIELDS, any_panel_of, count_in_progress, panel_of
+from survey.voting.panels import any_panel_of, count_in_progress, panel_of
 
 MOST_OPTIONS, LONGEST_OPTION = BackgroundQuestion.MOST_OPTIONS, BackgroundQuestion.LONGEST_OPTION
 LONGEST_CONSENT = 20_000
 VOTES_FOR_EACH_REPEAT = 5
-PARAMETERS = ["participant_parameter", "session_parameter", "study_parameter"]
 
 
-class Prose(forms.CharField):
-    """Browsers send line breaks as CR LF, which would make an untouched text look changed."""
+class MultilineField(forms.CharField):
+    """Text with its line breaks normalised. A browser's CR LF would make an untouched text look edited."""
 
     def to_python(self, value: Any) -> str:
         return "\n".join((super().to_python(value) or "").splitlines())
 
 
-class Lines(forms.CharField):
+class OptionsField(forms.CharField):
+    """A list of answers, typed one on each line."""
+
     widget = forms.Textarea({"rows": 3})
 
     def prepare_value(self, value: Any) -> Any:
@@ -39,13 +38,13 @@ class Lines(forms.CharField):
         return lines
 
 
-class SurveyPart(MergesEdits, forms.ModelForm):
+class SectionForm(MergesEdits, forms.ModelForm):
     """One section of the Survey page. All share a form element, so a new row's fields may stay empty."""
 
     use_required_attribute = False
 
     def describe(self) -> str:
-        """What a message calls it."""
+        """Name the section, for the message that says what was saved."""
         raise NotImplementedError
 
     def store(self) -> None:
@@ -56,7 +55,9 @@ class SurveyPart(MergesEdits, forms.ModelForm):
             carry_option_translations(row.study, self.initial.get("options", []), getattr(row, "options", []))
 
 
-class PartOfStudy(SurveyPart):
+class UniqueInStudyForm(SectionForm):
+    """A section whose row must differ from the study's others in `unique_field`."""
+
     unique_field = ""
 
     def clean(self) -> None:
@@ -66,7 +67,7 @@ class PartOfStudy(SurveyPart):
             self.add_error(self.unique_field, f"The study already has “{value}”.")
 
 
-class QuestionForm(SurveyPart):
+class QuestionForm(SectionForm):
     class Meta:
         model = Question
         fields = ["text", "retired"]
@@ -83,7 +84,7 @@ class QuestionForm(SurveyPart):
         return self.cleaned_data["retired"]
 
 
-class NewQuestionForm(PartOfStudy):
+class NewQuestionForm(UniqueInStudyForm):
     unique_field = "key"
 
     class Meta:
@@ -102,8 +103,8 @@ class NewQuestionForm(PartOfStudy):
         return self.cleaned_data["key"].lower()
 
 
-class ConsentForm(SurveyPart):
-    text = Prose(
+class ConsentForm(SectionForm):
+    text = MultilineField(
         label="Consent text",
         max_length=LONGEST_CONSENT,
         widget=forms.Textarea({"rows": 9}),
@@ -127,7 +128,7 @@ class ConsentForm(SurveyPart):
         revise_consent(self.instance, self.cleaned_data["text"])
 
 
-class DetailsForm(SurveyPart):
+class DetailsForm(SectionForm):
     language = forms.ChoiceField(
         choices=LANGUAGES,
         label="Language of your own texts",
@@ -148,10 +149,10 @@ class DetailsForm(SurveyPart):
         return "contact and language"
 
 
-class BackgroundForm(PartOfStudy):
+class BackgroundForm(UniqueInStudyForm):
     unique_field = "text"
-    options = Lines(label="Answers", help_text="One on each line.")
-    screening_out = Lines(
+    options = OptionsField(label="Answers", help_text="One on each line.")
+    screening_out = OptionsField(
         label="Answers that screen out",
         required=False,
         widget=forms.Textarea({"rows": 1}),
@@ -177,20 +178,22 @@ class BackgroundForm(PartOfStudy):
             self.add_error("screening_out", "This would screen everybody out.")
 
 
-def _count(label: str, most: int, help_text: str) -> forms.IntegerField:
+def _count_field(label: str, most: int, help_text: str) -> forms.IntegerField:
     return forms.IntegerField(label=label, min_value=0, max_value=most, required=False, help_text=help_text)
 
 
-class LengthForm(SurveyPart):
-    quota = _count("Quota", 5000, "Votes asked of each participant, for each question. Empty: no end.")
-    repeats = _count(
+class LengthForm(SectionForm):
+    quota = _count_field("Quota", 5000, "Votes asked of each participant, for each question. Empty: no end.")
+    repeats = _count_field(
         "Planned repeats",
         10,
         "Pairs shown a second time, for each question, to measure self-consistency. They are part of the "
         "quota, and are never scored.",
     )
-    attention_checks = _count("Attention checks", 10, "Each says which button to press, and is never scored.")
-    attention_failures = _count(
+    attention_checks = _count_field(
+        "Attention checks", 10, "Each says which button to press, and is never scored."
+    )
+    attention_failures = _count_field(
         "Failed checks that end a visit",
         10,
         "With fewer checks than this, failing them all ends it. Empty: failures are only flagged.",
@@ -213,66 +216,7 @@ class LengthForm(SurveyPart):
 
 
 def checked_quota(study: Study, quota: int | None) -> int | None:
-    """Refuses to remove the quota while somebody depends on it for their code."""
+    """Refuse to remove the quota while a panel's participants need it to earn their code."""
     if not quota and study.quota and (panel_of(study) or (any_panel_of(study) and count_in_progress(study))):
         raise forms.ValidationError("The panel's participants need a quota to earn their code.")
     return quota
-
-
-class PanelForm(MergesEdits, forms.ModelForm):
-    for_everybody = forms.BooleanField(
-        label="Give these codes and this address also to those who have already started",
-        required=False,
-        help_text="Tick it to correct a mistake. Otherwise they keep the ones that they started with.",
-    )
-    field_order = [*CODES, "required", *PARAMETERS, "completion_url", "for_everybody"]
-
-    class Meta:
-        model = Panel
-        fields = [*CODES, "required", *PARAMETERS, "completion_url"]
-        labels = {
-            "completed_code": "Code: completed",
-            "no_consent_code": "Code: no consent",
-            "screened_out_code": "Code: screened out",
-            "failed_attention_code": "Code: failed attention checks",
-            "required": "Let only the panel's participants vote",
-            "completion_url": "Completion address",
-        }
-        help_texts = {
-            "completed_code": "Copy each code from the panel. An outcome with no code shows none.",
-            "participant_parameter": "The names in the link. Those filled in are right for Prolific.",
-            "completion_url": "{code}, {participant} and {session} are filled in. Empty: just the code.",
-        }
-
-    def __init__(self, data: Any, *, instance: Panel) -> None:
-        super().__init__(data, instance=instance)
-        if not instance.study.recruits.exists():
-            del self.fields["for_everybody"]
-
-    def changes_codes(self) -> bool:
-        return bool(self.instance.pk) and not set(EXIT_FIELDS).isdisjoint(self.edited_fields())
-
-    def clean_completion_url(self) -> str:
-        if url := self.cleaned_data["completion_url"]:
-            URLValidator(["https", "http"], message="Give a whole address, starting with https://.")(url)
-            RegexValidator(
-                r"\{(?!(code|participant|session)\})",
-                "Only {code}, {participant} and {session} can be filled in.",
-                inverse_match=True,
-            )(url)
-        return url
-
-    def clean(self) -> None:
-        given = self.cleaned_data
-        if not self.instance.study.quota:
-            self.add_error(
-                None, "Set a quota under Survey first: participants earn their code by meeting it."
-            )
-        for name in CODES[1:]:
-            if given.get(name) and given[name] == given.get("completed_code"):
-                self.add_error(name, "This would give the completed code to somebody who has not earned it.")
-        taken = {PARAMETER, "question"}
-        for name in PARAMETERS:
-            if (parameter := given.get(name)) in taken:
-                self.add_error(name, f"The link already uses “{parameter}”.")
-            taken |= {parameter} if parameter else set()

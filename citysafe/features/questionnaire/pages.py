@@ -20,8 +20,7 @@ from citysafe.console.confirmation import confirm
 from citysafe.console.stale_forms import NOT_SAVED, RECORD, UNCHANGED, orphaned_edits
 from citysafe.features.questionnaire import forms
 from citysafe.features.questionnaire.translations import new_consent_notice, old_translations_notice
-from citysafe.features.voting.languages import language_for
-from citysafe.features.voting.pages import ballot_context, show
+from citysafe.features.voting.pages import language_for, render_participant_page, voting_context
 from scoring.base.errors import InputError
 from survey.models import BackgroundQuestion, Question, Study
 from survey.models.images import credit_line, photo_url
@@ -35,7 +34,7 @@ PREVIEW_PHOTOS, PREVIEW_POOL = 40, 1000
 
 @study_page
 def survey(request: HttpRequest, study: Study) -> HttpResponse:
-    """Every Save button saves all the sections that were edited, or else none of them."""
+    """Show the Survey page. Any Save button saves all the edited sections, or else none of them."""
     if request.method != "POST":
         return _survey_page(request, study, _parts(study, QueryDict()))
     with transaction.atomic():
@@ -46,7 +45,7 @@ def survey(request: HttpRequest, study: Study) -> HttpResponse:
         is_saved = _store(edited) and not orphans
         transaction.set_rollback(not is_saved)
     if is_saved:
-        _say_what_was_saved(request, study, edited)
+        _report_saved(request, study, edited)
         return redirect("console:survey", study.slug)
     for typed in orphans:
         messages.error(request, f"Somebody has deleted the question in which you wrote “{typed}”.")
@@ -74,26 +73,26 @@ def remove_background(request: HttpRequest, study: Study, pk: int) -> HttpRespon
 @require_safe
 @study_page
 def preview(request: HttpRequest, study: Study) -> HttpResponse:
-    """The real page, with a stand-in for the API in the browser. It works in any state."""
+    """Show the real voting page with a fake API in the browser. It works in any state of the study."""
     with translation.override(language_for(request)):
-        context = ballot_context(request, study, ask_background=True)
+        context = voting_context(request, study, ask_background=True)
         context["settings"]["preview"] = {
-            "photos": _some_photos(study),
+            "photos": _preview_photos(study),
             "questions": context["settings"]["questions"],
             "quota": study.quota,
             "turnLength": study.quota or TURN_WITHOUT_QUOTA,
             "check": INSTRUCTIONS["equal"] if study.attention_checks else None,
         }
-        return show(request, study, "vote.html", **context)
+        return render_participant_page(request, study, "vote.html", **context)
 
 
-def _parts(study: Study, data: QueryDict) -> dict[str, forms.SurveyPart]:
-    """The page's sections by prefix. Those that were edited, or whose Add was pressed, are bound."""
+def _parts(study: Study, data: QueryDict) -> dict[str, forms.SectionForm]:
+    """Build the page's forms, by prefix. Those that were edited, or whose Add was pressed, are bound."""
 
-    def part(kind: type[forms.SurveyPart], prefix: str, row: Model) -> tuple[str, forms.SurveyPart]:
+    def part(kind: type[forms.SectionForm], prefix: str, row: Model) -> tuple[str, forms.SectionForm]:
         is_pressed = data.get("part") == prefix
         if is_pressed or f"{prefix}-{RECORD}" in data:
-            form = kind(data, prefix=prefix, instance=copy(row))  # it writes into it, even when invalid
+            form = kind(data, prefix=prefix, instance=copy(row))  # an invalid form edits its row too
             if form.edited_fields() or (is_pressed and row.pk is None):
                 return prefix, form
         return prefix, kind(prefix=prefix, instance=row)
@@ -113,15 +112,15 @@ def _parts(study: Study, data: QueryDict) -> dict[str, forms.SurveyPart]:
     )
 
 
-def _store(edited: list[forms.SurveyPart]) -> bool:
-    """Whether all are valid. Each is checked against the survey as those before it have left it."""
+def _store(edited: list[forms.SectionForm]) -> bool:
+    """Validate and save each form in turn, so that it sees the edits before it. Return whether all passed."""
     for form in edited:
         if form.is_valid():
             form.store()
     return not any(form.errors for form in edited)
 
 
-def _say_what_was_saved(request: HttpRequest, study: Study, saved: list[forms.SurveyPart]) -> None:
+def _report_saved(request: HttpRequest, study: Study, saved: list[forms.SectionForm]) -> None:
     if not saved:
         messages.info(request, UNCHANGED)
         return
@@ -133,7 +132,7 @@ def _say_what_was_saved(request: HttpRequest, study: Study, saved: list[forms.Su
     messages.success(request, said)
 
 
-def _survey_page(request: HttpRequest, study: Study, parts: dict[str, forms.SurveyPart]) -> HttpResponse:
+def _survey_page(request: HttpRequest, study: Study, parts: dict[str, forms.SectionForm]) -> HttpResponse:
     study = Study.objects.get(pk=study.pk)
     return render_page(
         request,
@@ -150,7 +149,7 @@ def _survey_page(request: HttpRequest, study: Study, parts: dict[str, forms.Surv
     )
 
 
-def _parts_of_rows(parts: dict[str, forms.SurveyPart], prefix: str, rows: Iterable[Model]) -> list[Any]:
+def _parts_of_rows(parts: dict[str, forms.SectionForm], prefix: str, rows: Iterable[Model]) -> list[Any]:
     return [parts[name] for row in rows if (name := f"{prefix}{row.pk}") in parts]
 
 
@@ -164,7 +163,7 @@ def _versions(study: Study) -> list[tuple[Any, int]]:
     return [(consent, voters.get(consent.version, 0)) for consent in study.consents.order_by("-version")]
 
 
-def _some_photos(study: Study) -> list[dict[str, str]]:
+def _preview_photos(study: Study) -> list[dict[str, str]]:
     rows = list(study.images.showable().values_list("photo__key", "author", "licence")[:PREVIEW_POOL])
     credits = {photo_url(key): credit_line(author, licence) for key, author, licence in rows}
     if len(credits) < 2:

@@ -12,14 +12,14 @@ from django.template.defaultfilters import pluralize
 
 from citysafe.console.access import render_page, study_page
 from citysafe.console.stale_forms import NOT_SAVED, UNCHANGED, MergesEdits, orphaned_edits
-from citysafe.features.questionnaire.forms import LONGEST_CONSENT, LONGEST_OPTION, Prose
+from citysafe.features.questionnaire.forms import LONGEST_CONSENT, LONGEST_OPTION, MultilineField
 from survey.models import Study
 from survey.models.studies import LANGUAGES
 from survey.translations import FIELDS, language_of, old_translation, set_translation, translate
 from survey.voting.consent import current_consent, revise_consent
 
 
-class Translation(Prose):
+class TranslationField(MultilineField):
     """One text in one language."""
 
     still_right: forms.BoundField | None = None  # the box to tick under an old one
@@ -42,7 +42,7 @@ class Translation(Prose):
 
 
 class TranslationsForm(MergesEdits):
-    """A field is named after its text, so a form left open over a rewording cannot mix them up."""
+    """Fields are named by a hash of their text, so a form left open over a rewording cannot mix them up."""
 
     def __init__(self, study: Study, data: Any = None) -> None:
         super().__init__(data)
@@ -50,14 +50,14 @@ class TranslationsForm(MergesEdits):
         self.rows = [(text, self._add_fields(text)) for text in own_texts(study)]
 
     def shown_without_record(self, field: forms.BoundField) -> str:
-        """An empty field then deletes no translation, which its sender may never have seen."""
+        """Assume that the field was shown empty, so that it deletes no translation its sender never saw."""
         return ""
 
     def save(self) -> int:
-        """Stores the translations that were edited or found still right, and gives their number."""
+        """Store the translations that were edited or confirmed, and return how many."""
         edited, saved = self.edited_fields(), 0
         for name, field in self.fields.items():
-            if isinstance(field, Translation) and {name, f"{name}-right"}.intersection(edited):
+            if isinstance(field, TranslationField) and {name, f"{name}-right"}.intersection(edited):
                 set_translation(self._study, field.source, field.language, self.cleaned_data[name])
                 saved += 1
         self._study.save(update_fields=FIELDS)
@@ -70,7 +70,7 @@ class TranslationsForm(MergesEdits):
             if language == language_of(self._study, text) and not is_stored:
                 continue
             names.append(name := f"{language}-{hashlib.sha256(text.encode()).hexdigest()[:12]}")
-            self.fields[name] = field = Translation(self._study, text, language)
+            self.fields[name] = field = TranslationField(self._study, text, language)
             if field.old:
                 self.fields[f"{name}-right"] = forms.BooleanField(label="It is still right", required=False)
                 field.still_right = self[f"{name}-right"]
@@ -113,7 +113,7 @@ def new_consent_notice(study: Study) -> str:
 
 
 def old_translations_notice(study: Study) -> str:
-    """Says how many translations were made for an earlier wording. Empty if none were."""
+    """Say how many translations were made for an earlier wording. Empty if none were."""
     old = [
         text in study.translations.get(language, {})
         for text in (own_texts(study) if study.old_translations else [])

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_safe
 from citysafe.console.access import editor_page, public_link, render_page
 from citysafe.console.confirmation import confirm
 from citysafe.console.stale_forms import NOT_SAVED
-from citysafe.features.questionnaire.forms import PanelForm
+from citysafe.features.recruitment.forms import PanelForm
 from citysafe.web.downloads import download
 from scoring.base.errors import InputError
 from survey.db.paging import count_of, read_pages
@@ -63,7 +63,7 @@ def recruitment(request: HttpRequest, study: Study) -> HttpResponse:
         form = PanelForm(request.POST, instance=any_panel_of(locked) or Panel(study=locked))
         codes_before = codes_of(form.instance)
         if form.is_valid():
-            # A page that showed the panel in use does not undo another editor's stopping it.
+            # If another editor stopped the panel after this page was loaded, it stays stopped.
             messages.success(request, _save(form, codes_before, resume="in_use" not in request.POST))
             return redirect("console:recruitment", study.slug)
     messages.error(request, NOT_SAVED)
@@ -77,7 +77,7 @@ def approval_list(request: HttpRequest, study: Study) -> HttpResponseBase:
 
 
 def approval_table(study: Study) -> Table:
-    """Exclusion has no part in it: disagreeing with the crowd never withholds pay."""
+    """List the panel's participants and their outcomes. Exclusion is left out: it never withholds pay."""
     votes = Vote.objects.filter(voter=OuterRef("pk"), void__in=["", Vote.REPEAT])
     answered = votes.exclude(choice=Vote.Choice.SKIP)
     recruits = _listed_voters(study).annotate(answered=count_of(answered))
@@ -104,7 +104,7 @@ def _listed_voters(study: Study) -> QuerySet[Any]:
 
 
 def _save(form: PanelForm, codes_before: dict[str, str], *, resume: bool) -> str:
-    """Saves the panel, and says what that did."""
+    """Save the panel, and return a message that says what changed."""
     panel, said = form.instance, ["Saved the panel's settings."]
     recruits = panel.study.recruits
     if form.cleaned_data.get("for_everybody"):

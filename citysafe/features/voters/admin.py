@@ -1,4 +1,4 @@
-"""What concerns participants. It is changed in the console, which keeps versions and checks codes."""
+"""Django's admin for voters, votes and what participants gave. Apart from exclusion, it only reads."""
 
 from typing import Any
 

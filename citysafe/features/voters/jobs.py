@@ -1,4 +1,4 @@
-"""Working out each voter's figures. It happens when the researcher looks, since nothing else needs them."""
+"""Computing each voter's quality figures and flags. It runs when a researcher opens the Voters page."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -28,23 +28,25 @@ from survey.db.clock import is_recent
 from survey.db.pacing import WritePacer
 from survey.models import Campaign, Image, Quality, Study, Vote, Voter
 
-RULES = 2  # raise it when the flags' rules change, so that stored flags are worked out again
+RULES_VERSION = 2  # raise it when the flags' rules change, so that stored flags are worked out again
 WRITE_BATCH = 1000
-LEAST_REST = timedelta(seconds=15)
+MIN_INTERVAL = timedelta(seconds=15)
 NUMBERS = ("votes", "median_ms", "left_share", "agreement", "expected_agreement", "repeats", "reversals")
 FIGURES = {**dict.fromkeys(NUMBERS, float), "flags": object}
 
 
 def refresh_if_stale(study: Study) -> Job | None:
-    """The job that is at work on the figures, or has failed at it; None while they are up to date."""
+    """Queue the job if the figures are stale. Return it while it runs or has failed, and otherwise None."""
     revision = study.questions.aggregate(total=Sum("revision"))["total"]
-    work = JobRequest("voters.assess", study, {"study_id": study.pk}, str(study.pk), f"{revision} {RULES}")
-    last = Job.objects.filter(key=key_of(work)).order_by("pk").last()
+    wanted = JobRequest(
+        "voters.assess", study, {"study_id": study.pk}, str(study.pk), f"{revision} {RULES_VERSION}"
+    )
+    last = Job.objects.filter(key=key_of(wanted)).order_by("pk").last()
     if last and last.finished_at:
-        rest = max(LEAST_REST, 4 * (last.finished_at - last.created_at))
-        if last.stamp == work.stamp or is_recent(last.finished_at, rest):
+        interval = max(MIN_INTERVAL, 4 * (last.finished_at - last.created_at))
+        if last.stamp == wanted.stamp or is_recent(last.finished_at, interval):
             return last if last.state == Job.State.FAILED else None
-    return enqueue(work)
+    return enqueue(wanted)
 
 
 @job("voters.assess", queue="cpu", title="Work out the voters' figures")
@@ -77,7 +79,7 @@ def assess(*, study_id: int, progress: Progress) -> dict[str, int]:
 
 
 def _read_responses(study: Study) -> Responses:
-    """Excluded voters are assessed too, so that an exclusion can be thought over, but judge nobody else."""
+    """Read the study's votes. Excluded voters get figures too, but have no part in anybody else's."""
     votes = Vote.objects.with_status().filter(question__study=study, void__in=["", Vote.REPEAT])
     columns = (
         "question",
@@ -98,7 +100,7 @@ def _read_responses(study: Study) -> Responses:
         rows = np.flatnonzero((question == each) & (np.minimum(*sides) >= 0))
         own = Votes(sides[0][rows], sides[1][rows], outcome[rows].astype(np.int8), voter[rows])
         lead[rows] = leads_among_others(Problem(own, active.places), counts[rows] == 1)
-    # An image under another question is another thing to judge.
+    # Each image gets a separate index for each question.
     images = read_integers(Image.objects.filter(study=study), ["pk"]).ravel()
     first = positions_in(np.unique(question), question) * len(images)
     left, right = first + positions_in(images, left), first + positions_in(images, right)
@@ -115,7 +117,7 @@ def _figures_of(assessment: Assessment) -> list[np.ndarray]:
 
 
 def _are_same(figures: list[np.ndarray], stored: list[np.ndarray], at: np.ndarray) -> np.ndarray:
-    """A few new votes change few voters' figures, and only those are written."""
+    """Mark the voters whose stored figures still hold, so that only the others are written."""
     same = np.full(len(at), True)
     for new, column in zip(figures, stored, strict=True):
         old = np.append(column, np.nan)[at]

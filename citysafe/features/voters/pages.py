@@ -93,7 +93,7 @@ def exclude(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 @editor_page
 def find(request: HttpRequest, study: Study) -> HttpResponse:
-    """By POST, so that a panel id is never in an address."""
+    """Find a voter by id or panel id. It takes a POST, so that a panel id is never in an address."""
     wanted = request.POST.get("id", "").replace("\0", "").strip()
     by_panel_id = study.recruits.filter(participant_id=wanted).values("voter")
     everybody = study.voters.visible()

@@ -1,4 +1,7 @@
-"""Room for 300 people behind one address, with 100 votes each, and an end to one script's flood."""
+"""Rate limits on consenting and voting.
+
+They stop one script's flood, and leave room for 300 people behind one address with 100 votes each.
+"""
 
 from django.http import HttpRequest
 
@@ -25,6 +28,6 @@ def count_consent(request: HttpRequest, slug: str) -> None:
 
 
 def count_call(request: HttpRequest, slug: str, voter: Identity) -> None:
-    """Pairs count as votes do, or a script could leaf through them for the street that it wants to raise."""
+    """Count a call against the limits. Asking for a pair counts too, or a script could search for one."""
     CALLS_OF_A_VOTER.spend(voter.name)
     CALLS_OF_A_NETWORK.spend(f"{slug} {client_network(request)}")

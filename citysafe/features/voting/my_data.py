@@ -1,4 +1,4 @@
-"""What a participant can see, take and erase of their own."""
+"""A participant's “My data” pages: seeing, downloading and erasing their data, and photo credits."""
 
 from typing import Any
 
@@ -8,15 +8,15 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from citysafe.features.voting.languages import (
-    PARAMETER,
+from citysafe.features.voting.pages import (
+    LANGUAGE_PARAMETER,
     active_language,
     link_ids,
     participant_page,
     query_with,
+    render_participant_page,
     visitor_of,
 )
-from citysafe.features.voting.pages import show
 from survey.models import Decliner, Study, Vote, Voter
 from survey.models.images import credit_line, source_link
 from survey.storage.renditions import THUMBNAIL_PX, Rendition
@@ -41,10 +41,12 @@ def _page(request: HttpRequest, study: Study) -> HttpResponse:
     visitor = visitor_of(request, study)
     others = _others_in_browser(request, study, visitor)
     if visitor is None:
-        return show(request, study, "my_data.html", has_declined=_decliner(request, study).exists(), **others)
+        return render_participant_page(
+            request, study, "my_data.html", has_declined=_decliner(request, study).exists(), **others
+        )
     voter, browser = visitor.voter, visitor.identity.browser
     consent = study.consents.filter(version=voter.consent_version or 0).first() if browser == 0 else None
-    return show(
+    return render_participant_page(
         request,
         study,
         "my_data.html",
@@ -62,7 +64,11 @@ def _page(request: HttpRequest, study: Study) -> HttpResponse:
 @participant_page
 def download(request: HttpRequest, study: Study) -> HttpResponse:
     visitor = visitor_of(request, study)
-    return data_file(visitor.voter, visitor.identity.browser) if visitor else _to("my-data", request, study)
+    return (
+        data_file(visitor.voter, visitor.identity.browser)
+        if visitor
+        else _redirect("my-data", request, study)
+    )
 
 
 @require_safe
@@ -71,13 +77,15 @@ def erased(request: HttpRequest, study: Study) -> HttpResponse:
     if visitor_of(request, study):  # they have taken part again since
         return _page(request, study)
     in_part = request.resolver_match is not None and request.resolver_match.url_name == "erased-in-part"
-    return show(request, study, "erased.html", in_part=in_part, **_others_in_browser(request, study, None))
+    return render_participant_page(
+        request, study, "erased.html", in_part=in_part, **_others_in_browser(request, study, None)
+    )
 
 
 @require_safe
 @participant_page
 def photo_credits(request: HttpRequest, study: Study) -> HttpResponse:
-    """A link to a photo's source gives its place away, so it is shown only once the photo is judged."""
+    """Credit the photos that the visitor has judged. A source link would give away the others' places."""
     visitor = visitor_of(request, study)
     votes = erasure.own_votes(visitor.voter, visitor.identity.browser) if visitor else Vote.objects.none()
     latest = votes.order_by("-pk").values_list("left", "right")[:CREDITED_VOTES]
@@ -91,7 +99,7 @@ def photo_credits(request: HttpRequest, study: Study) -> HttpResponse:
         }
         for image in images.select_related("photo")
     ]
-    return show(request, study, "credits.html", photos=photos)
+    return render_participant_page(request, study, "credits.html", photos=photos)
 
 
 def data_file(voter: Voter, browser: int | None) -> JsonResponse:
@@ -103,20 +111,20 @@ def data_file(voter: Voter, browser: int | None) -> JsonResponse:
 
 
 def _hand_over(request: HttpRequest, study: Study) -> HttpResponse:
-    """Makes whoever comes next a new voter, even by the open link."""
+    """Make whoever uses this browser next a new voter, even by the open link."""
     known = voters.voters_in(request.COOKIES, study.slug)
-    response = redirect(f"{reverse('vote', args=[study.slug])}?{PARAMETER}={active_language()}")
+    response = redirect(f"{reverse('vote', args=[study.slug])}?{LANGUAGE_PARAMETER}={active_language()}")
     voters.remember(response, study.slug, known.handed_over(), known)
     return response
 
 
 def _erase(request: HttpRequest, study: Study) -> HttpResponse | None:
-    """Erases the visitor and, unless they say that it was not them, whoever used the open link before.
+    """Erase the visitor and, unless they say that it was not them, earlier voters by the open link.
 
-    None if the request reaches nobody.
+    Return None if the request names nobody who can be erased.
     """
     if "decliner" in request.POST and not visitor_of(request, study):
-        return _to("erased", request, study) if _decliner(request, study).delete()[0] else None
+        return _redirect("erased", request, study) if _decliner(request, study).delete()[0] else None
     everybody, named = _voters_of_browser(request, study), request.POST.get("voter")
     # The form names its voter, since somebody else may have consented in another tab meanwhile.
     visitor = next((each for each in everybody if each.voter.name == named), None)
@@ -130,13 +138,13 @@ def _erase(request: HttpRequest, study: Study) -> HttpResponse | None:
     for each in leaving:
         erasure.erase(each.voter, each.identity.browser)
     known = voters.voters_in(request.COOKIES, study.slug)
-    response = _to("erased" if is_whole else "erased-in-part", request, study)
+    response = _redirect("erased" if is_whole else "erased-in-part", request, study)
     voters.remember(response, study.slug, known.without(*(each.identity for each in leaving)), known)
     return response
 
 
 def _decliner(request: HttpRequest, study: Study) -> QuerySet[Decliner]:
-    """By the link alone, since whoever declines gets no cookie."""
+    """Find the visitor among the decliners by the link alone, since a decliner gets no cookie."""
     ids = link_ids(request, study)
     return only_decliners(study).filter(participant_id=ids.participant_id) if ids else Decliner.objects.none()
 
@@ -148,11 +156,11 @@ def _voters_of_browser(request: HttpRequest, study: Study) -> list[Enrolment]:
 
 
 def _others_in_browser(request: HttpRequest, study: Study, visitor: Enrolment | None) -> dict[str, Any]:
-    """Says only that there are others: they may be other people, so nothing of theirs is shown."""
+    """Say whether the browser has other voters. They may be other people, so nothing more is shown."""
     from_panel = {bool(ids_of(each.voter)) for each in _voters_of_browser(request, study) if each != visitor}
     return {"earlier_by_open_link": False in from_panel, "earlier_by_panel_link": True in from_panel}
 
 
-def _to(page: str, request: HttpRequest, study: Study) -> HttpResponse:
-    """The link's parameters go along, since they say whose page it is."""
+def _redirect(page: str, request: HttpRequest, study: Study) -> HttpResponse:
+    """Redirect with the link's parameters, since they say whose page it is."""
     return redirect(reverse(page, args=[study.slug]) + query_with(request, active_language()))

@@ -19,14 +19,14 @@ export class Refusal extends Error {
   }
 }
 
-// `onTrouble` hears "offline", "limited" or null after each attempt. A call fails with a Refusal alone.
-export function connect(base, onTrouble) {
+// `onConnection` gets "offline", "limited" or null after each attempt. A call throws only a Refusal.
+export function connect(base, onConnection) {
   return async function call(path, body) {
     for (let wait = 400; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-      const { content, error, trouble = null } = await attempt(base, path, body);
-      onTrouble(trouble);
+      const { content, error, problem = null } = await attempt(base, path, body);
+      onConnection(problem);
       if (error) throw new Refusal(error);
-      if (!trouble) return content;
+      if (!problem) return content;
       await pause(wait * (1 + Math.random() / 2));
     }
   };
@@ -42,7 +42,7 @@ async function attempt(base, path, body) {
   };
   try {
     const response = await fetchInTime(base + path, posting);
-    if (response.status === 429) return { trouble: "limited" };
+    if (response.status === 429) return { problem: "limited" };
     if (response.status === 204 && name === "pair/") return { content: null };
     const content = await response.json();
     if (response.ok && EXPECTED[name] in content) return { content };
@@ -50,10 +50,10 @@ async function attempt(base, path, body) {
   } catch {
     // No reply, or one that is not the API's.
   }
-  return { trouble: "offline" };
+  return { problem: "offline" };
 }
 
-// A 400 that names no field is about the request's way here, such as a body that was cut short.
+// A 400 that names no field means that the request was damaged in transit, such as a body cut short.
 function isFinal(status, error) {
   return "field" in error && (status === 400 ? error.field !== null : [403, 404, 409].includes(status));
 }

@@ -1,7 +1,7 @@
-// Pairs with both photos decoded, a few ahead, so that the page never waits.
+// Prefetches a few pairs and decodes their photos, so that the voter never waits.
 
 import { pause } from "./api.js";
-import { examine, loadPhotos } from "./photos.js";
+import { diagnose, loadPhotos } from "./photos.js";
 
 const AHEAD = 3;
 const REPEATS_BEFORE_WAITING = 4;
@@ -15,12 +15,12 @@ export class Deck {
   #seen = new Set();
   #filling = null;
 
-  // `server` has `fetchPair`, `reportBroken`, `onTrouble`, and `settled`, which resolves once it has all votes.
+  // `server` has `fetchPair`, `reportBroken`, `onConnection`, and `settled`, which resolves once it has all votes.
   constructor(server) {
     this.#server = server;
   }
 
-  // The server knows which pairs a voter has judged, but not which are waiting here.
+  // Adds a pair unless it is a duplicate. The server knows which pairs were judged, but not which wait here.
   offer(pair) {
     if (!pair || this.#seen.has(nameOf(pair)) || (this.#ahead.length >= AHEAD && !pair.slot)) return false;
     this.#seen.add(nameOf(pair));
@@ -61,8 +61,8 @@ export class Deck {
   async #withRetries(pair, photos) {
     let [tries, answered] = [1, 0];
     while (!(photos.left && photos.right) && answered < MOST_ANSWERED_TRIES) {
-      const { isAnswered, broken } = await examine(pair);
-      this.#server.onTrouble(isAnswered ? null : "offline");
+      const { isAnswered, broken } = await diagnose(pair);
+      this.#server.onConnection(isAnswered ? null : "offline");
       if (broken) {
         this.#server.reportBroken(pair, broken);
         return null;
@@ -72,7 +72,7 @@ export class Deck {
       // The last try is for the stored JPEGs, in case the lighter format is what fails.
       photos = await loadPhotos(pair, { tries: ++tries, originals: answered === MOST_ANSWERED_TRIES });
     }
-    if (tries > 1) this.#server.onTrouble(null);
+    if (tries > 1) this.#server.onConnection(null);
     return photos.left && photos.right ? photos : null;
   }
 

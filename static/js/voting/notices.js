@@ -1,23 +1,23 @@
 // Tells the voter, on any page, of answers that have not been saved. A refusal stays, through reloads, until dismissed.
 
-import { ofThisTab } from "./storage.js";
+import { session } from "./storage.js";
 
 const CAUSES = { not_open: "closed", finished: "finished", no_voter: "unknown", invalid_token: "unknown" };
 
 const element = (id) => document.getElementById(id);
 const place = `citysafe-refused:${element("survey").dataset.study}`;
-let causes = ofThisTab.get(place) ?? {}; // by the entry's key
+let causes = session.get(place) ?? {}; // by the entry's key
 
 export function refused(key, { path }, code) {
   if (code === "no_vote") return; // an undo of a vote that was itself refused
   causes[key] = path === "votes/undo/" ? "undo" : (CAUSES[code] ?? "other");
-  ofThisTab.set(place, causes);
+  session.set(place, causes);
   showRefusals();
 }
 
 export function dismiss() {
   causes = {};
-  ofThisTab.remove(place);
+  session.remove(place);
   showRefusals();
 }
 

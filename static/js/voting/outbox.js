@@ -4,9 +4,9 @@
 // cookie is lost, and `quiet` if the voter need not hear of its refusal.
 
 import { Refusal } from "./api.js";
-import { lasting, ofThisTab } from "./storage.js";
+import { local, session } from "./storage.js";
 
-const STORES = [lasting, ofThisTab]; // the second has room of its own when the first is full
+const STORES = [local, session]; // the second has room of its own when the first is full
 
 export class Outbox {
   #call;
@@ -38,7 +38,7 @@ export class Outbox {
 
   // Whether all that waits would outlast this tab.
   get isSafe() {
-    return [...this.#waiting.values()].every((store) => store === lasting);
+    return [...this.#waiting.values()].every((store) => store === local);
   }
 
   // Gives the server's reply, or fails with its Refusal.
@@ -58,7 +58,7 @@ export class Outbox {
     while (this.#waiting.size) await this.#last;
   }
 
-  // After an erasure, the refusal of what was waiting is what the voter asked for.
+  // Silences the refusals that follow an erasure, since the voter asked for it.
   expectRefusals() {
     for (const [key, store] of this.#stored()) store.set(key, { ...store.get(key), resumable: false, quiet: true });
   }

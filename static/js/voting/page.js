@@ -8,14 +8,14 @@ import { Outbox } from "./outbox.js";
 import * as screen from "./screen.js";
 import { welcome } from "./welcome.js";
 
-// The page that the server would send now explains each of these.
+// After these refusals the page reloads, and the server's new page explains what happened.
 const NEEDS_NEW_PAGE = ["not_open", "consent_changed", "invalid_answer", "invalid_token", "no_panel_id", "not_found"];
-const PATIENCE_MS = 120;
+const DISABLE_AFTER_MS = 120;
 
 const { settings } = screen;
 const { api, study } = screen.element("survey").dataset;
 const place = settings.preview ? `preview/${study}/${Math.random()}` : study;
-const call = settings.preview ? (await import("./preview.js")).pretend(settings.preview) : connect(api, sayTrouble);
+const call = settings.preview ? (await import("./preview.js")).fakeApi(settings.preview) : connect(api, showConnection);
 const outbox = new Outbox(place, call, notices);
 const resumable = Object.keys(settings.panel ?? {}).length > 0;
 const tabs = new BroadcastChannel(`citysafe:${place}`);
@@ -28,21 +28,21 @@ let lastVote = null;
 let busy = false;
 let [votes, goal] = [0, null];
 
-function sayTrouble(trouble) {
-  screen.sayTrouble(trouble === "offline" && !outbox.isSafe ? "unsafe" : trouble);
+function showConnection(problem) {
+  screen.showConnection(problem === "offline" && !outbox.isSafe ? "unsafe" : problem);
 }
 
 function send(path, body, quiet = false) {
   return outbox.send({ path, body, resumable, quiet });
 }
 
-// Runs one step that ends in the next pair. The buttons go dark only if it has to wait.
+// Runs one step that ends in the next pair. The buttons are disabled only if it takes a while.
 async function advance(step = async () => {}) {
   busy = true;
   const waiting = setTimeout(() => {
     screen.allowAnswers(false);
     screen.allowUndo(false);
-  }, PATIENCE_MS);
+  }, DISABLE_AFTER_MS);
   try {
     await step();
     do shown = (turn?.left > 0 && (await turn.deck.take())) || (await openTurn());
@@ -85,7 +85,7 @@ function newDeck(key) {
   return new Deck({
     fetchPair: () => call(`pair/?question=${encodeURIComponent(key)}`),
     reportBroken: (pair, side) => flag(pair, side, "failed_to_load"),
-    onTrouble: sayTrouble,
+    onConnection: showConnection,
     settled: () => outbox.flush(),
   });
 }
@@ -93,12 +93,12 @@ function newDeck(key) {
 function explain(error) {
   const needsNewPage = NEEDS_NEW_PAGE.includes(error.code) || (error.code === "no_voter" && turn);
   if (needsNewPage) outbox.flush().then(() => location.reload()); // some votes may be in memory alone
-  else screen.say(error.code === "no_voter" ? "cookies" : "failed");
+  else screen.showStatus(error.code === "no_voter" ? "cookies" : "failed");
   if (!(error instanceof Refusal)) throw error;
 }
 
 // The page is behind the server, as when another tab has met the quota.
-function catchUp(error) {
+function resync(error) {
   if (!["finished", "no_vote"].includes(error.code)) return explain(error);
   lastVote = null;
   turn.left = 0;
@@ -117,7 +117,7 @@ function vote(choice) {
   send("votes/", body).then((reply) => {
     deck.offer(reply.next);
     tabs.postMessage({ key, change: 0, name: nameOf(pair), isStored: true });
-  }, catchUp);
+  }, resync);
   const change = Number(choice !== "skip" && !isCheck(pair));
   count(key, change);
   tabs.postMessage({ key, change, name: nameOf(pair) });
@@ -131,7 +131,7 @@ function undo() {
   const { token, change, turn: itsTurn } = lastVote;
   lastVote = null;
   advance(async () => {
-    const again = await send("votes/undo/", { token }).catch(catchUp);
+    const again = await send("votes/undo/", { token }).catch(resync);
     if (!again) return;
     if (shown && turn === itsTurn) turn.deck.putBack(shown);
     turn = itsTurn;
@@ -145,12 +145,12 @@ function flag(pair, side, reason) {
   const { deck } = turn;
   deck.discardPhoto(pair[side].url);
   const isAutomatic = reason === "failed_to_load";
-  send("flags/", { token: pair.token, side, reason }, isAutomatic).then((reply) => deck.offer(reply?.next), catchUp);
+  send("flags/", { token: pair.token, side, reason }, isAutomatic).then((reply) => deck.offer(reply?.next), resync);
 }
 
 function report(pair, side, reason) {
   flag(pair, side, reason);
-  screen.sayBriefly("reported");
+  screen.showStatusBriefly("reported");
   if (!busy && pair === shown) advance();
 }
 

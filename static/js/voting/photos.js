@@ -21,7 +21,7 @@ export async function loadPhotos(pair, { tries = 1, originals = false } = {}) {
 
 // Asks the server about both photos. `isAnswered` says that it, and not a portal or a proxy, replied.
 // A side is `broken` only if the server denies having that photo while it serves the other.
-export async function examine(pair) {
+export async function diagnose(pair) {
   const states = await Promise.all((await renditionsOf(pair)).map(stateOf));
   return { isAnswered: states.some(Boolean), broken: states.includes("served") && SIDES[states.indexOf("missing")] };
 }

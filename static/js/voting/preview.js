@@ -1,6 +1,6 @@
 // Stands in for the API in the console's preview, so that nothing is sent and nothing is stored.
 
-export function pretend({ photos, questions, quota, turnLength, check }) {
+export function fakeApi({ photos, questions, quota, turnLength, check }) {
   const cast = new Map(); // by token: the pair, and whether its vote counts
   const served = new Map();
   let isCheckDue = Boolean(check);

@@ -7,7 +7,7 @@ export const settings = JSON.parse(element("settings").textContent);
 export const answers = [...document.querySelectorAll("[data-choice]")];
 
 const BRIEFLY_MS = 4000;
-const TROUBLES = ["offline", "unsafe", "limited"];
+const CONNECTION_PROBLEMS = ["offline", "unsafe", "limited"];
 
 let focused = null;
 
@@ -25,14 +25,14 @@ export function showPair(pair) {
     old.replaceWith(pair.photos[side]);
     frame.querySelector(".credit").textContent = pair[side].credit;
   }
-  word(element("question"), pair.question);
+  showText(element("question"), pair.question);
   element("question").classList.toggle("instruction", isCheck(pair));
   showSection("ballot");
 }
 
 // Resolves once the voter has read the new question.
 export function announceQuestion(text) {
-  word(element("next-question"), text);
+  showText(element("next-question"), text);
   showSection("changing");
   return new Promise((resolve) => (element("continue").onclick = resolve));
 }
@@ -70,28 +70,28 @@ export function allowUndo(allowed) {
 }
 
 // One of the messages in the status line's data attributes.
-export function say(message) {
+export function showStatus(message) {
   const status = element("status");
   const text = message ? status.dataset[message] : "";
   if (status.textContent !== text) status.textContent = text;
 }
 
-export function sayBriefly(message) {
-  say(message);
-  setTimeout(unsay, BRIEFLY_MS, message);
+export function showStatusBriefly(message) {
+  showStatus(message);
+  setTimeout(clearStatus, BRIEFLY_MS, message);
 }
 
-// One of the TROUBLES, or null when it is over.
-export function sayTrouble(trouble) {
-  if (trouble) say(trouble);
-  else TROUBLES.forEach(unsay);
+// One of the CONNECTION_PROBLEMS, or null when it is over.
+export function showConnection(problem) {
+  if (problem) showStatus(problem);
+  else CONNECTION_PROBLEMS.forEach(clearStatus);
 }
 
-function unsay(message) {
-  if (element("status").textContent === element("status").dataset[message]) say(null);
+function clearStatus(message) {
+  if (element("status").textContent === element("status").dataset[message]) showStatus(null);
 }
 
-function word(target, source) {
+function showText(target, source) {
   const { text, language } = settings.wordings[source] ?? { text: source, language: settings.language };
   if (target.textContent !== text) target.textContent = text; // a screen reader would say it again
   target.lang = language;

@@ -1,4 +1,4 @@
-// On the pages with no ballot: sends the votes that were still on their way when the voter left it.
+// Runs on participants' other pages, and sends the votes that were still waiting when they left the voting page.
 
 import { connect } from "./api.js";
 import * as notices from "./notices.js";
@@ -6,7 +6,7 @@ import { Outbox } from "./outbox.js";
 
 const { api, study } = document.getElementById("survey").dataset;
 const isMarked = (mark) => document.querySelector(`[data-${mark}]`) !== null;
-const call = connect(api, (trouble) => notices.waiting(trouble ? outbox.size : 0));
+const call = connect(api, (problem) => notices.waiting(problem ? outbox.size : 0));
 const outbox = new Outbox(study, call, notices);
 
 if (isMarked("erased")) {

@@ -38,5 +38,5 @@ export class Store {
   }
 }
 
-export const lasting = new Store("localStorage");
-export const ofThisTab = new Store("sessionStorage");
+export const local = new Store("localStorage");
+export const session = new Store("sessionStorage");
