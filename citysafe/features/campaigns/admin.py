@@ -7,5 +7,11 @@ from survey.models import Campaign, ExcludedPeriod, Offer, Screening
 
 admin.site.register(Campaign, ReadOnly, list_display=["id", "question", "kind", "excluded"])
 admin.site.register(ExcludedPeriod, ReadOnly, list_display=["study", "start", "end", "reason"])
-admin.site.register(Offer, ReadOnly, list_display=["id", "question", "voter"], sortable_by=())
+admin.site.register(
+    Offer,
+    ReadOnly,
+    list_display=["id", "question", "voter"],
+    list_select_related=["question__study", "voter"],
+    sortable_by=(),
+)
 admin.site.register(Screening, ReadOnly, list_display=["question", "revision"])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from citysafe.features.campaigns.screening import screen_votes
@@ -38,11 +38,15 @@ WOULD_COUNT = (Vote.COUNTED, Vote.PICKED, Vote.BURST)
 
 def request_reviews(study: Study) -> list[Job]:
     """Queue the reviews that are due, and return the jobs that are running or have failed."""
+    questions = study.questions.filter(Exists(Vote.objects.filter(question=OuterRef("pk"))))
+    requests = [_request_for(question) for question in questions.select_related("study__districts")]
+    reviews = Job.objects.filter(key__in=[key_of(request) for request in requests])
+    latest = reviews.values("key").annotate(latest=Max("pk")).values("latest")
+    last_jobs = {last.key: last for last in Job.objects.filter(pk__in=latest)}
     jobs = []
-    for question in study.questions.select_related("study"):
-        request = _request_for(question)
-        last = _last_job(request)
-        if _is_due(request, last, INTERVAL_ON_VIEW) and question.votes.exists():
+    for request in requests:
+        last = last_jobs.get(key_of(request))
+        if _is_due(request, last, INTERVAL_ON_VIEW):
             last = enqueue(request)
         if last and last.state != Job.State.DONE:
             jobs.append(last)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from django.db import transaction
-from django.db.models import BigIntegerField, Case, Count, F, When
+from django.db.models import BigIntegerField, Case, Count, Exists, F, OuterRef, When
 from django.db.models.functions import Coalesce
 
 from citysafe.features.campaigns.storing import assign_votes, delete_empty_campaigns, lock, store_campaign
 from citysafe.features.districts.shapes import images_by_district
 from scoring.votes import EQUAL, NOBODY
 from survey.db.arrays import positions_in, read_images, read_integers
-from survey.models import Campaign, Flag, Question, Screening, Study, Vote
+from survey.models import Campaign, Flag, Offer, Question, Screening, Study, Vote
 from survey.storage import files
 from survey.studies import notice_votes
 
@@ -37,7 +37,7 @@ class History:
 
 
 def screen_study(study: Study) -> None:
-    for question in study.questions.all():
+    for question in study.questions.filter(Exists(Offer.objects.filter(question=OuterRef("pk")))):
         screen_votes(question)
 
 
