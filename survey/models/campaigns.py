@@ -36,6 +36,7 @@ class Campaign(models.Model):
     question = models.ForeignKey(Question, models.CASCADE, related_name="campaigns")
     kind = models.CharField(max_length=8, choices=Kind)
     excluded = models.BooleanField()
+    kept = models.BooleanField(default=False, db_default=False)  # staff have looked, and let its votes count
     area = models.JSONField(default=list)  # the ids of its images
     effect = models.JSONField(null=True)  # on the area's score; null until it has been worked out
 
@@ -43,9 +44,9 @@ class Campaign(models.Model):
         return f"campaign {self.pk}"
 
     @property
-    def is_overruled(self) -> bool:
-        """Whether staff reversed the default. They judged the votes that it had then, so it takes no more."""
-        return self.excluded == (self.kind == self.Kind.LEANING)
+    def is_decided(self) -> bool:
+        """Whether staff have kept it or excluded a burst. It then takes no votes that they did not see."""
+        return self.kept or self.excluded == (self.kind == self.Kind.LEANING)
 
 
 class ExcludedPeriod(models.Model):

@@ -38,6 +38,8 @@ def list_campaigns(slug: str, as_json: bool) -> None:
         lines = (event.when, event.how_many, event.where, event.change, event.cause)
         for line in filter(None, (*lines, f"To {step} it: citysafe campaigns {step} {slug} {number}")):
             click.echo(f"  {line}")
+        if not (event.campaign.excluded or event.campaign.kept):
+            click.echo(f"  To keep it: citysafe campaigns keep {slug} {number}")
     if not events:
         click.echo("No campaign was found.")
 
@@ -55,6 +57,14 @@ def exclude_campaign(slug: str, number: int) -> None:
 @click.argument("number", type=NUMBER)
 def restore_campaign(slug: str, number: int) -> None:
     """Count a campaign's votes again."""
+    _set_campaign(slug, number, excluded=False)
+
+
+@campaigns.command("keep")
+@click.argument("slug")
+@click.argument("number", type=NUMBER)
+def keep_campaign(slug: str, number: int) -> None:
+    """Let a campaign's votes count, and end its notice."""
     _set_campaign(slug, number, excluded=False)
 
 

@@ -101,6 +101,7 @@ class Event:
             "question": campaign.question.key,
             "kind": campaign.kind,
             "excluded": campaign.excluded,
+            "kept": campaign.kept,
             "start": self.start.isoformat(),
             "end": self.end.isoformat(),
             "votes": self.votes,
@@ -123,8 +124,8 @@ def events_of(study: Study) -> list[Event]:
 
 
 def notice(study: Study) -> str:
-    """One sentence on the study's campaigns, or nothing."""
-    events, parts = events_of(study), []
+    """One sentence on the study's campaigns, other than those that staff have kept; or nothing."""
+    events, parts = [event for event in events_of(study) if not event.campaign.kept], []
     for excluded, fate in ((True, "left out"), (False, "still counted")):
         if alike := [event for event in events if event.campaign.excluded == excluded]:
             votes = counted(sum(event.votes for event in alike), "vote")

@@ -18,17 +18,21 @@ YEARS = range(1900, 2200)
 
 @transaction.atomic
 def set_campaign(study: Study, number: int, *, excluded: bool) -> str:
+    """Exclude a campaign, or keep it: its votes then count, and it raises no notice."""
     list(study.questions.select_for_update(no_key=True))  # a search for campaigns may be storing its finds
     campaign = Campaign.objects.filter(question__study=study, pk=number).first()
     if campaign is None:
         raise InputError(
             f"This study has no campaign {number}. It may have become part of another: list them again."
         )
+    if not (excluded or campaign.excluded or campaign.kept):
+        Campaign.objects.filter(pk=number).update(kept=True)
+        return f"Campaign {number} is kept. Its votes go on counting, and it no longer raises a notice."
     if campaign.excluded == excluded:
         return f"Nothing changed: campaign {number} was already {'excluded' if excluded else 'counted'}."
     votes = Vote.objects.filter(campaign=campaign, void="")
     before = votes.counted().count()
-    Campaign.objects.filter(pk=number).update(excluded=excluded)
+    Campaign.objects.filter(pk=number).update(excluded=excluded, kept=not excluded)
     Question.objects.filter(pk=campaign.question_id).update(
         revision=F("revision") + 1, refit_revision=F("refit_revision") + 1
     )

@@ -113,8 +113,8 @@ def _is_due(request: JobRequest, last: Job | None, interval: tuple[timedelta, in
 def _find_bursts(question: Question, images: ImageArrays, districts: list[np.ndarray]) -> None:
     from scoring.campaigns.leaning import find_leaning
 
-    # Staff have judged the votes of a campaign of another kind that count.
-    judged = question.campaigns.exclude(kind=Campaign.Kind.LEANING)
+    # Votes that staff have let count are left out, or the same burst would be found again.
+    judged = question.campaigns.exclude(kind=Campaign.Kind.LEANING, kept=False)
     timed = question.votes.exclude(voted_at=None).exclude(campaign__in=judged)
     timed_ids, times = read_columns(timed, {"pk": np.int64, as_text("voted_at"): "M8[s]"})
     bursts = []

@@ -82,8 +82,8 @@ def _read_history(screening: Screening, image_ids: np.ndarray, flaggers: list[in
     table = _read_pairs(screening)
     left, right, voter, served_ms, answer, vote_id, campaign_id, choice = table.T
     left, right = positions_in(image_ids, left), positions_in(image_ids, right)
-    overruled = [each.pk for each in screening.question.campaigns.defer("area") if each.is_overruled]
-    is_kept = (left >= 0) & (right >= 0) & ~np.isin(campaign_id, overruled)
+    decided = [each.pk for each in screening.question.campaigns.defer("area") if each.is_decided]
+    is_kept = (left >= 0) & (right >= 0) & ~np.isin(campaign_id, decided)
     rows = np.flatnonzero(is_kept & ((answer >= TIED) | ~np.isin(voter, flaggers)))
     rows = rows[np.lexsort((vote_id[rows], served_ms[rows]))]
     served = Served(left[rows], right[rows], voter[rows], answer[rows], choice[rows])

@@ -18,18 +18,18 @@ def lock(question: Question) -> Question:
 def store_campaign(question: Question, kind: str, image_ids: np.ndarray, vote_ids: np.ndarray) -> np.ndarray:
     """Add votes to the campaign of this kind that has some of them, or to a new one. Return the added.
 
-    A vote stays in its campaign if staff have overruled that one, or if its kind is at least as specific.
+    A vote stays in its campaign if staff have decided on that one, or if its kind is at least as specific.
     """
     known = {each.pk: each for each in question.campaigns.all()}
     vote, holder = read_integers(
         Vote.objects.filter(campaign__in=question.campaigns.all()), ["pk", "campaign"]
     ).T
-    alike = [pk for pk, each in known.items() if each.kind == kind and not each.is_overruled]
+    alike = [pk for pk, each in known.items() if each.kind == kind and not each.is_decided]
     if kind != Campaign.Kind.PASSED:
         alike = np.intersect1d(alike, holder[np.isin(vote, vote_ids)]).tolist()
     order: list[str] = [Campaign.Kind.LEANING, Campaign.Kind.PASSED, Campaign.Kind.PICKED]
     keeping = [
-        pk for pk, each in known.items() if each.is_overruled or each.kind not in order[: order.index(kind)]
+        pk for pk, each in known.items() if each.is_decided or each.kind not in order[: order.index(kind)]
     ]
     new = np.setdiff1d(vote_ids, vote[np.isin(holder, keeping)])
     if not len(new) and len(alike) < 2:

@@ -64,7 +64,7 @@ def test_a_campaign_is_one_event_that_says_what_it_would_have_changed(town, tmp_
     assert hill_on_the_map(study) == pytest.approx(guarded, abs=0.01)
 
 
-def test_an_imported_burst_counts_until_it_is_excluded(town, cli, tmp_path):
+def burst_table(town, folder):
     names = np.array(town.study.images.order_by("pk").values_list("name", flat=True))
     rng = np.random.default_rng(0)
     rows = [
@@ -72,9 +72,33 @@ def test_an_imported_burst_counts_until_it_is_excluded(town, cli, tmp_path):
         f"{NOON + timedelta(minutes=number):%FT%TZ}"
         for number in range(60)
     ]
-    (tmp_path / "votes.csv").write_text("\n".join(["left_id,right_id,winner,voter,voted_at", *rows]))
+    (folder / "votes.csv").write_text("\n".join(["left_id,right_id,winner,voter,voted_at", *rows]))
+    return folder / "votes.csv"
+
+
+def test_a_burst_that_is_kept_counts_and_raises_no_notice_until_it_is_excluded(town, cli, tmp_path):
+    study, editor = town.study, staff_client(town.study)
+    cli("import", "votes", "town", burst_table(town, tmp_path))
+    assert "To keep it: citysafe campaigns keep town" in cli("campaigns", "list", "town").stdout
+    number = Campaign.objects.get().pk
+    assert "still counted" in editor.get(url(study, "overview")).text
+    assert "Keep them" in editor.get(url(study, "campaigns")).text
+
+    assert "is kept" in said(editor.post(url(study, "campaigns"), {"campaign": number, "restore": ""}))
+    assert "Nothing changed" in cli("campaigns", "keep", "town", number).stdout
+    (event,) = json.loads(cli("campaigns", "list", "town", "--json").stdout)  # which searches again
+    assert (event["kept"], event["excluded"], Vote.objects.counted().count()) == (True, False, 1560)
+    assert "Suspected campaigns" not in editor.get(url(study, "overview")).text
+    assert "Keep them" not in editor.get(url(study, "campaigns")).text
+    assert study.question().refit_revision == 0
+
+    cli("campaigns", "exclude", "town", number)
+    assert "votes left out" in editor.get(url(study, "overview")).text
+
+
+def test_an_imported_burst_counts_until_it_is_excluded(town, cli, tmp_path):
     assert cli("campaigns", "list", "town").stdout == "No campaign was found.\n"
-    cli("import", "votes", "town", tmp_path / "votes.csv")
+    cli("import", "votes", "town", burst_table(town, tmp_path))
 
     (event,) = json.loads(cli("campaigns", "list", "town", "--json").stdout)
     assert (event["kind"], event["excluded"], event["voters"]) == ("leaning", False, pytest.approx(12, abs=2))
