@@ -1,8 +1,6 @@
-"""A vote's reads. The ORM takes longer to build them, and PostgreSQL to plan them, than to run."""
+"""A vote's reads. The ORM takes longer to build them than the database to run them."""
 
-from collections import Counter
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -11,17 +9,12 @@ from survey.db.group_commit import GroupCommit
 
 Row = tuple[Any, ...]
 
-# A plan made while a table was nearly empty reads all of it, and would until the next ANALYZE.
-RUNS_OF_A_PLAN = 100
-
-_runs: WeakKeyDictionary[Any, Counter[str]] = WeakKeyDictionary()  # on each connection
-
 
 class Statement:
     """SQL with `%(name)s` parameters, whose PostgreSQL types are given by name. Its rows come in no order."""
 
-    def __init__(self, name: str, sql: str, /, **types: str) -> None:
-        self._name, self._sql, self._parameters = name, sql, list(types)
+    def __init__(self, sql: str, /, **types: str) -> None:
+        self._sql, self._parameters = sql, list(types)
         arrays = ", ".join(f"%s::{kind}[]" for kind in types.values())
         # OFFSET keeps the planner from joining the asks to whole tables.
         self._for_many = f"""
@@ -29,10 +22,6 @@ class Statement:
             FROM unnest({arrays}) WITH ORDINALITY AS asked({", ".join(types)}, place),
                  LATERAL ({sql % {parameter: f"asked.{parameter}" for parameter in types}} OFFSET 0) found
         """
-        numbers = tuple(f"${number + 1}" for number in range(len(types)))
-        self._prepare = f"PREPARE {name} AS {self._for_many % numbers}"
-        # Left to choose, it would plan anew for each length of the arrays.
-        self._execute = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {name} ({arrays})"
         self._trips = GroupCommit(self._rows_for_many)
 
     def rows(self, **values: Any) -> list[Row]:
@@ -63,16 +52,6 @@ class Statement:
         return answers
 
     def _read(self, database: BaseDatabaseWrapper, arrays: list[list[Any]]) -> list[Row]:
-        # Django has this setting for a pooler that shares sessions, where nothing stays prepared.
-        is_pooled = database.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS")
         with database.cursor() as cursor:
-            cursor.execute(self._for_many if is_pooled else self._prepared(database), arrays)
+            cursor.execute(self._for_many, arrays)
             return cursor.fetchall()
-
-    def _prepared(self, database: BaseDatabaseWrapper) -> str:
-        runs = _runs.get(database.connection) or _runs.setdefault(database.connection, Counter())
-        if runs[self._name] % RUNS_OF_A_PLAN == 0:
-            with database.wrap_database_errors, database.connection.cursor() as cursor:
-                cursor.execute("DISCARD PLANS" if runs[self._name] else self._prepare)
-        runs[self._name] += 1
-        return self._execute

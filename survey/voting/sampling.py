@@ -24,7 +24,6 @@ QUICK_TO_READ = 10_000  # images; a larger pool stays in use while it is read ag
 QUICK_DRAWS = 6  # before all the remaining pairs are searched
 FLAGGED = 0  # no question has this id
 JUDGED_OR_FLAGGED = Statement(
-    "judged_or_flagged",
     f"""
     SELECT question_id FROM survey_vote
     WHERE voter_id = %(voter)s AND left_id = %(one)s AND right_id = %(other)s AND void = ''

@@ -23,7 +23,6 @@ MAX_EARLIER_VOTERS = 60  # about half of what one cookie can hold
 
 # Every vote runs these, and the ORM would take longer to build them than the database to run them.
 CONTEXTS = Statement(
-    "contexts",
     """
     SELECT voter.id, voter.name, voter.consent_version = study.consent_version,
            voter.outcome, voter.checks_answered, voter.checks_failed,
@@ -39,7 +38,6 @@ CONTEXTS = Statement(
     slug="text",
 )
 TALLIES = Statement(
-    "tallies",
     f"""
     SELECT question_id,
            COUNT(*) FILTER (WHERE choice <> {Vote.Choice.SKIP.value}),

@@ -1,7 +1,6 @@
 """A study with one of everything, the people around it, and a sound request for each route."""
 
 import io
-import re
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.cookies import SimpleCookie
@@ -230,12 +229,8 @@ def _encoded(address, body):
 
 
 def _writes(sql):
-    verb, name, *_ = *sql.lstrip("( \n").split(), ""
-    if verb == "EXECUTE":
-        with connection.connection.cursor() as cursor:
-            cursor.execute("SELECT statement FROM pg_prepared_statements WHERE name = %s", [name])
-            return bool(re.search(r"\b(INSERT|UPDATE|DELETE) ", cursor.fetchone()[0]))
-    return verb.upper() not in ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "SET", "PREPARE", "DEALLOCATE")
+    verb, *_ = *sql.lstrip("( \n").split(), ""
+    return verb.upper() not in ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "SET")
 
 
 @contextmanager

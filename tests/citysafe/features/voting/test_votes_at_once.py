@@ -7,7 +7,6 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 
 from survey import studies
-from survey.db import statements
 from survey.db.group_commit import GroupCommit
 from survey.models import Vote
 from survey.voting import pairs, sampling, votes
@@ -91,14 +90,6 @@ def test_voting_goes_on_while_a_large_study_is_read_again_but_not_on_a_retired_i
         assert slow.result()["token"]
     assert len(shown) == 11
     assert retired.photo.url not in shown
-
-
-def test_a_read_is_planned_again_as_it_is_used(study, monkeypatch):
-    monkeypatch.setattr(statements, "RUNS_OF_A_PLAN", 2)
-    slugs = statements.Statement(
-        "slugs", "SELECT slug FROM survey_study WHERE id IN (%(pk)s, %(pk)s + 1)", pk="bigint"
-    )
-    assert [slugs.rows(pk=study.pk) for _ in range(5)] == [[("town",)]] * 5
 
 
 @pytest.mark.parametrize("options", ["", "?disable_server_side_cursors=true"])
