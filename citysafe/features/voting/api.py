@@ -15,7 +15,6 @@ from rest_framework.views import APIView
 from citysafe.api.access import QuestionQuery, checked
 from citysafe.api.errors import ERRORS, error_response
 from citysafe.features.voting.limits import count_call, count_consent
-from citysafe.web.express import express
 from survey.models import Flag, Study, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
@@ -30,7 +29,6 @@ JSON = "application/json"
 HEADERS = {"Content-Type": JSON, "Cache-Control": "no-store"}
 
 
-@express
 class VoterView(APIView):
     authentication_classes = ()
     http_method_names = ["get", "head", "post"]
