@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import orjson
-from django.http import HttpRequest
+from django.test import RequestFactory
 from django.urls import resolve
 
 from survey.voting.voters import identity_in
 
 HELD_BY_PAGE = 4
 
-_resolve = cache(resolve)
+_resolve, _requests = cache(resolve), RequestFactory()
 
 
 class Town:
@@ -48,13 +47,13 @@ class Browser:
         self.spent = None
 
     def call(self, path, **body):
-        request, match = HttpRequest(), _resolve(self._base + path)
-        request.method, request.COOKIES = "POST" if body else "GET", self._cookies
-        request.content_type, request._body = "application/json", orjson.dumps(body)
+        address = self._base + path
+        request = _requests.post(address, body, "application/json") if body else _requests.get(address)
+        request.COOKIES, match = self._cookies, _resolve(address)
         response = match.func(request, **match.kwargs)
-        assert response.status_code in (200, 201), response.content
+        assert response.status_code in (200, 201), response.data
         self._cookies |= {name: cookie.value for name, cookie in response.cookies.items()}
-        return orjson.loads(response.content)
+        return response.data
 
     def pair(self):
         return self.call("pair/")
