@@ -39,27 +39,19 @@ WOULD_COUNT = (Vote.COUNTED, Vote.PICKED, Vote.BURST)
 def request_reviews(study: Study) -> list[Job]:
     """Queue the reviews that are due, and return the jobs that are running or have failed."""
     questions = study.questions.filter(Exists(Vote.objects.filter(question=OuterRef("pk"))))
-    requests = [_request_for(question) for question in questions.select_related("study__districts")]
-    reviews = Job.objects.filter(key__in=[key_of(request) for request in requests])
-    latest = reviews.values("key").annotate(latest=Max("pk")).values("latest")
-    last_jobs = {last.key: last for last in Job.objects.filter(pk__in=latest)}
-    jobs = []
-    for request in requests:
-        last = last_jobs.get(key_of(request))
-        if _is_due(request, last, INTERVAL_ON_VIEW):
-            last = enqueue(request)
-        if last and last.state != Job.State.DONE:
-            jobs.append(last)
-    return jobs
+    jobs = [
+        enqueue(request) if _is_due(request, last, INTERVAL_ON_VIEW) else last
+        for request, last in _reviews(questions)
+    ]
+    return [each for each in jobs if each and each.state != Job.State.DONE]
 
 
 @finds_due_work
 def due_reviews() -> Iterator[JobRequest]:
     large = Q(runs__published=True, runs__votes__gte=LEAST_VOTES)
     wanted = Question.objects.filter(large | Q(campaigns__isnull=False)).distinct()
-    for question in wanted.select_related("study__districts"):
-        request = _request_for(question)
-        if _is_due(request, _last_job(request), INTERVAL_IN_BACKGROUND):
+    for request, last in _reviews(wanted):
+        if _is_due(request, last, INTERVAL_IN_BACKGROUND):
             yield request
 
 
@@ -96,8 +88,13 @@ def _districts_file(study: Study) -> str:
     return districts.file if districts else ""
 
 
-def _last_job(request: JobRequest) -> Job | None:
-    return Job.objects.filter(key=key_of(request)).order_by("pk").last()
+def _reviews(questions: QuerySet[Question]) -> list[tuple[JobRequest, Job | None]]:
+    """For each question, the request for its review and the last such job."""
+    requests = [_request_for(question) for question in questions.select_related("study__districts")]
+    jobs = Job.objects.filter(key__in=[key_of(request) for request in requests])
+    latest = jobs.values("key").annotate(latest=Max("pk")).values("latest")
+    by_key = {each.key: each for each in Job.objects.filter(pk__in=latest)}
+    return [(request, by_key.get(key_of(request))) for request in requests]
 
 
 def _is_due(request: JobRequest, last: Job | None, interval: tuple[timedelta, int]) -> bool:

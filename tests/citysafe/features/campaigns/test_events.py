@@ -11,7 +11,7 @@ from citysafe.features.maps.districts import districts_table
 from citysafe.features.scores.jobs import refresh_scores
 from citysafe.runtime.local import run_ready_jobs
 from scoring.base.progress import no_progress
-from survey.models import Campaign, Vote
+from survey.models import Campaign, Question, Vote
 from survey.studies import add_question, create_study
 from tests.builders import add_images, add_votes, staff_client
 from tests.campaigners import Plan, campaign, play
@@ -171,3 +171,10 @@ def test_the_console_keeps_a_periods_reason_when_it_counts_again(hourly):
     assert "1 Mar 2024, 12:00 to 13:00 UTC" in shown
     assert "A leak" in shown
     assert Vote.objects.counted().count() == 45
+
+
+def test_finding_the_due_reviews_takes_two_queries_however_many_questions(hourly, django_assert_num_queries):
+    for question in Question.objects.all():
+        question.campaigns.create(kind="leaning", excluded=False)
+    with django_assert_num_queries(2):
+        assert len(list(due_reviews())) == 3
