@@ -52,10 +52,12 @@ class Campaign(models.Model):
 class ExcludedPeriod(models.Model):
     """Votes cast from `start` until just before `end` do not count, on any question."""
 
+    LONGEST_REASON = 200
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="excluded_periods")
     start = models.DateTimeField()
     end = models.DateTimeField()
-    reason = models.CharField(max_length=200, blank=True)
+    reason = models.CharField(max_length=LONGEST_REASON, blank=True)
     excluded = models.BooleanField(default=True)  # false once counted again, so that the reason is kept
 
     class Meta:

@@ -50,9 +50,23 @@ def exclude_period(study: Study, start: str, end: str, reason: str = "") -> str:
         )
     with transaction.atomic():
         period = study.excluded_periods.get_or_create(start=first, end=last, defaults={"excluded": False})[0]
-        if reason and not period.reason:
-            study.excluded_periods.filter(pk=period.pk).update(reason=reason)
+        if _add_reason(period, reason) and period.excluded:
+            return f"Period {period.pk} was already excluded. Its reason is now “{period.reason}”."
         return set_period(study, period.pk, excluded=True)
+
+
+def _add_reason(period: ExcludedPeriod, reason: str) -> bool:
+    """Add a reason to any that the period has, and return whether it is new."""
+    if reason in period.reason:
+        return False
+    earlier, period.reason = period.reason, "; ".join(filter(None, (period.reason, reason)))
+    if len(period.reason) > ExcludedPeriod.LONGEST_REASON:
+        beside = f", with the one that it has: “{earlier}”" if earlier else ""
+        raise InputError(
+            f"A period's reason can have {ExcludedPeriod.LONGEST_REASON} characters{beside}. Shorten it."
+        )
+    period.save(update_fields=["reason"])
+    return True
 
 
 @transaction.atomic

@@ -178,3 +178,13 @@ def test_finding_the_due_reviews_takes_two_queries_however_many_questions(hourly
         question.campaigns.create(kind="leaning", excluded=False)
     with django_assert_num_queries(2):
         assert len(list(due_reviews())) == 3
+
+
+def test_a_second_reason_for_a_period_joins_the_first_and_one_too_long_is_refused(hourly, cli):
+    exclude = ("periods", "exclude", "town", "2024-03-01", "2024-03-01", "--reason")
+    assert "can have 200 characters" in cli(*exclude, "x" * 201).output
+    assert not hourly.excluded_periods.exists()
+    cli(*exclude, "A leak")
+    assert "Nothing changed" in cli(*exclude, "A leak").stdout
+    assert "Its reason is now “A leak; A trial”" in cli(*exclude, "A trial").stdout
+    assert hourly.excluded_periods.get().reason == "A leak; A trial"
