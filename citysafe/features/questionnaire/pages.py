@@ -60,8 +60,12 @@ def remove_background(request: HttpRequest, study: Study, pk: int) -> HttpRespon
     if question is None:
         raise InputError("That question has already been deleted.")
     answers = question.answers.count()
-    losses = [f"“{question.text}”, and everybody's answers to it"] if answers else []
-    note = f"Answers so far: {answers:,}. The voters export has them, if you want to keep a copy."
+    losses = [
+        f"“{question.text}”, " + ("and everybody's answers to it" if answers else "and its list of answers")
+    ]
+    note = f"Answers so far: {answers:,}."
+    if answers:
+        note += " The voters export has them, if you want to keep a copy."
     if asking := confirm(request, study, "Delete this question?", losses, button="Delete it", note=note):
         return asking
     question.delete()

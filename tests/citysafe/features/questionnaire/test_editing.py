@@ -162,7 +162,7 @@ def test_stale_forms_leave_alone_what_they_did_not_touch(study, editor, admin_cl
 def test_what_was_typed_about_a_text_that_has_since_gone_is_handed_back(study, editor):
     age = study.background_questions.create(text="Age", options=["Young", "Old"])
     survey, translations = Tab(editor, SURVEY), Tab(editor, TRANSLATIONS)
-    editor.post(f"{SURVEY}background/{age.pk}/remove/")
+    agree(editor.post(f"{SURVEY}background/{age.pk}/remove/"))
     refused = survey.send({f"background{age.pk}-text": "Your age", "length-quota": 9})
     assert ("“Your age”" in refused.text, refused.values["length-quota"], stored().quota) == (True, "9", None)
     assert "Saved: length" in refused.send().text

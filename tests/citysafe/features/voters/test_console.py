@@ -45,7 +45,9 @@ def test_the_survey_is_edited_part_by_part(study, editor):
     assert (study.quota, study.repeats, study.attention_checks, study.language) == (20, 2, 1, "pt")
     assert '<h1 lang="pt">Livelier?</h1>' in Client().get("/s/town/").text
     assert "mailto:study@example.org" in Client().get("/s/town/my-data/").text
-    editor.post(f"{BASE}survey/background/{age.pk}/remove/")
+    asking = editor.post(f"{BASE}survey/background/{age.pk}/remove/")
+    assert study.background_questions.exists()
+    agree(asking)
     assert not study.background_questions.exists()
 
 
