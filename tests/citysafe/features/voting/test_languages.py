@@ -12,7 +12,7 @@ from django.utils.translation.template import templatize
 from tests.builders import add_images
 from tests.citysafe.features.voting.calls import Api
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).parents[4]
 REMEDY = "Bring the catalogues up to date, as docs/participants.md says."
 
 
