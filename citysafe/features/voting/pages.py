@@ -107,7 +107,7 @@ def render_participant_page(
         "languages": _language_links(request),
         "query": query_with(request),
     }
-    return render(request, f"participants/{template}", shared | context, status=status)
+    return render(request, f"voting/{template}", shared | context, status=status)
 
 
 def voting_context(request: HttpRequest, study: Study, *, ask_background: bool) -> dict[str, Any]:
