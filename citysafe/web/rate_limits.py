@@ -6,7 +6,7 @@ import math
 import re
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from django.conf import settings
@@ -44,6 +44,7 @@ class LocalCounter:
 
     uncharged: int = 0
     refused_until: float = 0.0
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class RateLimit:
@@ -64,28 +65,30 @@ class RateLimit:
         """Count one use, or raise `TooManyError`."""
         if not settings.THROTTLE:
             return
-        now = time.time()
-        with self._lock:
-            counter = self._counter(who)
+        counter = self._counter(who)
+        with counter.lock:  # held through the charge, or other threads would use the next batch meanwhile
+            now = time.time()
             if now < counter.refused_until <= now + self._cost() + SKEW_SECONDS:
                 raise TooManyError(self._refusal, math.ceil(counter.refused_until - now))
-            counter.uncharged = (counter.uncharged + 1) % self.batch
-            if counter.uncharged:
-                return
-        if not (self._charge(who, now) or (self._correct_for_clock(who, now) and self._charge(who, now))):
-            counter.uncharged, counter.refused_until = self.batch - 1, now + self._cost()
-            raise TooManyError(self._refusal, math.ceil(self._cost()))
+            if counter.uncharged + 1 < self.batch:
+                counter.uncharged += 1
+            elif self._charge(who, now) or (self._correct_for_clock(who, now) and self._charge(who, now)):
+                counter.uncharged = 0
+            else:
+                counter.refused_until = now + self._cost()
+                raise TooManyError(self._refusal, math.ceil(self._cost()))
 
     def refund(self, who: str) -> None:
         if settings.THROTTLE:
             Allowance.objects.filter(key=self._key(who)).update(whole_at=F("whole_at") - self._cost())
 
     def _counter(self, who: str) -> LocalCounter:
-        if who not in self._counters:
-            if len(self._counters) >= MAX_COUNTERS:
-                self._counters.clear()
-            self._counters[who] = LocalCounter()
-        return self._counters[who]
+        with self._lock:
+            if who not in self._counters:
+                if len(self._counters) >= MAX_COUNTERS:
+                    self._counters.clear()
+                self._counters[who] = LocalCounter()
+            return self._counters[who]
 
     def _charge(self, who: str, now: float) -> bool:
         capacity = self.burst * 3600 / self.per_hour

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -15,6 +16,7 @@ from survey.models import Vote, Voter
 from survey.voting.errors import TooManyError
 from tests.builders import add_images
 from tests.citysafe.features.voting.calls import Api, refusal
+from tests.servers import spare_port
 
 PASSWORD = "correct horse battery"
 
@@ -117,6 +119,14 @@ def test_only_our_own_proxies_say_where_a_request_comes_from(settings, proxies, 
     )
 
 
+def test_no_thread_gets_past_while_a_batch_is_being_charged(monkeypatch):
+    limit = RateLimit("test", burst=5, per_hour=60, batch=5, refusal="No.")
+    monkeypatch.setattr(limit, "_charge", lambda *_: time.sleep(0.1))  # slow, and then refused
+    monkeypatch.setattr(limit, "_correct_for_clock", lambda *_: False)
+    with ThreadPoolExecutor(8) as threads:
+        assert sum(threads.map(lambda _: uses(limit, 3), range(8))) == 4
+
+
 def test_300_people_behind_one_address_can_cast_100_votes_each_at_once(db, clock):
     request, calls_of_a_visit = RequestFactory().get("/"), 100 + 8  # the page also asks for pairs
     for person in range(300):
@@ -193,7 +203,7 @@ def test_an_open_session_cannot_be_used_to_guess_the_password(admin, client, clo
 
 
 def test_a_script_with_fresh_cookies_and_forged_addresses_is_stopped_by_every_process(new_site):
-    site = new_site(WEB_PROCESSES=2)
+    site = new_site(WEB_PROCESSES=2, BROKER_URL=f"redis://127.0.0.1:{spare_port()}/0")  # so no workers start
     site.run("study", "create", "town")
     site.serve()
 
