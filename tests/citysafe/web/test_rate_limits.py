@@ -30,6 +30,7 @@ def clock(monkeypatch):
             return self.now
 
     monkeypatch.setattr(rate_limits, "time", Clock())
+    monkeypatch.setattr("citysafe.console.cleanup_jobs.time", rate_limits.time)
     return rate_limits.time
 
 

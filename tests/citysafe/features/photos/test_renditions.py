@@ -14,7 +14,7 @@ from django.test import Client
 from PIL import Image as Pixels
 
 from citysafe.config import environment
-from citysafe.features.photos import jobs as serving
+from citysafe.features.photos import jobs, views
 from citysafe.features.studies.jobs import start_deletion
 from citysafe.models import Job
 from survey.models import Photo
@@ -136,7 +136,7 @@ def test_a_photo_that_is_deleted_while_it_is_encoded_leaves_no_rendition(monkeyp
 
 
 def test_a_crowd_is_sent_to_the_stored_photo_while_few_wait_for_the_encoder(study, monkeypatch):
-    ready, *photos = [image.photo for image in add_images(study, serving.MOST_WAITING + 3)]
+    ready, *photos = [image.photo for image in add_images(study, views.MOST_WAITING + 3)]
     fetch(ready)
     release = threading.Event()
     monkeypatch.setattr(renditions, "make", lambda *_: release.wait(30) and b"made")
@@ -152,7 +152,7 @@ def test_a_crowd_is_sent_to_the_stored_photo_while_few_wait_for_the_encoder(stud
         turned_away = [each.result() for each in islice(replies, 2)]
         meanwhile = fetch(ready)
         release.set()
-        assert [each.result()[1].content for each in replies] == [b"made"] * serving.MOST_WAITING
+        assert [each.result()[1].content for each in replies] == [b"made"] * views.MOST_WAITING
     assert meanwhile.status_code == 200
     for photo, reply in turned_away:
         assert (reply.status_code, reply["Location"]) == (302, photo.url)
@@ -160,14 +160,14 @@ def test_a_crowd_is_sent_to_the_stored_photo_while_few_wait_for_the_encoder(stud
 
 
 def test_jobs_make_the_phones_renditions_ahead_in_batches_and_follow_new_photos(study, monkeypatch):
-    monkeypatch.setattr(serving, "PHOTOS_PER_JOB", 2)
+    monkeypatch.setattr(jobs, "PHOTOS_PER_JOB", 2)
     add_photos(study, (96, 64))
     settle()
-    assert not Job.objects.filter(kind=serving.KIND).exists()
+    assert not Job.objects.filter(kind=jobs.KIND).exists()
     damaged, *photos = add_photos(study, *[(480, 64)] * 3)
     files.save(files.photo_name(damaged.key), io.BytesIO(b""))
     settle()
-    assert list(Job.objects.filter(kind=serving.KIND).values_list("state", flat=True)) == ["done"] * 2
+    assert list(Job.objects.filter(kind=jobs.KIND).values_list("state", flat=True)) == ["done"] * 2
     photos += add_photos(study, (480, 64))
     settle()
     assert cached() == sorted(f"{photo.key}-800.avif" for photo in photos)
