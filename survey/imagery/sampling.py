@@ -94,7 +94,7 @@ class _Run:
         self._waiting += bool(photo)
         self._failures = 0 if photo else self._failures + (outcome == Outcome.FAILED)
         if self._failures == MAX_FAILURES_IN_A_ROW:
-            raise ServiceError(f"{self._failures} photos in a row failed. {self._looker.last_failure}")
+            raise ServiceError(f"{self._failures} photos in a row failed. {self._lookup.last_failure}")
 
     def _count(self, outcome: Outcome) -> None:
         self._sampling.asked += 1

@@ -54,7 +54,12 @@ def test_scores_that_are_out_of_date_say_so(run, study, monkeypatch):
     left, right = add_images(study, 2, photos=False)
     question = study.question()
     ScoreRun.objects.create(
-        question=question, revision=question.revision, refit_revision=0, published=True, complete=True
+        question=question,
+        revision=question.revision,
+        refit_revision=0,
+        published=True,
+        complete=True,
+        file="gone.npz",
     )
     assert run("export", "town", "scores").stderr == ""
     Vote.objects.create(question=question, name="v", left=left, right=right, choice=1)

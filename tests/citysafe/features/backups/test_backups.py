@@ -257,6 +257,8 @@ def test_every_field_of_every_model_can_be_backed_up():
 
 
 def test_a_new_type_of_field_is_refused_by_name(monkeypatch):
-    monkeypatch.setattr(Study._meta, "concrete_fields", [models.DurationField(name="length")])
+    field = models.DurationField()
+    field.set_attributes_from_name("length")
+    monkeypatch.setattr(Study._meta, "concrete_fields", [field])
     with pytest.raises(NotImplementedError, match="Add DurationField to CODECS"):
         tables.codecs_of(Study)

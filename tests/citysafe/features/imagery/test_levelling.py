@@ -55,7 +55,7 @@ def in_elements(pitch, roll):
 
 def horizon_error_px(study, source, picture):
     area, point = area_with_corners(CORNERS), Point(SOUTH, WEST)
-    with getattr(standins, source.title.lower())([picture]) as server:
+    with getattr(standins, source.__name__.lower())([picture]) as server:
         sampling = Sampling.objects.create(
             study=study, along_streets=False, step_deg=0.0005, target=1, started_at=timezone.now()
         )
