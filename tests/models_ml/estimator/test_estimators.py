@@ -111,7 +111,10 @@ def test_streetscore_counts_colours_by_region():
 
 
 @pytest.mark.parametrize("name", ["estimator", "estimator-vgg16", "estimator-streetscore"])
-def test_each_image_feature_learns_ratings_and_scores_from_its_files_alone(name, workspace, tmp_path):
+def test_each_image_feature_learns_ratings_and_scores_from_its_files_alone(
+    name, workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(streetscore, "TEXTONS", 32)
     tiny_vgg(tmp_path / "vgg")
     options = TrainOptions("tiny", estimator=EstimatorOptions(vgg_weights=tmp_path / "vgg"))
     data = town(48)

@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 from models_ml.catalogue import load_predictor, top_patches, train_model
 from models_ml.contract import Photo, TrainOptions, Workspace
-from models_ml.paper import sgd
+from models_ml.paper import alexnet, sgd
 from models_ml.paper.sgd import Schedule
 from models_ml.pipeline.checkpoints import Checkpoints
 from models_ml.pipeline.interface import Task, Trial
@@ -18,6 +18,14 @@ from models_ml.registry import MODELS
 from tests.models_ml.paper.planted import random_weights, study, unseen_streets
 
 BRIEF = Schedule(epochs=2, epochs_per_rate=1, votes_per_step=12)
+
+
+@pytest.fixture(autouse=True)
+def _narrow_alexnet(monkeypatch):
+    """Untrained networks get a quarter of the filters. test_architecture.py checks the real sizes."""
+    narrow = replace(alexnet.LAYOUTS["untrained"], widths=(24, 64, 96, 96, 64))
+    monkeypatch.setitem(alexnet.LAYOUTS, "untrained", narrow)
+    monkeypatch.setattr(alexnet, "FC6_WIDTH", 512)
 
 
 def shrunk(name, side=67):
