@@ -1,4 +1,4 @@
-"""A disk cache of each photo's features, with a size cap. Processes may share the folder."""
+"""Disk caches of photos' features and of extractors' weights. Processes may share the folder."""
 
 import hashlib
 import os
@@ -10,11 +10,12 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
+from models_ml.base.tensor_files import ModelFileError, read_tensors
 from models_ml.contract import Photo, Workspace
 from models_ml.photos import PhotoError, decode_photo
 from scoring.base.durable import Sync, replacing
 from scoring.base.errors import InputError
-from scoring.base.eviction import EVICTIONS_PER_CAP, evict, is_eviction_due
+from scoring.base.eviction import EVICTIONS_PER_CAP, evict, is_eviction_due, keep_newest
 from scoring.base.threads import prefetch_map
 
 Item = TypeVar("Item")
@@ -79,6 +80,18 @@ class FeatureCache:
         ):
             np.save(file, features)
         return features
+
+
+def cached_weights(identity: object, workspace: Workspace, write: Callable[[Path], object]) -> Path:
+    """Return the cached tensor file for `identity`. If it is missing or damaged, `write` makes it."""
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    path = workspace.cache_dir / "extractors" / f"{name}.safetensors"
+    try:
+        read_tensors(path)
+    except ModelFileError:
+        write(path)
+        keep_newest(path.parent)
+    return path
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from models_ml.base.tensor_files import ModelFileError, read_header, write_tensors
+from models_ml.base.cache import cached_weights
+from models_ml.base.tensor_files import write_tensors
 from models_ml.contract import Workspace
 from models_ml.descriptors.gist import gist
 from models_ml.descriptors.words import learn_vocabulary
@@ -48,14 +49,13 @@ def filter_responses(photo: Image.Image) -> np.ndarray:
 
 def texton_file(workspace: Workspace) -> Path:
     """Return the textons' file. They are learned from synthetic "dead leaves", so from no test photo."""
-    path = workspace.cache_dir / "extractors" / "textons-1.safetensors"
-    try:
-        read_header(path)
-    except ModelFileError:
+
+    def learn(path: Path) -> None:
         rng = np.random.default_rng(0)
         grids = (filter_responses(_dead_leaves(rng)) for _ in range(_LEAF_PICTURES))
         write_tensors(path, {"textons": learn_vocabulary(grids, rng, TEXTONS)}, {"kind": "textons"})
-    return path
+
+    return cached_weights("textons 1", workspace, learn)
 
 
 def _dead_leaves(rng: np.random.Generator, side: int = 64) -> Image.Image:

@@ -1,6 +1,5 @@
 """VGG16's fc7 (Simonyan and Zisserman, 2015), in plain torch, from weights in timm's layout."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +10,10 @@ from PIL import Image
 from safetensors import SafetensorError, safe_open
 
 from models_ml.base import hub
-from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors, write_tensors
+from models_ml.base.cache import cached_weights
+from models_ml.base.tensor_files import read_header, read_tensors, write_tensors
 from models_ml.contract import Workspace
 from scoring.base.errors import InputError
-from scoring.base.eviction import keep_newest
 
 HUB_NAME = "timm/vgg16.tv_in1k"
 SIDE = 224
@@ -69,15 +68,12 @@ class Vgg16:
 def vgg_file(source: Path | None, workspace: Workspace) -> Path:
     """Return a cached half-precision file of the weights up to fc7, from `source` or the hub."""
     identity = (str(source.resolve()), source.stat().st_mtime_ns) if source else HUB_NAME
-    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    path = workspace.cache_dir / "extractors" / f"{name}.safetensors"
-    try:
-        read_header(path)
-    except ModelFileError:
+
+    def fetch(path: Path) -> None:
         workspace.progress("Fetching VGG16", 0.0)
         write_tensors(path, _read(source or _download()), {"kind": "vgg16"})
-        keep_newest(path.parent)
-    return path
+
+    return cached_weights(identity, workspace, fetch)
 
 
 def _read(source: Path) -> Mapping[str, np.ndarray]:

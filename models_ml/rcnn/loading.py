@@ -1,17 +1,16 @@
 """Fetch an extractor by name or folder, cache it as one file, and open it with the best engine here."""
 
-import hashlib
 from pathlib import Path
 
 from models_ml.base import hub
+from models_ml.base.cache import cached_weights
 from models_ml.base.device import has_cuda
-from models_ml.base.tensor_files import ModelFileError, read_header, read_tensors
+from models_ml.base.tensor_files import read_header
 from models_ml.contract import Workspace
 from models_ml.rcnn.extractor import Engine, Extractor, Size
 from models_ml.rcnn.tiny import TinyEngine, tiny_file
 from models_ml.registry import TINY
 from scoring.base.errors import InputError
-from scoring.base.eviction import keep_newest
 
 _PARTS = ["preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
 
@@ -25,18 +24,15 @@ def extractor_file(source: str, workspace: Workspace) -> Path:
     identity = [
         (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files
     ] or source
-    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    path = workspace.cache_dir / "extractors" / f"{name}.safetensors"
-    try:
-        read_tensors(path)
-    except ModelFileError:
+
+    def fetch(path: Path) -> None:
         workspace.progress("Fetching the feature extractor", 0.0)
         found = folder if folder.is_dir() else _download(source)
         from models_ml.rcnn.backbone import import_folder
 
         import_folder(found, path)
-        keep_newest(path.parent)
-    return path
+
+    return cached_weights(identity, workspace, fetch)
 
 
 def open_extractor(path: Path, size: Size, workspace: Workspace) -> Extractor:

@@ -98,6 +98,14 @@ def test_vgg_gives_fc7_as_its_layers_do_one_after_another(workspace, tmp_path):
         vgg.vgg_file(tmp_path / "other", workspace)
 
 
+def test_damaged_weights_in_the_cache_are_made_again_before_a_model_copies_them(tmp_path):
+    tiny_vgg(tmp_path / "vgg")
+    path = vgg.vgg_file(tmp_path / "vgg", Workspace(tmp_path))
+    sound = path.read_bytes()
+    path.write_bytes(sound[:-1] + bytes([sound[-1] ^ 1]))
+    assert vgg.vgg_file(tmp_path / "vgg", Workspace(tmp_path)).read_bytes() == sound
+
+
 def test_streetscore_counts_colours_by_region():
     picture = Image.new("RGB", (128, 128), (120, 120, 120))
     picture.paste((90, 150, 240), (0, 0, 128, 64))
