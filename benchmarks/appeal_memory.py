@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import print_table
-from models_ml.appeal import simulation
+from tests.models_ml.appeal import simulation
 
 PEOPLE, DAYS, POINTS_A_STOP = 200, 365, 100
 SPELLINGS = {  # the file's start, each point, and its end

@@ -14,10 +14,11 @@ import numpy as np
 from scipy.stats import spearmanr, zscore
 
 from benchmarks.harness import SHARED_DATA, print_table
-from models_ml.appeal import ranking, simulation
+from models_ml.appeal import ranking
 from models_ml.appeal.event_features import event_features
 from models_ml.appeal.visual import NAMES, visual_features
 from models_ml.contract import Photo, Workspace
+from tests.models_ml.appeal import simulation
 
 CORES = os.cpu_count() or 1
 

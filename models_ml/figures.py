@@ -10,14 +10,8 @@ from typing import Any
 
 WIDTH_IN = 6.4
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = BLUE, ORANGE, GREEN, PINK, YELLOW, SKY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-)
+BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
+COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9")
 GREY = "#7b878f"  # for chance and baselines
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,

@@ -95,16 +95,11 @@ def find_events(trace: Points, photo_times_s: np.ndarray | None = None) -> Event
     return events if photo_times_s is None else replace(events, photos=_photos_during(events, photo_times_s))
 
 
-def merge_events(stored: Events, new: Events) -> Events:
-    """Add new people to the stored ones. Someone whose events match a stored person's is merged with them."""
-    return merge_people(stored, new, {})[0]
-
-
 def merge_people(stored: Events, new: Events, namesakes: Mapping[int, int]) -> tuple[Events, list[int]]:
-    """Merge as `merge_events` does, and also return each new person's number in the result.
+    """Add new people to the stored ones. Return the result, and each new person's number in it.
 
-    `namesakes` gives, for some new people, the stored person of the same name. The two are one, unless they
-    were in different places at the same times.
+    Someone whose events match a stored person's is merged with them. So is a namesake (`namesakes` maps new
+    people to stored ones of the same name), unless the two were in different places at the same times.
     """
     people, numbers = list(stored.each_person()), []
     owners = defaultdict(list)

@@ -109,9 +109,7 @@ def read_estimator(files: Mapping[str, Path]) -> Estimator:
     )
 
 
-def score_classes(
-    files: Mapping[str, Path], classes: Iterable[str], position: tuple[float, float] | None = None
-) -> Prediction:
+def score_classes(files: Mapping[str, Path], classes: Iterable[str]) -> Prediction:
     """Score a place from a list of its classes, with no photo (Costa 6.3). Unlisted classes are absent."""
     model = read_estimator(files)
     names = [_normalised(name) for name in model.settings["classes"]]
@@ -120,7 +118,7 @@ def score_classes(
         known = ", ".join(model.settings["classes"])
         raise InputError(f"The model knows no class “{unknown[0][:80]}”. It knows: {known}.")
     present = np.array([[name in listed for name in names]], np.float32)
-    return model.predictions(present, np.array([position or (np.nan, np.nan)]))[0]
+    return model.predictions(present, np.full((1, 2), np.nan))[0]
 
 
 def _normalised(name: str) -> str:

@@ -1,6 +1,6 @@
 """Train and evaluate estimators. Given votes, they also report the pipeline's held-out figures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from models_ml.pipeline.holdout import HeldOutFit, VotedPhotos
 from models_ml.pipeline.interface import Choice
 from models_ml.pipeline.model_files import HELD_OUT_FILE
 from models_ml.pipeline.promotion import photo_ids, write_held_out
-from models_ml.pipeline.splits import ROTATIONS, area_folds, photo_folds, rotate
+from models_ml.pipeline.splits import ROTATIONS, SPLITS, folds_by, rotate
 from models_ml.pipeline.training import FIGURES_NOTE, comparison_with
 from models_ml.registry import EstimatorSpec
 from scoring.base.errors import InputError
@@ -88,9 +88,9 @@ def evaluate_estimator(
         try:
             examples = gather_examples(spec, data, options, workspace)
         except InputError as error:
-            return [{"model": spec.name, "split": split, "error": str(error)} for split in ("photo", "area")]
+            return [{"model": spec.name, "split": split, "error": str(error)} for split in SPLITS]
         truth = examples.targets.among(np.ones(len(examples.chosen), bool))
-        results = _test_splits(examples, truth, data, workspace.progress, votes_in=["photo", "area"])
+        results = _test_splits(examples, truth, data, workspace.progress, votes_in=SPLITS)
 
     def figures(result: SplitResult | InputError) -> dict[str, Any]:
         if isinstance(result, InputError):
@@ -108,14 +108,10 @@ def evaluate_estimator(
 def _test_splits(
     examples: Examples, truth: np.ndarray, data: TrainingSet, progress: Progress, *, votes_in: Sequence[str]
 ) -> dict[str, SplitResult | InputError]:
-    splits: dict[str, Callable[[], np.ndarray]] = {
-        "photo": lambda: photo_folds(data.fingerprints),
-        "area": lambda: area_folds(data.places, data.fingerprints),
-    }
 
     def test(split: str) -> SplitResult | InputError:
         try:
-            folds = splits[split]()[examples.chosen]
+            folds = folds_by(split, data)[examples.chosen]
         except InputError as error:
             return error
         tested = validation.cross_validate(
@@ -127,7 +123,7 @@ def _test_splits(
             tested, rows, _hold_out(examples, data, folds, progress) if split in votes_in else None
         )
 
-    return {split: test(split) for split in splits}
+    return {split: test(split) for split in SPLITS}
 
 
 def _hold_out(

@@ -13,11 +13,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models_ml.contract import TrainingSet
 from scoring.base.errors import InputError
 from scoring.places import Places
 from scoring.votes import Votes
 
 NEAR_DUPLICATE_BITS = 36  # of 256. Resized and recompressed copies stay within 34; other scenes start at 40.
+SPLITS = ("photo", "area")
 ROTATIONS = 13
 FOLDS = 16
 NO_FOLD = -1  # a photo that only the served model is fitted on
@@ -52,6 +54,11 @@ def area_folds(places: Places, fingerprints: Sequence[bytes]) -> np.ndarray:
     for fold, area in enumerate(areas):
         folds[area] = fold
     return _keep_duplicates_together(folds, fingerprints)
+
+
+def folds_by(split: str, data: TrainingSet) -> np.ndarray:
+    """Assign each photo a fold, by one of `SPLITS`."""
+    return photo_folds(data.fingerprints) if split == "photo" else area_folds(data.places, data.fingerprints)
 
 
 def validation_folds(rotation: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Train and compare models that implement `interface.Model`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from models_ml.pipeline.interface import Model, Network, Weights
 from models_ml.pipeline.metrics import unexplained_spread
 from models_ml.pipeline.model_files import HELD_OUT_FILE, StoredModel, write_model
 from models_ml.pipeline.promotion import compare_with_previous, write_held_out
-from models_ml.pipeline.splits import area_folds, photo_folds
+from models_ml.pipeline.splits import SPLITS, folds_by, photo_folds
 from scoring.base.errors import InputError
 from scoring.base.eviction import keep_newest
 
@@ -81,14 +81,11 @@ def evaluate(
 ) -> list[dict[str, Any]]:
     """Measure each model on test photos, split by photo and by area (Porzi et al., Table 2)."""
     require_enough_votes(data.votes)
-    splits: dict[str, Callable[[], np.ndarray]] = {
-        "photo": cache(lambda: photo_folds(data.fingerprints)),
-        "area": cache(lambda: area_folds(data.places, data.fingerprints)),
-    }
+    folds = cache(lambda split: folds_by(split, data))
 
     def figures(name: str, split: str) -> dict[str, Any]:
         try:
-            voted = voted_photos(data, splits[split]())
+            voted = voted_photos(data, folds(split))
             task = make_task(name, voted, options, workspace)
             with threadpool_limits(workspace.threads):
                 fit = hold_out(models[name].learner(task), voted, task.checkpoints)
@@ -97,4 +94,4 @@ def evaluate(
         task.checkpoints.clear()
         return {"error": None, **fit.figures()}
 
-    return [{"model": name, "split": split, **figures(name, split)} for name in models for split in splits]
+    return [{"model": name, "split": split, **figures(name, split)} for name in models for split in SPLITS]

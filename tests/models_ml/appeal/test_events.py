@@ -5,11 +5,15 @@ import pytest
 
 from models_ml.appeal import events as events_module
 from models_ml.appeal.event_features import event_features, place_features, usable_features
-from models_ml.appeal.events import Events, Points, find_events, merge_events
+from models_ml.appeal.events import Events, Points, find_events, merge_people
 from tests.models_ml.appeal.direct import double_loop, scattered_events
 
 KM = 1 / 111.195  # in degrees of latitude
 DAY = 86_400
+
+
+def merge_events(stored, new):
+    return merge_people(stored, new, {})[0]
 
 
 def north(*fixes):

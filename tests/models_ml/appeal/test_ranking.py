@@ -3,9 +3,10 @@ import pytest
 from PIL import Image, ImageFilter
 from scipy.stats import spearmanr
 
-from models_ml.appeal import ranking, simulation
+from models_ml.appeal import ranking
 from models_ml.appeal.event_features import event_features, finite
 from models_ml.appeal.visual import NAMES, describe
+from tests.models_ml.appeal import simulation
 
 
 def simulated(effect):
