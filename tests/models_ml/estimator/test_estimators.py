@@ -227,7 +227,7 @@ def test_a_list_of_classes_is_enough(workspace, tmp_path):
         ({}, {"target": "scores"}, "at least 100 votes"),
         ({"ratings": np.r_[np.arange(5), np.full(35, np.nan)]}, {}, "at least 30 photos, and there are 5"),
         ({"classes": None}, {}, "No photo has classes"),
-        ({}, {"events": True}, "import traces"),
+        ({"commands": {"events": "import traces"}}, {"events": True}, "Import GPS traces.*import traces"),
     ],
 )
 def test_what_is_missing_is_named(evidence, options, cause, workspace, tmp_path):

@@ -56,6 +56,6 @@ def test_a_corridor_is_indoors_and_its_embedding_is_cached(street_photos, tmp_pa
     paths, screen = street_photos("img110", "img472"), Screen(Workspace(tmp_path))
     screen._tagger = tagger  # loaded once
     assert reasons(screen, paths) == ["Indoors", ""]
-    unreadable = [Photo(path.stem, None) for path in paths]
+    unreadable = [Photo(path.stem, pytest.fail) for path in paths]
     shares = tagger.classify(unreadable, {"hall": ["a corridor"], "outside": SCENES["outdoors"]})
     assert shares.round().tolist() == [[1, 0], [0, 1]]
