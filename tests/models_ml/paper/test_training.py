@@ -48,6 +48,8 @@ def assert_learned(trained, workspace):
     [("rcnn2-24-a", None), ("rcnn2-32-b", "caffe"), ("rcnn3-24-max", "torchvision"), ("alexnet", None)],
 )
 def test_a_cnn_recovers_the_planted_effect(tmp_path, monkeypatch, name, layout):
+    if name == "alexnet":
+        monkeypatch.undo()  # it needs its full width to learn in two epochs
     arguments = {**MODELS[name].arguments, "side": 67 if name == "alexnet" else 99, "schedule": BRIEF}
     monkeypatch.setitem(MODELS, name, replace(MODELS[name], arguments=arguments))
     if layout:

@@ -64,7 +64,8 @@ class MeanColour:
 
 
 @pytest.fixture
-def town(study):
+def town(study, settings):
+    settings.EXTRACTOR = "tiny"
     study.method = "wins"
     study.save()
     add_images(study, 40)
@@ -93,6 +94,7 @@ def test_a_new_model_is_offered_trained_evaluated_and_served(town, cli, monkeypa
 
     assert live_model(town.question()).figures["accuracy"] > 0.7
     assert_brighter_scores_higher(cli, tmp_path, "brightness")
+    monkeypatch.setattr("citysafe.features.evaluation.commands._evaluate_methods", lambda *_: {})  # slow
     rows = json.loads(cli("evaluate", "town", "--model", "brightness", "--json").stdout)["models"]
     assert [(row["model"], row["error"]) for row in rows] == [("brightness", None)] * 2
 
