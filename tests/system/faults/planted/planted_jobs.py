@@ -12,9 +12,8 @@ from citysafe.runtime import scheduler, supervisor, worker
 from citysafe.runtime.registry import job
 from survey.models import Question, Study
 
-worker.HEARTBEAT_SECONDS = scheduler.TICK_SECONDS = scores.MIN_COOLDOWN_SECONDS = (
-    scores.MAX_COOLDOWN_SECONDS
-) = 0.5
+worker.HEARTBEAT_SECONDS = scheduler.TICK_SECONDS = 0.5
+scores.MIN_COOLDOWN_SECONDS = scores.MAX_COOLDOWN_SECONDS = 0.5
 worker.FIRST_RETRY_AFTER = timedelta(seconds=0.1)
 scheduler.STEADY_SECONDS = 2
 supervisor.LONGEST_REST_SECONDS = 2
