@@ -96,9 +96,13 @@ def test_chosen_pairs_teach_more_than_random_ones():
     )
 
 
-@pytest.mark.parametrize(
-    ("module", "heavy"), [("pairs", "scipy"), ("surface", "numba"), ("planning", "numba")]
-)
-def test_web_workers_load_no_heavy_library(module, heavy):
-    code = f"import sys, scoring.{module}; sys.exit({heavy!r} in sys.modules)"
+def test_web_workers_load_no_heavy_library():
+    code = """
+import sys, scoring.pairs
+assert "scipy" not in sys.modules
+import scoring.surface, scoring.voter_quality
+assert not {"scipy.special", "scipy.spatial"} & set(sys.modules)
+import scoring.planning
+assert "numba" not in sys.modules
+"""
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

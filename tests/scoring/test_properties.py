@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -31,7 +32,12 @@ STUDIES = {
     "repeated pairs": planted(6, 200, seed=2)[0],
     "no places": _without_places(planted(40, 300, seed=3)[0]),
 }
-every_study = pytest.mark.parametrize("problem", STUDIES.values(), ids=STUDIES)
+every_study = pytest.mark.parametrize("name", STUDIES)
+
+
+@cache
+def baseline(name, method):
+    return fit_scores(STUDIES[name], method)
 
 
 def assert_same_scores(fit, other, order=slice(None)):
@@ -40,30 +46,33 @@ def assert_same_scores(fit, other, order=slice(None)):
 
 @order_free_methods
 @every_study
-def test_vote_order_changes_nothing(method, problem):
+def test_vote_order_changes_nothing(method, name):
+    problem = STUDIES[name]
     shuffled = problem.votes.take(np.random.default_rng(0).permutation(len(problem.votes)))
-    assert_same_scores(fit_scores(problem, method), fit_scores(replace(problem, votes=shuffled), method))
+    assert_same_scores(baseline(name, method), fit_scores(replace(problem, votes=shuffled), method))
 
 
 @every_method
 @every_study
-def test_swapping_sides_changes_nothing(method, problem):
+def test_swapping_sides_changes_nothing(method, name):
+    problem = STUDIES[name]
     votes = problem.votes
     # `ordinal` learns each voter's leaning to one side, so there a voter's votes are swapped all or none.
     swap = votes.voter % 2 == 0 if method == "ordinal" else np.arange(len(votes)) % 2 == 0
     left, right = np.where(swap, (votes.right, votes.left), (votes.left, votes.right))
     swapped = Votes(left, right, np.where(swap, -votes.outcome, votes.outcome), votes.voter)
-    assert_same_scores(fit_scores(problem, method), fit_scores(replace(problem, votes=swapped), method))
+    assert_same_scores(baseline(name, method), fit_scores(replace(problem, votes=swapped), method))
 
 
 @every_method
 @every_study
-def test_renumbering_images_and_voters_changes_nothing(method, problem):
+def test_renumbering_images_and_voters_changes_nothing(method, name):
+    problem = STUDIES[name]
     order = np.random.default_rng(0).permutation(problem.images)
     number, votes = np.argsort(order), problem.votes
     votes = Votes(number[votes.left], number[votes.right], votes.outcome, 1000 + 7 * votes.voter)
     renumbered = Problem(votes, reordered(problem.places, order))
-    assert_same_scores(fit_scores(problem, method), fit_scores(renumbered, method), order)
+    assert_same_scores(baseline(name, method), fit_scores(renumbered, method), order)
 
 
 ROW = places_at([(60 * step, 0) for step in range(6)], 2020)

@@ -3,10 +3,11 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import spearmanr
 
 from scoring.base.errors import InputError
 from scoring.evaluation import comparison
-from scoring.evaluation.accuracy import accuracy, held_out_differences, paired_difference
+from scoring.evaluation.accuracy import accuracy, held_out_differences, paired_difference, spearman
 from scoring.evaluation.comparison import compare_methods
 from scoring.evaluation.folds import assign_folds
 from scoring.evaluation.rank_error import CURVES, NO_PREDICTION, RANDOM, rank_error_curves, rank_error_panel
@@ -105,8 +106,14 @@ def test_the_papers_figures_improve_with_votes_and_are_drawn(tmp_path):
     fewest, most = by_votes[0].mean_errors(), by_votes[-1].mean_errors()
     assert most["trueskill"] < fewest["trueskill"] < fewest[RANDOM]
     assert by_noise[0].mean_errors()["wins"] < by_noise[-1].mean_errors()["wins"]
-    plot_rank_errors(rows, tmp_path / "ranks.png")
+    plot_rank_errors([by_votes[:2], by_noise[:1]], tmp_path / "ranks.png")  # rows of unequal length
     with Image.open(tmp_path / "ranks.png") as picture:
         assert (0xD5, 0x5E, 0x00) in {colour for _, colour in picture.convert("RGB").getcolors(10**6)}
     with pytest.raises(InputError, match=r"\.png"):
         plot_rank_errors(rows, tmp_path / "ranks.csv")
+
+
+def test_spearman_equals_scipys_with_ties_and_is_zero_without_an_order():
+    first, second = np.random.default_rng(0).integers(5, size=(2, 40))
+    assert spearman(first, first + second) == pytest.approx(spearmanr(first, first + second).statistic)
+    assert [spearman(first, np.ones(40)), spearman(first[:1], second[:1])] == [0, 0]

@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import shapely
@@ -78,6 +79,11 @@ def example_overlays(_study):
     points = Points(np.array([38.701, np.nan]), np.array([-9.09, 0]), np.array([1, 0]))
     yield Overlay("ratings", "Ratings", "1", Legend("Outside", low=0, high=4), lambda: points, public=True)
     yield Overlay("reports", "Reports", "1", Legend(categories=["Litter", "Lights"]), lambda: points)
+
+
+def use_example_overlays(monkeypatch):
+    module = SimpleNamespace(overlays=example_overlays)
+    monkeypatch.setattr("citysafe.features.maps.overlays.modules_called", lambda _: [module])
 
 
 def divided_study(study):

@@ -1,13 +1,14 @@
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 from citysafe.features.citizen_reports.rating_tables import import_ratings
 from citysafe.features.districts.shapes import import_districts
-from citysafe.features.maps import overlays
 from citysafe.features.maps.jobs import fit_groups
 from models_ml.contract import no_progress
 from tests.accessibility import assert_accessible
@@ -19,12 +20,13 @@ from tests.citysafe.features.maps.mapped import (
     divided_study,
     score,
     scored_study,
+    use_example_overlays,
 )
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 ON_THE_FIRST_IMAGE = "#15/38.7/-9.1"
-PATIENCE = {"timeout": 60_000}
+LONG_WAIT = {"timeout": 60_000}
 
 
 @pytest.fixture
@@ -54,22 +56,22 @@ def other_site():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.asked, server.snippet = f"http://127.0.0.1:{server.server_port}", [], ""
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         release.set()
         server.shutdown()
 
 
 def has(page, name, value):
-    expect(page.locator("#map")).to_have_attribute(f"data-{name}", str(value), **PATIENCE)
+    expect(page.locator("#map")).to_have_attribute(f"data-{name}", str(value), **LONG_WAIT)
 
 
 def describe_the_middle(page, text):
     """Tiles are drawn a moment after their data has arrived, so a first key may find nothing."""
     for _ in range(40):
         page.locator("#map canvas").press("Enter")
-        page.wait_for_timeout(250)
-        if page.locator(".details", has_text=text).count():
+        with suppress(PlaywrightTimeoutError):
+            page.locator(".details", has_text=text).wait_for(timeout=250)
             break
     expect(page.locator(".details")).to_contain_text(text)
 
@@ -85,12 +87,12 @@ def test_an_open_map_follows_the_study_although_its_basemap_never_answers(
     page = new_page(viewport={"width": 700, "height": 500})
     page.clock.install()
     page.goto(f"{live_server.url}/s/town/map/")
-    expect(page.get_by_text("There are no scores yet")).to_be_visible(**PATIENCE)
+    expect(page.get_by_text("There are no scores yet")).to_be_visible(**LONG_WAIT)
 
     add_votes(study, 200)
     score(study, "wins")
     page.clock.fast_forward(4000)
-    expect(page.get_by_text("No image has a position")).to_be_visible(**PATIENCE)
+    expect(page.get_by_text("No image has a position")).to_be_visible(**LONG_WAIT)
 
     study.images.update(lat=38.7)
     run = score(study, "wins")
@@ -102,14 +104,14 @@ def test_an_open_map_follows_the_study_although_its_basemap_never_answers(
     study.results_public = False
     study.save()
     page.clock.fast_forward(4000)
-    expect(page.get_by_text("This map is private")).to_be_visible(**PATIENCE)
+    expect(page.get_by_text("This map is private")).to_be_visible(**LONG_WAIT)
     has(page, "points", 0)
 
 
 def test_every_view_works_by_keyboard_and_keeps_text_as_text(
     live_server, study, new_page, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.features.maps.mapped.example_overlays"])
+    use_example_overlays(monkeypatch)
     divided_study(study)
     study.images.update(author="<i>Ana</i>")
     add_streets(study)
@@ -153,7 +155,7 @@ def test_no_notice_covers_the_ratings_of_a_study_without_votes(
     page, session = new_page(), staff_client(study).cookies[settings.SESSION_COOKIE_NAME]
     page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
     page.goto(f"{live_server.url}/s/town/map/")
-    expect(notice := page.get_by_text("Too few votes to show")).to_be_visible(**PATIENCE)
+    expect(notice := page.get_by_text("Too few votes to show")).to_be_visible(**LONG_WAIT)
     page.get_by_label("Also show").select_option(label="Ratings: safer")
     has(page, "overlay", 2)
     expect(notice).to_be_hidden()
@@ -170,7 +172,7 @@ def test_a_published_map_shows_in_another_site_with_its_basemap_and_photos(
     page.goto(f"{other_site.url}/embeds")
     frame = page.frames[1]
     has(frame, "points", 20)
-    expect(frame.get_by_text("Stub tiles")).to_be_attached(**PATIENCE)
+    expect(frame.get_by_text("Stub tiles")).to_be_attached(**LONG_WAIT)
     describe_the_middle(frame, "Image i0")
     frame.locator("#map canvas").press("Escape")
     frame.locator("#map canvas").click()
@@ -194,7 +196,7 @@ def test_an_open_pop_up_follows_new_scores(live_server, study, new_page, shape, 
     describe_the_middle(page, f"{10 * images_in_it} votes")
     add_votes(study, 7, seed=1)
     page.clock.fast_forward(4000)
-    expect(page.locator("#summary")).to_contain_text("out of date", **PATIENCE)
+    expect(page.locator("#summary")).to_contain_text("out of date", **LONG_WAIT)
     score(study, "wins")
     page.clock.fast_forward(4000)
-    expect(page.locator(".details")).to_contain_text(f"{17 * images_in_it} votes", **PATIENCE)
+    expect(page.locator(".details")).to_contain_text(f"{17 * images_in_it} votes", **LONG_WAIT)

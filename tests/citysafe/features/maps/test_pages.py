@@ -8,7 +8,6 @@ from django.contrib.staticfiles import finders
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from citysafe.features.maps import overlays
 from citysafe.features.maps.estimates import Estimates
 from citysafe.features.maps.layers import layer_packet
 from citysafe.features.maps.measures import Measure, Scores
@@ -17,7 +16,7 @@ from citysafe.models import ScoreRun
 from survey.storage import files
 from survey.studies import create_study
 from tests.builders import add_images, add_votes, staff_client
-from tests.citysafe.features.maps.mapped import add_streets, packet, score, scored_study
+from tests.citysafe.features.maps.mapped import add_streets, packet, score, scored_study, use_example_overlays
 
 PATHS = ("", "table/", "offer/", "layers/points/", "outlines/streets/", "place/?x=0&y=0")
 
@@ -181,7 +180,7 @@ def test_queries_do_not_grow_with_the_study(client, study):
 
 
 def test_overlays_are_for_members_unless_they_say_that_they_may_be_public(client, study, monkeypatch):
-    monkeypatch.setattr(overlays, "PROVIDERS", ["tests.citysafe.features.maps.mapped.example_overlays"])
+    use_example_overlays(monkeypatch)
     scored_study(study)
     member = staff_client(study, "viewer")
     assert packet(member, "overlay", key="reports")["value"].tolist() == [1]
