@@ -57,7 +57,9 @@ def _current_scores(question: Question, progress: Progress) -> ScoreSheet | None
     question.refresh_from_db()
     if not question.votes.counted().exists():
         return None
-    if not question.runs.filter(published=True, revision=question.revision).exists():
+    is_current = question.runs.filter(published=True, revision=question.revision).exists()
+    # While the published run's file is unreadable, the sheet is that of an earlier run.
+    if not (is_current and score_sheet(question).run.published):
         score_question(
             question, question.study.method, Options(), publish=True, automatic=True, progress=progress
         )

@@ -21,6 +21,7 @@ from citysafe.features.maps.catalogue import map_catalogue
 from citysafe.features.maps.districts import district_rows, districts_table
 from citysafe.features.maps.measures import find_measure, published_scores
 from citysafe.features.maps.small_groups import LEAST_VOTERS
+from citysafe.features.scores.outdated import why_outdated
 from citysafe.models.maps import Districts
 from citysafe.web.downloads import download
 from scoring.base.errors import InputError
@@ -86,4 +87,8 @@ def remove_districts(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 @editor_page
 def download_districts(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
-    return download(districts_table(chosen_question(request, study)), f"{study.slug}-districts", extension)
+    question = chosen_question(request, study)
+    response = download(districts_table(question), f"{study.slug}-districts", extension)
+    if why := why_outdated(published_scores(question).sheet.run):
+        response["CitySAFE-Outdated"] = why
+    return response

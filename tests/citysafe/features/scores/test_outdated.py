@@ -7,13 +7,17 @@ import zipfile
 import pytest
 from django.core.files.storage import default_storage
 
+from citysafe.features.analysis import report
+from citysafe.features.districts.shapes import import_districts
 from citysafe.features.releases import jobs as release_jobs
 from citysafe.models import Analysis, Release
 from citysafe.runtime.scheduler import sweep
+from scoring.base.caching import clear_caches
 from survey.studies import exclude_voters
 from survey.voting.erasure import erase
 from tests.builders import add_images, add_votes, settle, staff_client
 from tests.citysafe.console.pages import agree, finish_jobs, is_asking, url
+from tests.citysafe.features.maps.mapped import districts_file
 from tests.citysafe.features.voting.calls import Api
 
 
@@ -119,3 +123,22 @@ def test_an_export_from_the_run_before_a_missing_one_is_marked(editor, study, cl
         assert {row["run"] for row in csv.DictReader(io.StringIO(text))} == {str(earlier.pk)}
     for text in (exported.stderr, download["CitySAFE-Outdated"], editor.get(url(study, "exports")).text):
         assert cause in text
+
+
+def test_a_report_is_never_made_from_the_run_before_a_missing_one(editor, study, monkeypatch):
+    add_votes(study, 1, seed=1)
+    settle()
+    default_storage.delete(study.question().runs.get(published=True).file)
+    clear_caches()
+    for section in ("participation", "agreement", "looks", "voters", "comparison"):
+        monkeypatch.setattr(report, section, lambda *_: None)
+    monkeypatch.setattr(report, "scores", lambda _, sheet: sheet.run.votes)
+    assert report.make_report(study.question()).sections[2] == 61
+
+
+def test_a_download_of_districts_is_marked(editor, study, tmp_path):
+    import_districts(study, districts_file(tmp_path))
+    settle()
+    assert "CitySAFE-Outdated" not in editor.get(url(study, "districts", "csv"))
+    add_votes(study, 1, seed=1)
+    assert "have changed" in editor.get(url(study, "districts", "csv"))["CitySAFE-Outdated"]
