@@ -92,8 +92,10 @@ class Response:
         self._result = site(environ, self._start)
         self._chunks, self.has_more = iter(self._result), True
         # A stream of unknown length may be slow to begin, so a download thread reads even its first piece.
-        is_ready = not self._result.streaming or self._result.has_header("Content-Length")
-        self.first_piece = self.read() if is_ready else b""
+        has_length = self._result.has_header("Content-Length")
+        self.first_piece = self.read() if has_length or not self._result.streaming else b""
+        if not (has_length or self.has_more):  # or an early refusal would end only after the request's body
+            self.head["headers"].append((b"content-length", b"%d" % len(self.first_piece)))
 
     def read(self) -> bytes:
         piece = b""
@@ -114,7 +116,7 @@ class Response:
 
     def _start(self, status: str, headers: list[tuple[str, str]]) -> None:
         encoded = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
-        self.head = {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
+        self.head: Message = {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
 
 
 class Adapter:

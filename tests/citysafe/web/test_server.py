@@ -209,6 +209,13 @@ def test_a_head_of_any_length_is_not_kept_in_memory(port, begin, start):
     check_that_others_are_served(port)
 
 
+@pytest.mark.parametrize(
+    ("body", "status"), [("Transfer-Encoding: chunked", 411), (f"Content-Length: {2 * ORDINARY_BYTES}", 413)]
+)
+def test_a_client_that_waits_to_send_its_body_gets_the_whole_refusal_at_once(begin, body, status):
+    assert answer_on(begin(head(f"POST {VOTES}", body, "Expect: 100-continue"))) == status
+
+
 def test_a_client_that_sends_a_whole_refused_upload_before_it_reads_gets_the_error(port):
     client = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
     client.request("POST", VOTES, bytes(20 * ORDINARY_BYTES), {"Connection": "close"})

@@ -130,7 +130,7 @@ def test_errors_are_logged_without_whom_they_befell(site, database):
 
     logs = "".join(line for line in site.logs().splitlines(keepends=True) if site.console_link not in line)
     assert [value for value in (*private, "127.0.0.1") if value in logs] == [], logs
-    for cause in ("api:voters", "CheckViolation: never", "UndefinedColumn", "enrolment.py", "cannot be used"):
+    for cause in ("api:voters", "CheckViolation: never", "UndefinedColumn", "consent.py", "cannot be used"):
         assert cause in logs
 
 
