@@ -88,16 +88,16 @@ def bursts(votes, places=CITY.places):
     return find_leaning(Problem(votes, places), np.full(len(votes), False), np.arange(len(votes)))
 
 
-@pytest.mark.parametrize("direction", [-1, 1])
-def test_a_burst_is_found_once_and_the_other_times_are_not_its_mirror_image(direction):
+def test_a_burst_is_found_once_and_the_other_times_are_not_its_mirror_image():
     area = around(np.argmin(np.abs(CITY.truth - CITY.truth.mean())), 30)
     votes = simulate_votes(CITY.truth, 8000, rng=np.random.default_rng(5))
     side = area[votes.left].astype(int) - area[votes.right]
     planted = (side != 0) & (votes.voter >= 150)
     assert bursts(votes) == []
-    (found,) = bursts(replace(votes, outcome=np.where(planted, direction * side, votes.outcome)))
-    assert planted[found.rows].sum() >= 0.8 * planted.sum()
-    assert (~planted[found.rows]).sum() <= 0.2 * planted.sum()
+    for direction in (-1, 1):
+        (found,) = bursts(replace(votes, outcome=np.where(planted, direction * side, votes.outcome)))
+        assert planted[found.rows].sum() >= 0.8 * planted.sum()
+        assert (~planted[found.rows]).sum() <= 0.2 * planted.sum()
 
 
 def test_lisbon_has_no_burst(shared_data):

@@ -1,6 +1,7 @@
 """Plans that are quadratic only on PostgreSQL, and only at size. A small `work_mem` stands in for size."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -44,5 +45,10 @@ def test_an_import_leaves_statistics_and_no_list_is_read_again_for_each_row(new_
     analysed, (counted, counting), (voted_on, finding) = json.loads(output)
     assert analysed == ["survey_image", "survey_vote", "survey_voter"]
     assert (counted, voted_on) == (1, ROWS + 1)
+    # Excluded periods are a few rows, and are read only for the votes that a hashed list lets through.
+    counting, periods = re.subn(
+        r"\(hashed SubPlan \d+\) AND \(SubPlan \d+\)\) THEN 'period_excluded'", "", counting
+    )
+    assert periods == 1
     for plan in (counting, finding):
         assert "(SubPlan" not in plan  # as against "(hashed SubPlan"

@@ -194,6 +194,7 @@ def test_a_panel_participant_on_a_phone_from_link_to_code_to_erasure(visit, stud
             break
         if page.is_visible("#continue"):
             page.tap("#continue")
+            page.wait_for_timeout(500)  # any sooner, and a tap nearby is the second half of a double tap
             continue
         assert "DONE42" not in page.content()
         headings.append(page.inner_text("#question"))
@@ -201,8 +202,9 @@ def test_a_panel_participant_on_a_phone_from_link_to_code_to_erasure(visit, stud
         if is_check:
             assert_accessible(page)
             assert page.evaluate("document.documentElement.scrollHeight") <= 640
-        page.wait_for_timeout(500)  # any sooner, and it is the second half of a double tap
-        answer(page, lambda is_check=is_check: page.tap("button:has-text('Iguais')" if is_check else LEFT))
+        side = (LEFT, RIGHT)[len(headings) % 2]  # in turn, so that no two taps make a double tap
+        target = "button:has-text('Iguais')" if is_check else side
+        answer(page, lambda target=target: page.tap(target))
     assert sorted(heading.split()[-1] for heading in headings) == [
         *["animado?"] * 3,
         *["seguro?"] * 3,

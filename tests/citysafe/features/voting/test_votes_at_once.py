@@ -10,6 +10,7 @@ from survey import studies
 from survey.db.group_commit import GroupCommit
 from survey.models import Vote
 from survey.voting import pairs, sampling, votes
+from survey.voting.voters import Identity, read_contexts
 from survey.voting.votes import VoteRow, insert_vote
 from tests.builders import add_images, jpeg
 from tests.citysafe.features.voting.calls import Api
@@ -121,7 +122,7 @@ def test_a_pool_whose_images_have_gone_is_not_searched_with_a_query_for_each_pai
     kept = add_images(study, 40)[:2]
     voter = Api.voter(study)
     voter.pair()
-    last = sampling.sources._kept[study.questions.get().pk][1]
+    last = sampling.source_for(read_contexts("town", Identity(study.voters.get().name))[0])
     monkeypatch.setattr(pairs, "source_for", lambda _: last)  # as while another thread reads the new pool
     study.images.exclude(pk__in=[image.pk for image in kept]).update(retired="blurred")
     study.mark_changed(images=True)
