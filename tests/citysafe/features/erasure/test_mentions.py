@@ -14,12 +14,12 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from citysafe.console import importers
 from citysafe.features.backups.writing import write_backup
 from citysafe.features.exports.tables import export_table
 from citysafe.models import Job, UploadPart
 from citysafe.runtime.scheduler import sweep
 from models_ml.contract import no_progress
+from survey.importing.batches import scratch_folder
 from survey.importing.votes import import_votes
 from survey.models import Vote, Voter
 from survey.storage import files
@@ -118,7 +118,7 @@ def test_neither_a_new_backup_nor_the_data_folder_has_an_erased_voters_marks(stu
     crash = {"error": f"IntegrityError: Key (name)=({name})", "result": {"notes": [f"“{name}” is odd"]}}
     study.jobs.create(kind="console.tally", key="crashed", state=Job.State.FAILED, **crash)
     LogEntry.objects.log_actions(User.objects.get().pk, [leaver], action_flag=2)
-    killed = importers.scratch_folder() / f"upload-{'0' * 32}-x"
+    killed = scratch_folder() / f"upload-{'0' * 32}-x"
     killed.mkdir()
     (killed / "votes.csv").write_bytes(votes)
     study.releases.create(complete=True, created_at=timezone.now(), file=stored_zip(votes))
