@@ -15,6 +15,7 @@ from models_ml.base.cache import batches, with_progress
 from models_ml.base.device import one_blas_thread
 from models_ml.pipeline.interface import Choice, Settings, Task, Trial
 from models_ml.pipeline.splits import ROTATIONS
+from models_ml.rcnn.detector_training import DetectorTerm, refine
 from models_ml.rcnn.extractor import Extractor
 from models_ml.rcnn.head import Head
 from models_ml.rcnn.logistic import fit_votes
@@ -26,7 +27,6 @@ from models_ml.rcnn.projections import (
     slopes,
     starting_detectors,
 )
-from models_ml.rcnn.refining import DetectorTerm, refine
 from models_ml.rcnn.validation import PROBE_VOTES, clear_winner, validation_losses
 from scoring.votes import NOBODY, Votes
 

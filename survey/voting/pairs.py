@@ -11,12 +11,12 @@ from django.db import IntegrityError
 from survey.models import Flag, Image, Study, Vote, Voter
 from survey.models.images import credit_line, photo_url
 from survey.voting import panels
+from survey.voting.attention_checks import INSTRUCTIONS, SPAN_WITHOUT_QUOTA, due_check, right_answer
 from survey.voting.sampling import ImagePool, PairSource, source_for, unjudged_pairs
 from survey.voting.tokens import Pair, now_ms, sign_pair
 from survey.voting.voters import VoterContext, VoterProgress
-from survey.voting.votes import INSTRUCTIONS, OfferRow, insert_offer, right_answer
+from survey.voting.votes import OfferRow, insert_offer
 
-SPAN_WITHOUT_QUOTA = 40  # votes over which checks and repeats are spread
 TURN_WITHOUT_QUOTA = 10  # votes; if the question changed with every pair, people would answer the wrong one
 LEAST_GAP = 3  # votes between a pair and its repeat
 
@@ -95,7 +95,7 @@ def next_pair(
     if source is None:
         return None
     is_done = progress.has_met_quota(context)
-    if (with_checks or is_done) and (check := _due_check(progress)):
+    if (with_checks or is_done) and (check := due_check(progress)):
         any_pair = next(unjudged_pairs(context, source), None) or source.draw()
         return _serve_drawn(context, source, *any_pair, check=check)
     if is_done:
@@ -161,17 +161,6 @@ def _count_pairs(pool: ImagePool) -> int:
     """Count the possible pairs. Two images that share a photo are not one."""
     alike = sum(math.comb(images, 2) for images in Counter(pool.photo_keys).values())
     return math.comb(len(pool.ids), 2) - alike
-
-
-def _due_check(progress: VoterProgress) -> int:
-    """The number, from 1, of the attention check to show now; or 0."""
-    context = progress.contexts[0]
-    if not progress.has_checks_left():
-        return 0
-    number = context.checks_answered + 1
-    span = progress.goal or SPAN_WITHOUT_QUOTA
-    is_due = progress.is_out_of_pairs or progress.total() >= span * number // (context.attention_checks + 1)
-    return number if is_due else 0
 
 
 def _due_repeat(progress: VoterProgress, context: VoterContext) -> Pair | None:

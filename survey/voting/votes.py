@@ -8,24 +8,18 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.db import IntegrityError, connection, transaction
-from django.db.models import F
 from django.utils import timezone
-from django.utils.translation import gettext_noop
 
 from survey.db.group_commit import GroupCommit
 from survey.db.statements import Row
 from survey.models import Flag, Study, Vote, Voter
+from survey.voting.attention_checks import answer_check
 from survey.voting.errors import VotingError, no_voter, not_open
 from survey.voting.tokens import Pair, now_ms
 from survey.voting.voters import VoterContext, VoterProgress
 
 CHOICES = {label: value for value, label in Vote.Choice.choices}
 LONGEST_RESPONSE_MS = 2**31 - 1
-# Attention checks alternate, so that no one answer passes them all. None asks for a side: phones stack them.
-INSTRUCTIONS = {
-    "equal": gettext_noop("This is an attention check. Please choose “Equal”."),
-    "skip": gettext_noop("This is an attention check. Please choose “Skip”."),
-}
 
 
 class VoteRow(NamedTuple):
@@ -64,7 +58,7 @@ def cast_vote(progress: VoterProgress, pair: Pair, choice: str, response_ms: int
     if pair.check:
         if _is_too_late(context):
             raise not_open(context.state)
-        return _answer_check(context, pair, choice)
+        return answer_check(context, pair, choice)
     if refusal := _refusal(progress, context):
         if Vote.objects.filter(question=context.question_id, name=pair.vote_name).exists():
             return False
@@ -91,22 +85,6 @@ def flag_image(context: VoterContext, pair: Pair, side: str, reason: str) -> Non
     flag = Flag(image_id=image, voter_id=context.voter_id, browser=context.browser, reason=reason)
     with _unless_erased():
         Flag.objects.bulk_create([flag], ignore_conflicts=True)
-
-
-def right_answer(check: int) -> str:
-    """The choice that passes an attention check, given its number from 1."""
-    return list(INSTRUCTIONS)[(check - 1) % len(INSTRUCTIONS)]
-
-
-def _answer_check(context: VoterContext, pair: Pair, choice: str) -> bool:
-    """Record the first answer to an attention check, and return whether this was it."""
-    voter = Voter.objects.filter(pk=context.voter_id, outcome="", checks_answered=pair.check - 1)
-    failed = int(choice != right_answer(pair.check))
-    changes = {"checks_answered": pair.check, "checks_failed": F("checks_failed") + failed}
-    limit = min(context.attention_failures, context.attention_checks)  # failing them all always reaches it
-    if failed and 0 < limit <= context.checks_failed + 1:
-        changes |= {"outcome": Voter.Outcome.FAILED_ATTENTION, "finished_at": timezone.now()}
-    return voter.update(**changes) == 1
 
 
 @contextmanager

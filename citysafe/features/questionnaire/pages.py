@@ -25,9 +25,9 @@ from scoring.base.errors import InputError
 from survey.models import BackgroundQuestion, Question, Study
 from survey.models.images import credit_line, photo_url
 from survey.models.studies import LANGUAGES
+from survey.voting.attention_checks import INSTRUCTIONS
 from survey.voting.consent import current_consent, translated_consent
 from survey.voting.pairs import TURN_WITHOUT_QUOTA
-from survey.voting.votes import INSTRUCTIONS
 
 PREVIEW_PHOTOS, PREVIEW_POOL = 40, 1000
 

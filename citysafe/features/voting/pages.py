@@ -21,6 +21,7 @@ from survey.models.studies import LANGUAGES
 from survey.studies import has_two_photos
 from survey.translations import Localised, translate
 from survey.voting import panels
+from survey.voting.attention_checks import INSTRUCTIONS
 from survey.voting.consent import (
     Enrolment,
     current_consent,
@@ -32,7 +33,6 @@ from survey.voting.consent import (
 from survey.voting.errors import TooManyError, VotingError
 from survey.voting.panels import PanelIds, any_panel_of, read_ids
 from survey.voting.voters import remember, voters_in
-from survey.voting.votes import INSTRUCTIONS
 
 LANGUAGE_PARAMETER = "lang"
 

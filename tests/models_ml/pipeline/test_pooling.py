@@ -8,9 +8,9 @@ import torch
 
 from models_ml.pipeline.pooling import eta_pool, pooled_shares
 from models_ml.pipeline.torch_layers import DetectorHead, EtaPool, vote_loss
+from models_ml.rcnn.detector_training import DetectorTerm, gradient, refine
 from models_ml.rcnn.head import Detectors
 from models_ml.rcnn.logistic import PHOTO_VARIANCE, fit_votes
-from models_ml.rcnn.refining import DetectorTerm, gradient, refine
 from tests.models_ml.scenes import simulate_votes
 
 ETAS = [0, 0.01, 0.05, 0.07, 0.1, 0.25, 0.5, 1]
