@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PROCESSES ?= 3
+TESTS ?= tests/citysafe tests/survey
 PYTEST := $(BIN)/pytest --numprocesses=$(PROCESSES) --dist=loadfile --no-loadscope-reorder
 
 .PHONY: demo compiled test test-quick test-postgres lint
@@ -19,7 +20,7 @@ test-quick: compiled
 	$(PYTEST) -m "not slow" tests/citysafe tests/survey tests/scoring
 
 test-postgres: .venv/installed
-	$(BIN)/python -m tests.with_postgres $(PYTEST) -m "database and not slow" tests/citysafe tests/survey
+	$(BIN)/python -m tests.with_postgres $(PYTEST) -m "database and not slow" $(TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -27,10 +27,11 @@ def spare_port():
 
 def wait_for(condition, what, seconds=120):
     """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"gave up waiting for {what}"
+        time.sleep(min(0.05 + waited / 8, 1))  # asking often takes the cores from what is awaited
     return value
 
 
@@ -146,8 +147,10 @@ class Site:
     def _skip_migrating(self, arguments):
         """Gives a new SQLite site a migrated database, unless its data folder was made beforehand."""
         data = Path(self.environment["CITYSAFE_DATA_DIR"])
-        is_new = not (data.exists() or self.environment.get("CITYSAFE_DATABASE_URL") or self.launcher)
-        if is_new and Site.migrated_database and arguments[0] in ("study", "serve"):
+        is_plain = data.parent.is_dir() and not (
+            self.environment.get("CITYSAFE_DATABASE_URL") or self.launcher
+        )
+        if is_plain and not data.exists() and Site.migrated_database and arguments[0] in ("study", "serve"):
             data.mkdir(mode=0o700)
             shutil.copy(Site.migrated_database(), data / "citysafe.sqlite3")
 

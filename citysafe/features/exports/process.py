@@ -13,7 +13,6 @@ import django
 
 from citysafe.runtime.process import yield_to_voters
 from survey.tables.writing import CHUNK_BYTES, stream_table
-from survey.voting.errors import TooManyError
 
 MAX_AT_ONCE = 4  # in each web process; an export holds its memory and connection while its reader is slow
 
@@ -24,6 +23,8 @@ class ExportProcess:
     """The bytes of an export, as the body of a streaming response. The response closes it."""
 
     def __init__(self, slug: str, kind: str, extension: str, choice: dict[str, Any]) -> None:
+        from survey.voting.errors import TooManyError  # the child runs this module before Django is set up
+
         if not _slots.acquire(blocking=False):
             raise TooManyError("Too many large exports are being downloaded.", wait_seconds=30)
         command = [sys.executable, "-P", "-m", __name__, json.dumps([slug, kind, extension, choice])]

@@ -41,7 +41,7 @@ def first_to_log(machines, words, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := [machine for machine in machines if words in machine.logs()]):
         assert time.monotonic() < deadline, f"no machine logged “{words}”"
-        time.sleep(0.01)
+        time.sleep(0.03)
     return found[0]
 
 

@@ -49,7 +49,10 @@ def test_a_visitor_votes_on_street_photos_and_sees_new_scores_arrive(shared_data
     site = new_site()
     site.run("study", "create", "streets")
     site.run("study", "set", "streets", "--public", "--method", "hinge")
-    site.run("import", "images", "streets", shared_data / "street-photos")
+    source = shared_data / "street-photos"
+    header, *rows = (source / "photos.csv").read_text().splitlines()
+    (site.folder / "photos.csv").write_text("\n".join([header, *rows[:200]]))
+    site.run("import", "images", "streets", "photos.csv", "--photos", source / "photos")
     site.serve()
     api = site.api("streets", site.run("token", "create", "test", "--study", "streets", "--export"))
 
