@@ -72,6 +72,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "citysafe.web.csp.content_security_policy",
     "citysafe.web.middleware.refuse_malformed",
+    "citysafe.web.express.express_lane",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "citysafe.web.middleware.OptionalSlash",

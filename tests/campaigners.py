@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from django.test import RequestFactory
+import orjson
+from django.http import HttpRequest
 from django.urls import resolve
 
 from survey.voting.voters import identity_in
 
 HELD_BY_PAGE = 4
 
-_resolve, _requests = cache(resolve), RequestFactory()
+_resolve = cache(resolve)
 
 
 class Town:
@@ -47,13 +48,13 @@ class Browser:
         self.spent = None
 
     def call(self, path, **body):
-        address = self._base + path
-        request = _requests.post(address, body, "application/json") if body else _requests.get(address)
-        request.COOKIES, match = self._cookies, _resolve(address)
+        request, match = HttpRequest(), _resolve(self._base + path)
+        request.method, request.COOKIES = "POST" if body else "GET", self._cookies
+        request.content_type, request._body = "application/json", orjson.dumps(body)
         response = match.func(request, **match.kwargs)
-        assert response.status_code in (200, 201), response.data
+        assert response.status_code in (200, 201), response.content
         self._cookies |= {name: cookie.value for name, cookie in response.cookies.items()}
-        return response.data
+        return orjson.loads(response.content)
 
     def pair(self):
         return self.call("pair/")

@@ -12,7 +12,7 @@ import numpy as np
 from scoring.base.caching import VersionedCache
 from scoring.pairs import PairSampler
 from survey.db.arrays import align
-from survey.db.statements import fetch_rows
+from survey.db.statements import Statement
 from survey.models import Flag, Image, Vote
 from survey.models.images import credit_line
 from survey.storage import files
@@ -23,7 +23,8 @@ logger = logging.getLogger(__name__)
 QUICK_TO_READ = 10_000  # images; a larger pool stays in use while it is read again
 QUICK_DRAWS = 6  # before all the remaining pairs are searched
 FLAGGED = 0  # no question has this id
-JUDGED_OR_FLAGGED = f"""
+JUDGED_OR_FLAGGED = Statement(
+    f"""
     SELECT question_id FROM survey_vote
     WHERE voter_id = %(voter)s AND left_id = %(one)s AND right_id = %(other)s AND void = ''
     UNION ALL
@@ -31,7 +32,11 @@ JUDGED_OR_FLAGGED = f"""
     WHERE voter_id = %(voter)s AND left_id = %(other)s AND right_id = %(one)s AND void = ''
     UNION ALL
     SELECT {FLAGGED} FROM survey_flag WHERE voter_id = %(voter)s AND image_id IN (%(one)s, %(other)s)
-"""
+    """,
+    voter="bigint",
+    one="bigint",
+    other="bigint",
+)
 
 
 @dataclass(frozen=True)
@@ -139,5 +144,5 @@ def _every_pair(images: list[int]) -> Iterator[tuple[int, int]]:
 
 def _is_judged_or_flagged(context: VoterContext, one: int, other: int) -> bool:
     # The question is compared here and not in SQL, so that the planner must use the voter's index.
-    met = fetch_rows(JUDGED_OR_FLAGGED, voter=context.voter_id, one=one, other=other)
+    met = JUDGED_OR_FLAGGED.rows(voter=context.voter_id, one=one, other=other)
     return any(found in (context.question_id, FLAGGED) for (found,) in met)

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.http import HttpResponseBase
 from django.utils import timezone
 
-from survey.db.statements import fetch_rows
+from survey.db.statements import Statement
 from survey.models import Study, Vote, Voter
 from survey.voting.errors import VotingError, consent_changed, no_study, no_voter, not_open
 from survey.voting.tokens import Pair, signature
@@ -22,7 +22,8 @@ COOKIE_SECONDS = 365 * 24 * 3600
 MAX_EARLIER_VOTERS = 60  # about half of what one cookie can hold
 
 # Every vote runs these, and the ORM would take longer to build them than the database to run them.
-CONTEXTS = """
+CONTEXTS = Statement(
+    """
     SELECT voter.id, voter.name, voter.consent_version = study.consent_version,
            voter.outcome, voter.checks_answered, voter.checks_failed,
            study.id, study.state, study.images_revision, COALESCE(study.quota, 0), COALESCE(study.repeats, 0),
@@ -32,13 +33,19 @@ CONTEXTS = """
     JOIN survey_question question ON question.study_id = study.id
     LEFT JOIN survey_voter voter ON voter.study_id = study.id AND voter.name = %(name)s
     WHERE study.slug = %(slug)s
-"""
-TALLIES = f"""
+    """,
+    name="text",
+    slug="text",
+)
+TALLIES = Statement(
+    f"""
     SELECT question_id,
            COUNT(*) FILTER (WHERE choice <> {Vote.Choice.SKIP.value}),
            COUNT(*) FILTER (WHERE void <> '')
     FROM survey_vote WHERE voter_id = %(voter)s AND void IN ('', '{Vote.REPEAT}') GROUP BY question_id
-"""
+    """,
+    voter="bigint",
+)
 
 
 class Identity(NamedTuple):
@@ -158,7 +165,7 @@ class VoterContext(NamedTuple):
 def read_contexts(slug: str, identity: Identity | None) -> list[VoterContext]:
     """Read a voter's context for each question of a study, in one query."""
     name, browser = identity or (None, 0)
-    contexts = [VoterContext(browser, *row) for row in fetch_rows(CONTEXTS, name=name, slug=slug)]
+    contexts = [VoterContext(browser, *row) for row in CONTEXTS.rows(name=name, slug=slug)]
     contexts.sort(key=lambda context: context.question_id)
     if not contexts:
         raise no_study(slug)
@@ -238,6 +245,6 @@ class VoterProgress:
     def _tallies(self) -> dict[int, Tally]:
         # Not a cached_property, whose one lock in Python 3.11 has each thread wait for the others' queries.
         if self._counted is None:
-            rows = fetch_rows(TALLIES, voter=self.contexts[0].voter_id)
+            rows = TALLIES.rows(voter=self.contexts[0].voter_id)
             self._counted = {question: Tally(*counts) for question, *counts in rows}
         return self._counted

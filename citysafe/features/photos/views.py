@@ -5,11 +5,11 @@ import threading
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
-from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from citysafe.features.photos.originals import read_photo, require_photo
 from citysafe.web.errors import error_body
+from citysafe.web.express import express
 from models_ml.photos import PhotoError
 from survey.models.images import photo_url
 from survey.storage import renditions
@@ -27,7 +27,7 @@ _encoding_lock = threading.Lock()
 _queue_slots = threading.BoundedSemaphore(MOST_WAITING)
 
 
-@csrf_exempt  # so that a POST is told that it is the wrong method
+@express
 @require_safe
 def photo(_request: HttpRequest, key: str) -> HttpResponse:
     try:

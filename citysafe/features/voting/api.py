@@ -1,23 +1,21 @@
-"""The voter's endpoints: consent, pairs, votes, undo and flags.
+"""DRF describes the voter's calls and words their errors, but its dispatch costs more than a vote.
 
-They need no CSRF token, because they take only JSON, which another site's form cannot send.
+The voter's calls. They take JSON alone, which another site's form cannot send.
 """
 
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 import orjson
-from django.http import UnreadablePostError
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, UnreadablePostError
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import exceptions, serializers
-from rest_framework.parsers import JSONParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from citysafe.api.access import QuestionQuery, checked
-from citysafe.api.errors import ERRORS
+from citysafe.api.errors import ERRORS, error_response
 from citysafe.features.voting.limits import count_call, count_consent
+from citysafe.web.express import express
 from survey.models import Flag, Study, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
@@ -28,25 +26,39 @@ from survey.voting.tokens import Pair, read_pair
 from survey.voting.voters import VoterProgress, read_contexts
 from survey.voting.votes import CHOICES, cast_vote, flag_image, undo_vote
 
-
-class StrictJsonParser(JSONParser):
-    """Also refuses what no database can store, such as half of a surrogate pair."""
-
-    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        try:
-            return orjson.loads(stream.read())
-        except (orjson.JSONDecodeError, UnreadablePostError) as error:
-            raise exceptions.ParseError(f"The body is not JSON: {error}") from error
+JSON = "application/json"
+HEADERS = {"Content-Type": JSON, "Cache-Control": "no-store"}
 
 
+@express
 class VoterView(APIView):
     authentication_classes = ()
-    parser_classes = (StrictJsonParser,)
     http_method_names = ["get", "head", "post"]
 
-    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        response["Cache-Control"] = "no-store"
-        return super().finalize_response(request, response, *args, **kwargs)
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        method = str(request.method).lower()
+        try:
+            if method not in self.http_method_names or not hasattr(self, method):
+                raise exceptions.MethodNotAllowed(method.upper())
+            return getattr(self, method)(request, **kwargs)
+        except Exception as error:
+            if (refusal := error_response(error, {})) is None:
+                raise
+            headers = {**refusal.headers, **HEADERS, "Allow": ", ".join(self.allowed_methods)}
+            return HttpResponse(orjson.dumps(refusal.data), status=refusal.status_code, headers=headers)
+
+
+def json_body(request: HttpRequest) -> Any:
+    try:
+        if request.body and request.content_type != JSON:
+            raise exceptions.UnsupportedMediaType(str(request.content_type))
+        return orjson.loads(request.body or b"{}")
+    except (orjson.JSONDecodeError, UnreadablePostError) as error:
+        raise exceptions.ParseError(f"The body is not JSON: {error}") from error
+
+
+def reply(content: object, status: int = 200) -> HttpResponse:
+    return HttpResponse(b"" if content is None else orjson.dumps(content), status=status, headers=HEADERS)
 
 
 @extend_schema_field({"type": "boolean", "enum": [True]})
@@ -143,43 +155,43 @@ class Voters(VoterView):
     @extend_schema(
         request=ConsentSerializer, responses={200: VoterSerializer, 201: VoterSerializer, **ERRORS}
     )
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Consent, and get the voter cookie. With a cookie or a known panel id: 200, and the same voter."""
         study = Study.objects.select_related("panel").filter(slug=slug).first()
         if study is None:
             raise no_study(slug)
-        body = checked(ConsentSerializer, request.data)
+        body = checked(ConsentSerializer, json_body(request))
         del body["consent"]
         count_consent(request, slug)
         known = voters.voters_in(request.COOKIES, slug)
         _, identity, is_new = enrol(study, known, ConsentRequest(**body))
         votes = 0 if is_new else VoterProgress(read_contexts(slug, identity)).total()
-        response = Response({"votes": votes}, 201 if is_new else 200)
+        response = reply({"votes": votes}, 201 if is_new else 200)
         voters.remember(response, slug, known.switched_to(identity), known)
         return response
 
 
 class Standing(VoterView):
     @extend_schema(parameters=[OnlyQuestionQuery], responses={200: StandingSerializer, **ERRORS})
-    def get(self, request: Request, slug: str) -> Response:
+    def get(self, request: HttpRequest, slug: str) -> HttpResponse:
         """How far this voter has come, which question to put to them next, and the code they have earned."""
-        return Response(standing(_progress(request, slug), request.GET.get("question")))
+        return reply(standing(_progress(request, slug), request.GET.get("question")))
 
 
 class Pairs(VoterView):
     @extend_schema(parameters=[QuestionQuery], responses={200: PairSerializer, 204: None, **ERRORS})
-    def get(self, request: Request, slug: str) -> Response:
+    def get(self, request: HttpRequest, slug: str) -> HttpResponse:
         """A new pair each time. 204 when this voter has met the quota, or judged every pair."""
         progress = _progress(request, slug)
         context = progress.context_for_key(request.GET.get("question"))
         context.check_open_and_consented()
         pair = next_pair(progress, context)
-        return Response(pair, 200 if pair else 204)
+        return reply(pair, 200 if pair else 204)
 
 
 class Votes(VoterView):
     @extend_schema(request=VoteSerializer, responses={200: NextSerializer, 201: NextSerializer, **ERRORS})
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Cast a vote. The same token again gives 200, and still one vote."""
         progress, pair, body = _read_answer(request, slug, VoteSerializer)
         is_new = cast_vote(progress, pair, body["choice"], body.get("response_ms"))
@@ -188,45 +200,46 @@ class Votes(VoterView):
         progress.complete_if_done()
         context = progress.context_for_id(pair.question_id)
         following = next_pair(progress, context, with_checks=True, after_new_vote=is_new and pair.is_ordinary)
-        return Response({"next": following}, 201 if is_new else 200)
+        return reply({"next": following}, 201 if is_new else 200)
 
 
 class Undo(VoterView):
     @extend_schema(request=TokenSerializer, responses={200: PairSerializer, **ERRORS})
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Undo a vote, and get the same two images under a new token. Safe to repeat."""
         progress, pair, _ = _read_answer(request, slug, TokenSerializer)
         context = progress.context_for_id(pair.question_id)
-        return Response(serve_pair(context, undo_vote(context, pair)))
+        return reply(serve_pair(context, undo_vote(context, pair)))
 
 
 class Flags(VoterView):
     @extend_schema(request=FlagSerializer, responses={200: NextSerializer, **ERRORS})
-    def post(self, request: Request, slug: str) -> Response:
+    def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Report a photo of a pair, and get another pair in its place. This voter never sees it again."""
         progress, pair, body = _read_answer(request, slug, FlagSerializer)
         context = progress.context_for_id(pair.question_id)
         flag_image(context, pair, body["side"], body["reason"])
-        return Response({"next": next_pair(progress, context)})
+        return reply({"next": next_pair(progress, context)})
 
 
-def _progress(request: Request, slug: str, identity: voters.Identity | None = None) -> VoterProgress:
+def _progress(request: HttpRequest, slug: str, identity: voters.Identity | None = None) -> VoterProgress:
     if identity := identity or voters.identity_in(request.COOKIES, slug):
         count_call(request, slug, identity)
     return VoterProgress(read_contexts(slug, identity))
 
 
 def _read_answer(
-    request: Request, slug: str, serializer: type[TokenSerializer]
+    request: HttpRequest, slug: str, serializer: type[TokenSerializer]
 ) -> tuple[VoterProgress, Pair, dict[str, Any]]:
-    progress = _progress(request, slug, _earlier_voter_of_token(request, slug))
-    body = checked(serializer, request.data)
+    content = json_body(request)
+    progress = _progress(request, slug, _earlier_voter_of_token(request, slug, content))
+    body = checked(serializer, content)
     return progress, read_pair(body["token"], progress.contexts[0].voter_name), body
 
 
-def _earlier_voter_of_token(request: Request, slug: str) -> voters.Identity | None:
-    """Find the earlier voter whose vote was still waiting in this browser when somebody else consented."""
-    token = request.data.get("token") if isinstance(request.data, dict) else None
+def _earlier_voter_of_token(request: HttpRequest, slug: str, content: Any) -> voters.Identity | None:
+    """Whose pair it is, if it was still waiting in the browser when somebody else consented there."""
+    token = content.get("token") if isinstance(content, dict) else None
     for identity in voters.earlier_in(request.COOKIES, slug) if isinstance(token, str) else ():
         with suppress(VotingError):
             read_pair(str(token), identity.name)

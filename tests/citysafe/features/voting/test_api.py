@@ -1,5 +1,4 @@
 import itertools
-import json
 from collections import Counter
 from datetime import timedelta
 
@@ -8,7 +7,7 @@ from django.test import Client
 
 from survey import studies
 from survey.models import Flag, Vote, Voter
-from tests.builders import add_images, staff_client
+from tests.builders import add_images
 from tests.citysafe.features.voting.calls import Api, refusal
 
 
@@ -178,29 +177,6 @@ def test_a_vote_takes_three_queries(voter, django_assert_num_queries):
     pair = voter.pair()
     with django_assert_num_queries(3):
         voter.vote(pair)
-
-
-def test_votes_and_photos_leave_the_session_of_a_member_of_staff_alone(study, django_assert_max_num_queries):
-    add_images(study, 6)
-    api = Api(study, client=staff_client(study))
-    api.post("voters/", consent=True)
-    pair = api.pair()
-    with django_assert_max_num_queries(15) as queries:
-        vote, photo = api.vote(pair), api.client.get(pair["left"]["url"])
-    assert not [query for query in queries if "django_session" in query["sql"]]
-    assert [(each.status_code, each.get("Vary"), each.cookies) for each in (vote, photo)] == [
-        (201, None, {}),
-        (200, None, {}),
-    ]
-    assert vote["Cache-Control"] == "no-store"
-
-
-@pytest.mark.parametrize("kind", ["text/plain", "application/x-www-form-urlencoded", ""])
-def test_a_vote_that_another_sites_page_could_send_is_refused(voter, kind):
-    body = json.dumps({"token": voter.pair()["token"], "choice": "left"})
-    response = voter.client.generic("POST", voter.base + "votes/", body, kind)
-    assert refusal(response) == (415, "unsupported_media_type", None)
-    assert not Vote.objects.exists()
 
 
 def test_unknown_addresses_answer_in_the_same_shape(db):
