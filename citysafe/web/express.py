@@ -1,4 +1,7 @@
-"""A way past the middleware of pages, for the calls that each vote makes: the vote, a pair and its photos."""
+"""Call a marked view directly, skipping the middleware listed after this one in the settings.
+
+The voter's calls need no session, CSRF token or messages, which would add about a seventh to each vote.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,7 +18,7 @@ LENGTH_DIGITS = 4  # a longer body goes the usual way, past the limit on bodies
 
 
 def express(view: View) -> View:
-    """For a view that uses no session, user or CSRF cookie, and does not stream."""
+    """Mark a view that uses no session, user or CSRF cookie, and does not stream."""
     view.is_express = True  # type: ignore[attr-defined]
     return view
 
