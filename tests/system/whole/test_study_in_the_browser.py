@@ -126,7 +126,10 @@ def test_from_an_empty_install_to_a_published_map_and_a_release(new_site, new_pa
     publish_the_map(page, tmp_path)
     wait_for(lambda: phone.request.get(f"{map_link}offer/").json()["run"], "the first scores", seconds=300)
     phone.goto(map_link)
-    expect(phone.locator("#map")).to_have_attribute("data-points", str(PHOTOS))
+    # So few random pairs may miss a photo, and the map leaves out one of which nothing is known.
+    voted_on = {vote[side] for vote in votes for side in ("left_id", "right_id")}
+    counts = "|".join(map(str, range(len(voted_on), PHOTOS + 1)))
+    expect(phone.locator("#map")).to_have_attribute("data-points", re.compile(f"^({counts})$"))
 
     go_to(page, "Release")
     with zipfile.ZipFile(downloaded(page, "Download")) as release:
