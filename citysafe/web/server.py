@@ -7,7 +7,10 @@ import socket
 import sys
 
 import uvicorn
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, reset_queries
 from django.urls import get_resolver
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -68,6 +71,11 @@ def serve_site(listener: socket.socket) -> None:
     """Answer requests until SIGTERM."""
     site = get_wsgi_application()
     _ = get_resolver().url_patterns  # imports the views
+    # These cost a twentieth of a vote. No queries are logged, no cache is used, and connections are checked
+    # when a request starts.
+    request_started.disconnect(reset_queries)
+    request_finished.disconnect(close_caches)
+    request_finished.disconnect(close_old_connections)
     gc.freeze()  # or each full collection walks through all of Django, while voters wait
     sys.setswitchinterval(SWITCH_SECONDS)
     _allow_many_connections()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from survey.models import Answer, BackgroundQuestion, Consent, Recruit, Study, Voter
+from survey.models import Answer, BackgroundQuestion, Consent, Panel, Recruit, Study, Voter
 from survey.models.studies import LANGUAGES
 from survey.translations import (
     DEFAULT_CONSENT,
@@ -24,9 +24,19 @@ from survey.translations import (
     translate,
 )
 from survey.voting import panels
-from survey.voting.errors import VotingError, consent_changed, not_open
+from survey.voting.errors import VotingError, consent_changed, no_study, not_open
 from survey.voting.tokens import signature
 from survey.voting.voters import BrowserVoters, Identity
+
+# In SQL, since building these with the ORM takes as long as two votes.
+STUDY = """
+    SELECT *, EXISTS (
+        SELECT 1 FROM survey_consent WHERE study_id = study.id AND version = study.consent_version
+    ) AS has_consent_text
+    FROM survey_study study WHERE slug = %s
+"""
+PANEL = "SELECT * FROM survey_panel WHERE study_id = %s"
+BACKGROUND = "SELECT * FROM survey_backgroundquestion WHERE study_id = %s ORDER BY id"
 
 
 @dataclass(frozen=True)
@@ -107,11 +117,20 @@ def consents_of(voter: Voter) -> list[dict[str, Any]]:
     return [*(voter.earlier_consents or []), last]
 
 
+def study_to_join(slug: str) -> Study:
+    """Read the study for `enrol`, and store its default consent text before anyone agrees to it."""
+    study = next(iter(Study.objects.raw(STUDY, [slug])), None)
+    if study is None:
+        raise no_study(slug)
+    if not study.has_consent_text:  # type: ignore[attr-defined]
+        current_consent(study)
+    return study
+
+
 def enrol(study: Study, known: BrowserVoters, submitted: ConsentRequest) -> Enrolment:
     """Record the consent of a new voter, a returning one, or one who resumes by panel id."""
     if submitted.version not in (None, study.consent_version):
         raise consent_changed()
-    current_consent(study)  # stores the default text before anyone agrees to it
     try:
         enrolment = _find_or_create(study, known, submitted)
     except IntegrityError:  # a retry, or a second tab, got there first
@@ -133,7 +152,7 @@ def recognise(study: Study, known: BrowserVoters, ids: panels.PanelIds | None = 
 
 
 def _find_or_create(study: Study, known: BrowserVoters, submitted: ConsentRequest) -> Enrolment:
-    panel = panels.any_panel_of(study)
+    panel = next(iter(Panel.objects.raw(PANEL, [study.pk])), None)
     ids = panels.read_ids(panel, submitted.panel)
     if panel and ids and not panels.admits(panel, ids, submitted.panel):
         ids, last = None, recognise(study, known)
@@ -202,7 +221,7 @@ def earlier_outcome(study: Study, ids: panels.PanelIds | None) -> str:
 
 
 def _checked_answers(study: Study, given: Mapping[str, str]) -> dict[BackgroundQuestion, str]:
-    questions = {str(question.pk): question for question in study.background_questions.all()}
+    questions = {str(each.pk): each for each in BackgroundQuestion.objects.raw(BACKGROUND, [study.pk])}
     if given.keys() - questions.keys():
         raise _bad_answer(f"The ids of the background questions are: {', '.join(questions) or 'none'}.")
     for key, question in questions.items():

@@ -16,11 +16,11 @@ from citysafe.api.access import QuestionQuery, checked
 from citysafe.api.errors import ERRORS, error_response
 from citysafe.features.voting.limits import count_call, count_consent
 from citysafe.web.express import express
-from survey.models import Flag, Study, Voter
+from survey.models import Flag, Voter
 from survey.models.studies import LANGUAGES
 from survey.voting import voters
-from survey.voting.consent import ConsentRequest, enrol
-from survey.voting.errors import VotingError, no_study
+from survey.voting.consent import ConsentRequest, enrol, study_to_join
+from survey.voting.errors import VotingError
 from survey.voting.pairs import next_pair, serve_pair, standing
 from survey.voting.tokens import Pair, read_pair
 from survey.voting.voters import VoterProgress, read_contexts
@@ -157,9 +157,7 @@ class Voters(VoterView):
     )
     def post(self, request: HttpRequest, slug: str) -> HttpResponse:
         """Consent, and get the voter cookie. With a cookie or a known panel id: 200, and the same voter."""
-        study = Study.objects.select_related("panel").filter(slug=slug).first()
-        if study is None:
-            raise no_study(slug)
+        study = study_to_join(slug)
         body = checked(ConsentSerializer, json_body(request))
         del body["consent"]
         count_consent(request, slug)
