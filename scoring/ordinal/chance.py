@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from scoring.ordinal.ballots import Ballots
-from scoring.ordinal.kernels import BLOCK
 from scoring.ordinal.prior import Prior
+from scoring.ordinal.simd import LANES
 from scoring.ordinal.tuning import explains
 
 FALSE_ALARMS = 0.005
@@ -34,7 +34,7 @@ def beats_chance(ballots: Ballots, is_attentive: np.ndarray, prior: Prior, seed:
     rng, counts = np.random.default_rng(seed % 2**64), decided.astype(int)
 
     def flipped() -> np.ndarray:
-        records = [_per_image(ballots, 2 * rng.binomial(counts, 0.5) - counts, -1) for _ in range(BLOCK)]
+        records = [_per_image(ballots, 2 * rng.binomial(counts, 0.5) - counts, -1) for _ in range(LANES)]
         return np.column_stack(records).astype(np.float32)
 
     records = [record[:, None], *(flipped() for _ in range(BLOCKS_OF_FLIPS))]

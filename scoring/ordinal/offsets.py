@@ -12,8 +12,8 @@ from scipy.linalg import helmert
 
 from scoring.connectivity import offset_prior, split_weakly_linked, unlinked_groups, unlinked_variance
 from scoring.ordinal.ballots import Ballots
-from scoring.ordinal.kernels import BLOCK
 from scoring.ordinal.posterior import Posterior
+from scoring.ordinal.simd import LANES
 
 MAX_STEPS = 12
 LONGEST_STEP, SETTLED = 1.5, 0.005  # logits
@@ -29,7 +29,7 @@ class Groups:
     @classmethod
     def of(cls, ballots: Ballots) -> "Groups":
         unlinked = unlinked_groups(ballots.first, ballots.second, ballots.showings)
-        return cls(unlinked, split_weakly_linked(ballots.first, ballots.second, unlinked, most=BLOCK))
+        return cls(unlinked, split_weakly_linked(ballots.first, ballots.second, unlinked, most=LANES))
 
     @property
     def cuts(self) -> int:
@@ -56,15 +56,15 @@ def fit_offsets(posterior: Posterior, groups: Groups, tolerance: float) -> Offse
     unlinked = unlinked_variance(groups.unlinked, spread)
     if not groups.cuts:
         return Offsets(groups, np.zeros_like(unlinked), np.zeros_like(unlinked), unlinked)
-    design, weights, prior = _design(groups), np.zeros(BLOCK), offset_prior(spread)
+    design, weights, prior = _design(groups), np.zeros(LANES), offset_prior(spread)
     for _ in range(MAX_STEPS):
         system = posterior.system()
         # As an offset rises, the other terms give way. `reach` is what remains of the rise in each score.
         terms, scores = system.solve(
-            np.zeros((posterior.prior.terms, BLOCK), np.float32), system.apply_hessian(design), 1e-3
+            np.zeros((posterior.prior.terms, LANES), np.float32), system.apply_hessian(design), 1e-3
         )
         reach = design - scores
-        precision = reach.T @ system.apply_hessian(reach) + terms.T @ terms + np.eye(BLOCK) / prior
+        precision = reach.T @ system.apply_hessian(reach) + terms.T @ terms + np.eye(LANES) / prior
         gradient = posterior.gradient @ reach + posterior.terms[:, 0] @ terms - weights / prior
         step = np.linalg.solve(precision, gradient)
         longest = float(np.abs(reach @ step).max())
@@ -80,11 +80,11 @@ def fit_offsets(posterior: Posterior, groups: Groups, tolerance: float) -> Offse
 
 
 def _design(groups: Groups) -> np.ndarray:
-    """Build the (images, BLOCK) matrix that turns independent weights into group offsets of equal variance.
+    """Build the (images, LANES) matrix that turns independent weights into group offsets of equal variance.
 
     Each unlinked group's mean is removed, since no vote can measure it. That leaves one column for each cut.
     """
-    design, column = np.zeros((len(groups.parts), BLOCK), np.float32), 0
+    design, column = np.zeros((len(groups.parts), LANES), np.float32), 0
     for label in np.unique(groups.unlinked[groups.parts != groups.unlinked]):
         members = np.flatnonzero(groups.unlinked == label)
         part = np.unique(groups.parts[members], return_inverse=True)[1]

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from scoring.ordinal import kernels
 from scoring.ordinal.ballots import hash64
-from scoring.ordinal.kernels import BLOCK, add_pair_noise
-from scoring.ordinal.system import System
+from scoring.ordinal.simd import LANES
+from scoring.ordinal.system import System, lanes_of
 
 TOLERANCE = 0.01
 
@@ -16,21 +17,21 @@ TOLERANCE = 0.01
 class Probes:
     """A block of samples. Each column is a study with the real pairs, simulated from the prior and fitted."""
 
-    fitted: np.ndarray  # (terms, BLOCK): the standardised terms that the fit found
-    error: np.ndarray  # (images, BLOCK): true minus fitted scores
+    fitted: np.ndarray  # (terms, LANES): the standardised terms that the fit found
+    error: np.ndarray  # (images, LANES): true minus fitted scores
     own_noise: np.ndarray  # the part of `error` that is independent of every other term's
     vote_noise: np.ndarray
 
 
 def draw_probes(system: System, rng: np.random.Generator) -> Probes:
     ballots, signs = system.ballots, _sign_patterns()
-    anchor_noise = np.sqrt(system.basis.prior.anchor / ballots.images) * rng.standard_normal(BLOCK)
-    vote_noise = np.full((ballots.images, BLOCK), anchor_noise, np.float32)
+    anchor_noise = np.sqrt(system.basis.prior.anchor / ballots.images) * rng.standard_normal(LANES)
+    vote_noise = np.full((ballots.images, LANES), anchor_noise, np.float32)
     # A pair keeps its noise as other pairs arrive, so that intervals do not flicker from run to run.
     code = ballots.first.astype(np.uint64) << np.uint64(32) | ballots.second
-    picks = (hash64(code ^ rng.integers(2**64, dtype=np.uint64)) >> np.uint64(64 - BLOCK)).astype(np.uint16)
+    picks = (hash64(code ^ rng.integers(2**64, dtype=np.uint64)) >> np.uint64(64 - LANES)).astype(np.uint16)
     spread = np.sqrt(system.curvature)
-    add_pair_noise(ballots.first, ballots.second, spread, signs, picks, vote_noise)
+    kernels.add_pair_noise(ballots.first, ballots.second, spread, signs, picks, vote_noise, lanes_of(signs))
     truth = signs.take(rng.integers(len(signs), size=len(system.variance), dtype=np.uint16), axis=0)
     missed, error = system.solve(truth, vote_noise, TOLERANCE)
     own = system.variance[: ballots.images, None].astype(np.float32)
@@ -57,6 +58,6 @@ def mean_square(columns: np.ndarray) -> np.ndarray:
 
 @cache
 def _sign_patterns() -> np.ndarray:
-    """Every possible row of `BLOCK` signs, so that one random number picks the signs of all columns."""
-    bits = np.unpackbits(np.arange(2**BLOCK, dtype="<u2").view(np.uint8)).reshape(-1, BLOCK)
+    """Every possible row of `LANES` signs, so that one random number picks the signs of all columns."""
+    bits = np.unpackbits(np.arange(2**LANES, dtype="<u2").view(np.uint8)).reshape(-1, LANES)
     return 2 * bits.astype(np.float32) - 1

@@ -40,7 +40,7 @@ class Basis:
             terms[prior.nodes :] = steps[prior.nodes :, 1:2] * search[prior.nodes :]
             weights = steps[prior.nodes :, :1] * terms[prior.nodes :]
             values[: prior.images] = prior.photos.components @ weights.astype(np.float32)
-        kernels.sweep_down(prior.links, steps, search, terms, values)
+        kernels.sweep_down(prior.links, steps, search, terms, values, lanes_of(search))
         return terms, values[: prior.images]
 
     def collect(self, terms: np.ndarray, gradient: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ class Basis:
         prior, steps = self.prior, self._steps
         values = np.zeros_like(terms[: prior.nodes])
         values[: prior.images] = gradient
-        kernels.sweep_up(prior.links, steps, terms, values)
+        kernels.sweep_up(prior.links, steps, terms, values, lanes_of(terms))
         if prior.photos:
             pull = prior.photos.components.T @ values[: prior.images].astype(np.float32)
             terms[prior.nodes :] += steps[prior.nodes :, :1] * pull
@@ -75,7 +75,7 @@ class System:
         if anchor := self.basis.prior.anchor:
             gradient += np.full(len(scores), anchor / len(scores), scores.dtype) @ scores
         first, second = self.ballots.first, self.ballots.second
-        kernels.subtract_adjacency(first, second, self.curvature, scores, gradient)
+        kernels.subtract_adjacency(first, second, self.curvature, scores, gradient, lanes_of(scores))
         return gradient
 
     def solve(
@@ -94,3 +94,7 @@ class System:
         operator = LinearOperator((target.size, target.size), apply, dtype=target.dtype)
         search, _ = cg(operator, target, rtol=tolerance, atol=1e-9, maxiter=MAX_STEPS)
         return self.basis.expand(search.reshape(on_terms.shape))
+
+
+def lanes_of(array: np.ndarray) -> tuple[int, ...]:
+    return (0,) * array.shape[1]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from scoring.ordinal.kernels import BLOCK
 from scoring.ordinal.posterior import Posterior
 from scoring.ordinal.prior import Prior
 from scoring.ordinal.probes import Probes, draw_probes, mean_square, score_variance
+from scoring.ordinal.simd import LANES
 from scoring.ordinal.system import Basis, System
 
 MAX_ROUNDS = 25
@@ -104,7 +104,7 @@ def _newton_step(posterior: Posterior, system: System, probes: list[Probes]) -> 
 def _average_information(system: System, prior: Prior, terms: np.ndarray) -> np.ndarray:
     count = prior.loadings.shape[1]
     size = np.sqrt(np.bincount(prior.group, terms**2) @ prior.loadings**2) + 1e-12
-    loadings = np.pad(prior.loadings / size, [(0, 0), (0, BLOCK - count)]).astype(np.float32)
+    loadings = np.pad(prior.loadings / size, [(0, 0), (0, LANES - count)]).astype(np.float32)
     directions = loadings.take(prior.group, axis=0) * terms[:, None].astype(np.float32)
     kept, _ = system.solve(directions, np.zeros_like(directions[: prior.images]), 0.03)
     information = (directions.T @ (directions - kept))[:count, :count] * np.outer(size, size) / 2
